@@ -1,0 +1,360 @@
+/* footfall.h: read footfall traces.
+ *
+ * Open a trace, open a cursor on it, and take batches until FF_END:
+ *
+ *     ff_trace_open("ls.trace", &trace, &error);
+ *     ff_cursor_open(trace, FF_WANT_ACCESSES, &cursor, &error);
+ *     while (ff_cursor_next(cursor, &batch, &error) == FF_OK)
+ *         ...
+ *
+ * A position is the number of instructions before a point, in the trace's one order.
+ *
+ * Threads may share a trace; each needs its own cursor. What a trace hands out lives until it is
+ * closed; a batch lives until its cursor's next call. Structs that are reached one at a time
+ * through a pointer may gain fields at the end. Those that come in arrays keep their size. */
+#ifndef FOOTFALL_FOOTFALL_H
+#define FOOTFALL_FOOTFALL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define FF_API __attribute__((visibility("default")))
+
+/* ---- Errors ---- */
+
+typedef enum {
+    FF_OK,
+    FF_END, /* no more batches; not an error */
+    FF_ERR_IO,
+    FF_ERR_NOT_TRACE,
+    FF_ERR_VERSION, /* written in a newer format */
+    FF_ERR_CORRUPT,
+    FF_ERR_LIMIT,
+    FF_ERR_NOMEM,
+    FF_ERR_ARGUMENT,
+} ff_status;
+
+typedef struct {
+    char text[512]; /* one line that names the cause */
+} ff_error;
+
+/* ---- What was recorded ---- */
+
+typedef enum { FF_LEVEL_FLOW, FF_LEVEL_MEMORY, FF_LEVEL_FULL } ff_level;
+
+typedef struct {
+    uint32_t format_version;
+    ff_level level;
+    bool complete;
+    bool damaged;           /* the file is cut short or fails a checksum; implies !complete */
+    const char *incomplete; /* why it is not complete, else "" */
+    const char *host;
+    const char *region;  /* the options that limited the recording, else "" */
+    uint64_t start_time; /* nanoseconds since 1970; event times count from here */
+    uint64_t duration;   /* nanoseconds */
+    uint64_t file_size;
+    uint64_t chunks;
+    uint64_t dropped_instructions; /* older ones that the flight recorder let go */
+    uint64_t instructions, calls, syscalls, signals;
+    uint64_t loads, stores, modifies; /* 0 at FF_LEVEL_FLOW */
+    uint32_t processes;               /* an exec starts a new image, not a new process */
+    uint32_t threads;                 /* nor a new thread */
+} ff_summary;
+
+typedef enum {
+    FF_IMAGE_FIRST, /* the program that was named */
+    FF_IMAGE_FORK,  /* starts with a copy of its parent's memory */
+    FF_IMAGE_VFORK, /* shares its parent's memory */
+    FF_IMAGE_EXEC,  /* replaces its parent, in the same process */
+} ff_image_origin;
+
+/* A process from its start or an exec to its end or the next exec. */
+typedef struct ff_image {
+    uint32_t index;
+    ff_image_origin origin;
+    const struct ff_image *parent; /* NULL for the first */
+    int32_t pid, ppid;
+    uint64_t time;
+    const char *path;      /* of the executable */
+    const char *name;      /* as in /proc/PID/comm */
+    const char *arguments; /* each followed by a zero byte */
+    size_t arguments_size;
+    const uint64_t *auxv; /* type and value pairs */
+    size_t auxv_count;    /* of pairs */
+    const char *untraced; /* why it ran natively, else "" */
+    bool ended;           /* the process ended in this image, and wait_status says how */
+    int32_t wait_status;
+} ff_image;
+
+/* A thread within one image. */
+typedef struct {
+    uint32_t index;
+    int32_t tid;
+    const ff_image *image;
+    uint64_t instructions;
+} ff_thread;
+
+/* A file that code was mapped from. */
+typedef struct {
+    uint32_t index;
+    const char *path; /* "[vdso]" for the kernel's */
+    const uint8_t *build_id;
+    size_t build_id_size; /* 0 if it has none */
+} ff_module;
+
+/* An executable range of a module. Forked images go on using their parents'. */
+typedef struct {
+    uint32_t index;
+    const ff_module *module;
+    const ff_image *image; /* that mapped it */
+    uint64_t start, end, file_offset;
+    uint64_t bias; /* run-time address minus the address in the ELF file */
+} ff_mapping;
+
+typedef enum { FF_SYMBOL_FUNCTION, FF_SYMBOL_OBJECT, FF_SYMBOL_PLT, FF_SYMBOL_TLS } ff_symbol_kind;
+
+typedef struct {
+    uint64_t address, size; /* as in the ELF file */
+    const char *name;       /* mangled; "" for a function known only from unwind tables */
+    ff_symbol_kind kind;
+} ff_symbol;
+
+/* ---- Code ---- */
+
+typedef enum {
+    FF_INSTRUCTION_PLAIN,
+    FF_INSTRUCTION_BRANCH, /* conditional; a taken one ends its run */
+    FF_INSTRUCTION_JUMP,
+    FF_INSTRUCTION_JUMP_INDIRECT,
+    FF_INSTRUCTION_CALL,
+    FF_INSTRUCTION_CALL_INDIRECT,
+    FF_INSTRUCTION_RETURN,
+    FF_INSTRUCTION_SYSCALL,
+} ff_instruction_kind;
+
+typedef struct {
+    uint64_t address;
+    const uint8_t *bytes;
+    uint8_t length;
+    uint8_t kind;     /* ff_instruction_kind */
+    bool undescribed; /* it makes accesses that the trace does not hold */
+} ff_instruction;
+
+/* Adjacent instructions. Only the last can be a jump, call, return or system call. Blocks may
+ * overlap, and one address has many blocks if its code changed or several images ran it. */
+typedef struct {
+    uint32_t id;               /* below ff_trace_block_count(), so it can index a table */
+    uint32_t count;            /* at most FF_MAX_BLOCK_INSTRUCTIONS */
+    const ff_mapping *mapping; /* NULL for code from no file */
+    const ff_instruction *instructions;
+} ff_block;
+
+#define FF_MAX_BLOCK_INSTRUCTIONS 127
+
+/* ---- Execution ---- */
+
+/* Instructions `first` to `first + count - 1` of a block ran, and made the batch's next
+ * `access_count` accesses. `first` is 0 except after a seek and in FF_BATCH_ACCESSES. */
+typedef struct {
+    const ff_block *block;
+    uint64_t stack_pointer; /* after the last of them */
+    uint16_t first, count;
+    uint32_t access_count;
+} ff_run;
+
+typedef enum { FF_LOAD, FF_STORE, FF_MODIFY } ff_access_kind;
+
+typedef struct {
+    uint64_t address;
+    uint32_t size;
+    uint16_t instruction; /* index in the run's block */
+    uint16_t kind;        /* ff_access_kind */
+} ff_access;
+
+/* Each points to the access's `size` bytes, or is NULL if it did not load or did not store. */
+typedef struct {
+    const uint8_t *loaded, *stored;
+} ff_value;
+
+/* The flags are not recorded. */
+typedef struct {
+    uint64_t general[16]; /* rax rcx rdx rbx rsp rbp rsi rdi r8 ... r15 */
+    uint64_t fs_base, gs_base;
+    uint64_t xmm[16][2];
+    uint64_t rip;
+} ff_registers;
+
+typedef enum {
+    FF_EVENT_THREAD_START,
+    FF_EVENT_THREAD_END,
+    FF_EVENT_SYSCALL, /* follows its instruction */
+    FF_EVENT_SYSCALL_RETURN,
+    FF_EVENT_SIGNAL,
+    FF_EVENT_SIGNAL_RETURN,
+    FF_EVENT_REGION_START, /* what the thread did since FF_EVENT_REGION_END is not recorded */
+    FF_EVENT_REGION_END,
+    FF_EVENT_RENAME, /* data: the thread's new name */
+    FF_EVENT_SPAWN,  /* between a system call and its return */
+    FF_EVENT_MAP,    /* FF_LEVEL_FULL only */
+    FF_EVENT_MEMORY, /* FF_LEVEL_FULL only; data: the bytes now at `memory.address` */
+} ff_event_type;
+
+/* What a range of memory holds from an FF_EVENT_MAP on. */
+typedef enum {
+    FF_MAP_NOTHING, /* unmapped */
+    FF_MAP_ZERO,
+    FF_MAP_FILE,    /* data: its path; unchanged only if its size and time still agree */
+    FF_MAP_UNKNOWN, /* whatever was known about it is void */
+    FF_MAP_SHARED,  /* others can change it at any time */
+    FF_MAP_MOVED,   /* what was at the address in `map.offset` */
+} ff_map_content;
+
+typedef enum {
+    FF_MEMORY_SNAPSHOT, /* seen, not written */
+    FF_MEMORY_SYSCALL,  /* written by system call `memory.syscall`, before its return event */
+    FF_MEMORY_SIGNAL,   /* a signal frame */
+} ff_memory_source;
+
+/* A system call that the kernel will start again after a signal handler. */
+#define FF_SYSCALL_RESTARTED (-512)
+
+typedef struct {
+    ff_event_type type;
+    uint32_t cpu;
+    uint64_t time;
+    const uint8_t *data; /* followed by a zero byte */
+    size_t data_size;
+    union {
+        uint64_t fields[8];
+        /* data: its path arguments in order, each followed by a zero byte */
+        struct {
+            uint64_t number, arguments[6];
+        } syscall;
+        struct {
+            uint64_t number;
+            int64_t result; /* minus errno on failure */
+        } syscall_return;
+        struct {
+            uint64_t number;
+            int64_t code;
+            uint64_t fault_address, interrupted_address;
+            uint64_t handler; /* 0 if the signal ended the process */
+            uint64_t interrupted_stack_pointer, handler_stack_pointer;
+        } signal;
+        /* Also of FF_EVENT_THREAD_START and FF_EVENT_REGION_START: where execution goes on. */
+        struct {
+            uint64_t address, stack_pointer;
+        } resume;
+        struct {
+            uint64_t tid, clone_flags;
+        } spawn;
+        struct {
+            uint64_t address, size, content /* ff_map_content */, offset;
+            uint64_t file_size, file_time /* of its last change, in nanoseconds since 1970 */;
+        } map;
+        struct {
+            uint64_t address, source /* ff_memory_source */, syscall;
+        } memory;
+    };
+} ff_event;
+
+typedef enum {
+    FF_BATCH_RUNS,
+    /* More accesses of the instruction at `position`, in one run with a count of 0: the rest of a
+     * long rep, or those of a rep, gather or masked move at FF_LEVEL_FULL. */
+    FF_BATCH_ACCESSES,
+    /* The same, for what an instruction did before it faulted. It is not counted. */
+    FF_BATCH_FAULTED_ACCESSES,
+    FF_BATCH_EVENT,
+} ff_batch_kind;
+
+/* A stretch of one thread. Code that walks runs, then the event if any, can ignore `kind`. */
+typedef struct {
+    ff_batch_kind kind;
+    const ff_thread *thread;
+    uint64_t position; /* of its first instruction */
+    uint64_t instruction_count;
+    const ff_run *runs;
+    size_t run_count;
+    const ff_access *accesses;
+    size_t access_count;
+    const ff_value *values; /* with FF_WANT_VALUES: one per access */
+    /* With FF_WANT_REGISTERS, in FF_BATCH_RUNS: before each instruction, then after the last
+     * (whose rip is the address that follows it in memory). For FF_EVENT_SIGNAL: the registers
+     * that were interrupted. Otherwise NULL. */
+    const ff_registers *registers;
+    const ff_event *event; /* NULL unless FF_BATCH_EVENT */
+} ff_batch;
+
+/* ---- Traces ---- */
+
+typedef struct ff_trace ff_trace;
+
+FF_API const char *ff_version(void);
+
+/* A file that is cut short or damaged opens as far as it is whole; its summary says so. */
+FF_API ff_status ff_trace_open(const char *path, ff_trace **trace, ff_error *error);
+FF_API void ff_trace_close(ff_trace *trace); /* accepts NULL */
+
+FF_API const ff_summary *ff_trace_summary(const ff_trace *trace);
+
+/* These count from 0 and return NULL past the last. */
+FF_API const ff_image *ff_trace_image(const ff_trace *trace, uint32_t index);
+FF_API const ff_thread *ff_trace_thread(const ff_trace *trace, uint32_t index);
+FF_API const ff_module *ff_trace_module(const ff_trace *trace, uint32_t index);
+FF_API const ff_mapping *ff_trace_mapping(const ff_trace *trace, uint32_t index);
+
+/* The symbols stored when the module was recorded, by address; at one address, best name first. */
+FF_API ff_status ff_trace_symbols(ff_trace *trace, const ff_module *module,
+                                  const ff_symbol **symbols, size_t *count, ff_error *error);
+
+/* Blocks include instructions that never ran. */
+FF_API uint32_t ff_trace_block_count(const ff_trace *trace);
+FF_API ff_status ff_trace_block(ff_trace *trace, uint32_t id, const ff_block **block,
+                                ff_error *error);
+
+/* Positions where seeking is cheapest, for sharing a trace out among threads. The first is the
+ * least one above `position`, or the trace's end; the second the greatest one below it, or 0. */
+FF_API uint64_t ff_trace_boundary_after(const ff_trace *trace, uint64_t position);
+FF_API uint64_t ff_trace_boundary_before(const ff_trace *trace, uint64_t position);
+
+/* Checks every byte of the file and decodes all of it, on up to `threads` threads. */
+FF_API ff_status ff_trace_verify(ff_trace *trace, unsigned threads, ff_error *error);
+
+/* ---- Cursors ---- */
+
+typedef struct ff_cursor ff_cursor;
+
+/* What is not wanted is left out, which is faster. So is what the trace's level does not hold. */
+enum {
+    FF_WANT_ACCESSES = 1,
+    FF_WANT_VALUES = 2, /* implies FF_WANT_ACCESSES */
+    FF_WANT_REGISTERS = 4,
+    FF_WANT_EVENTS_ONLY = 8, /* excludes the others; decodes no instruction */
+};
+
+/* The cursor starts out covering the whole trace. */
+FF_API ff_status ff_cursor_open(ff_trace *trace, unsigned want, ff_cursor **cursor,
+                                ff_error *error);
+FF_API void ff_cursor_close(ff_cursor *cursor); /* accepts NULL */
+
+/* Covers up to `count` instructions from position `from`, each with the events that follow it.
+ * Events before the first instruction come with position 0. So adjacent windows share nothing
+ * and miss nothing. */
+FF_API void ff_cursor_seek(ff_cursor *cursor, uint64_t from, uint64_t count);
+
+/* Passes over other threads without decoding them; NULL selects all again. Call before a seek. */
+FF_API void ff_cursor_select_thread(ff_cursor *cursor, const ff_thread *thread);
+
+FF_API ff_status ff_cursor_next(ff_cursor *cursor, const ff_batch **batch, ff_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
