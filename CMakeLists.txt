@@ -15,6 +15,9 @@ add_compile_options(-Wall -Wextra -Werror)
 add_compile_definitions(_GNU_SOURCE FOOTFALL_VERSION="${PROJECT_VERSION}")
 include_directories(include src)
 
+option(FOOTFALL_SANITIZE "Build the libraries and their users with ASan and UBSan" OFF)
+set(SANITIZE_OPTIONS -fsanitize=address,undefined -fno-sanitize-recover=all -O1)
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
@@ -27,6 +30,11 @@ function(footfall_folder name)
     file(GLOB sources CONFIGURE_DEPENDS *.c)
     add_library(ff_${name} STATIC ${sources})
     target_link_libraries(ff_${name} PUBLIC ${ARGN})
+    set_property(GLOBAL APPEND PROPERTY FOOTFALL_LIBRARIES ff_${name})
+    if(FOOTFALL_SANITIZE)
+        target_compile_options(ff_${name} PUBLIC ${SANITIZE_OPTIONS})
+        target_link_options(ff_${name} PUBLIC ${SANITIZE_OPTIONS})
+    endif()
 endfunction()
 
 foreach(folder trace channel launch engine symbols record analysis export import gdb report cli)
@@ -34,3 +42,6 @@ foreach(folder trace channel launch engine symbols record analysis export import
         add_subdirectory(src/${folder})
     endif()
 endforeach()
+
+enable_testing()
+add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -1,0 +1,49 @@
+# The everyday commands. Each installs the packages it lacks (packages.txt); CMake does the building.
+JOBS ?= $(shell nproc)
+PYTHON = /usr/bin/python3
+INSTALL = scripts/install-packages
+BUILD = cmake --build build -j $(JOBS)
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test test-real test-sanitized bench lint fuzz clean
+
+all:
+	@$(INSTALL) build
+	@cmake -S . -B build --log-level=WARNING
+	@$(BUILD)
+
+demo: all
+	@scripts/demo build
+
+test: all
+	@$(INSTALL) workloads test
+	@$(BUILD) --target tests
+	ctest --test-dir build -j $(JOBS) --output-on-failure $(ARGS)
+
+test-real: all
+	@$(INSTALL) workloads test real
+	@$(BUILD) --target tests
+	FOOTFALL_REPEAT=20 $(PYTHON) -m pytest -v tests/e2e/test_programs.py tests/real $(ARGS)
+
+test-sanitized:
+	@$(INSTALL) build test
+	@cmake -S . -B build-sanitized --log-level=WARNING -DFOOTFALL_SANITIZE=ON
+	@cmake --build build-sanitized -j $(JOBS) --target unit_tests
+	ctest --test-dir build-sanitized -j $(JOBS) --output-on-failure -L unit
+
+bench: all
+	@$(INSTALL) workloads bench
+	@$(BUILD) --target bench_tools
+	$(PYTHON) bench/run.py $(ARGS)
+
+lint: all
+	@$(INSTALL) test lint
+	scripts/lint
+
+FUZZ_SECONDS ?= 600
+fuzz: all
+	@$(INSTALL) fuzz
+	scripts/fuzz $(FUZZ_SECONDS)
+
+clean:
+	rm -rf build build-sanitized build-fuzz

@@ -1,0 +1,33 @@
+# Each unit/test_*.c and each e2e/test_*.py is one ctest test. The target `tests` builds them all.
+get_property(libraries GLOBAL PROPERTY FOOTFALL_LIBRARIES)
+add_custom_target(unit_tests)
+add_custom_target(tests)
+add_dependencies(tests unit_tests)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests/bin)
+
+# The other C files of unit/ are helpers that any unit test may call.
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB unit_helpers CONFIGURE_DEPENDS unit/*.c)
+list(FILTER unit_helpers EXCLUDE REGEX "/test_[^/]*$")
+if(unit_helpers)
+    add_library(unit_helpers STATIC ${unit_helpers})
+    target_link_libraries(unit_helpers PUBLIC ${libraries} PkgConfig::GLIB cmocka)
+    list(PREPEND libraries unit_helpers)
+endif()
+
+foreach(source ${unit_sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE ${libraries} PkgConfig::GLIB cmocka)
+    add_dependencies(unit_tests ${name})
+    add_test(NAME unit/${name} COMMAND ${name})
+    set_tests_properties(unit/${name} PROPERTIES LABELS unit TIMEOUT 300)
+endforeach()
+
+file(GLOB e2e_sources CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(source ${e2e_sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_test(NAME e2e/${name} COMMAND /usr/bin/python3 -m pytest -q ${source})
+    set_tests_properties(e2e/${name} PROPERTIES
+        LABELS e2e TIMEOUT 600 ENVIRONMENT FOOTFALL_BUILD=${CMAKE_BINARY_DIR})
+endforeach()

@@ -1,0 +1,15 @@
+"""Fixtures for every end-to-end test. Plain helpers are in e2e/support.py."""
+import resource
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+# Many guests crash on purpose.
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+@pytest.fixture
+def trace(tmp_path):
+    """Where a test may record."""
+    return tmp_path / "test.trace"

@@ -1,0 +1,46 @@
+"""The stress programs of programs/, at every level. FOOTFALL_REPEAT sets the runs of each."""
+import csv
+import os
+import signal
+
+import pytest
+from support import LEVELS, ROOT, footfall, info, program, record, run
+
+RUNS = range(int(os.environ.get("FOOTFALL_REPEAT", 1)))
+ACCESS_COUNTS = ("loads", "stores", "modifies")
+
+
+def each_row(folder):
+    with open(ROOT / "programs" / folder / "expected.tsv") as table:
+        rows = list(csv.DictReader(table, delimiter="\t"))
+    return pytest.mark.parametrize("row", rows, ids=lambda row: row["name"])
+
+
+def status_of(row):
+    status = row["status"]
+    return int(status) if status.isdigit() else -signal.Signals[status]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@each_row("exact")
+def test_exact(row, level, trace):
+    expected = {key: int(row[key]) for key in ("instructions", "calls", "syscalls")}
+    if level != "flow":
+        expected.update({key: int(row[key]) for key in ACCESS_COUNTS})
+    expected["complete"] = True
+    for _ in RUNS:
+        record(trace, program(f"exact/{row['name']}"), level=level, status=status_of(row))
+        summary = info(trace)
+        assert {key: summary[key] for key in expected} == expected
+        footfall("verify", trace)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@each_row("transparent")
+def test_transparent(row, level, trace):
+    path = program(f"transparent/{row['name']}")
+    native = run(path, status=status_of(row)).stdout
+    assert "FAILED" not in native and native.count("\n") == int(row["lines"])
+    for _ in RUNS:
+        assert record(trace, path, level=level, status=status_of(row)).stdout == native
+        footfall("verify", trace)
