@@ -37,7 +37,7 @@ function(footfall_folder name)
     endif()
 endfunction()
 
-foreach(folder trace channel launch engine symbols record analysis export import gdb report cli)
+foreach(folder util trace channel launch engine symbols record analysis export import gdb report cli)
     if(EXISTS ${CMAKE_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
         add_subdirectory(src/${folder})
     endif()

@@ -1,0 +1,50 @@
+/* select.h: the part of a trace that a command works on. */
+#pragma once
+
+#include "symbols/symbolizer.h"
+
+/* The SELECT options. All zero selects everything; each other field narrows it. */
+struct selection {
+    uint64_t from;
+    uint64_t count; /* of selected instructions; 0 for no limit */
+    int32_t pid, tid;
+    const char *function; /* while it is on the stack */
+    const char *module;   /* the instructions that lie in it */
+};
+
+/* An open trace with its names and a selection. Threads may share one. */
+struct view {
+    const char *path;
+    ff_trace *trace;
+    const ff_summary *summary;
+    struct symbolizer *symbols;
+    struct selection selection;
+    /* If set, walks call it now and then, on any thread, with instructions passed and in all. */
+    void (*progress)(uint64_t done, uint64_t total);
+    /* Private from here on. */
+    GArray *functions; /* of struct symbol_match */
+};
+
+/* `selection` may be NULL; its strings and `path` are borrowed. A process, thread, function,
+ * module or position that the trace does not have is an FF_ERR_ARGUMENT. */
+ff_status view_open(const char *path, const struct selection *selection, struct view **view,
+                    ff_error *error);
+void view_close(struct view *view); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ff_cursor, ff_cursor_close)
+typedef struct view view_t; /* for g_autoptr */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(view_t, view_close)
+
+bool view_selects_thread(const struct view *view, const ff_thread *thread);
+/* True of all code if the selection names no module, or no function. */
+bool view_selects_module(const struct view *view, const ff_module *module);
+bool view_selects_function(const struct view *view, const struct function *function);
+
+/* Whether the selection is narrowed by more than `from` and `count`. */
+bool selection_filters(const struct selection *selection);
+
+/* Fails with a message that names the --level to record with. `user` is what needs it. */
+ff_status view_need_level(const struct view *view, ff_level level, const char *user,
+                          ff_error *error);
+
+const char *level_name(ff_level level);
+uint32_t trace_thread_count(const ff_trace *trace); /* one more than the highest thread index */

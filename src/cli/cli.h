@@ -1,0 +1,111 @@
+/* cli.h: what the commands share: their table, options, messages and exit statuses.
+ *
+ * A command is one file that defines a struct command, and one row in commands.def. */
+#pragma once
+
+#include "analysis/select.h"
+#include "util/text.h"
+#include "util/writer.h"
+
+#include <jansson.h>
+
+enum {
+    EXIT_NEGATIVE = 1, /* differs, damaged or not found */
+    EXIT_ERROR = 2,
+};
+
+struct command {
+    const char *name;
+    const char *arguments; /* "FILE [OPTION...]" */
+    const char *summary;   /* one line for the list of commands */
+    const char *details;   /* more for its own --help; or NULL */
+    const char *example;   /* whole command lines, one to a line */
+    /* argv[0] is the command's name. Returns the exit status. */
+    int (*run)(int argc, char **argv);
+};
+
+#define COMMAND(name) extern const struct command name##_command;
+#include "cli/commands.def"
+#undef COMMAND
+
+/* ---- options.c ---- */
+
+/* A row of a command's options. The last row is empty. */
+struct cli_option {
+    const char *name; /* without the dashes */
+    char letter;      /* or 0 */
+    enum {
+        OPTION_FLAG,   /* bool */
+        OPTION_TEXT,   /* const char *; the bytes as given */
+        OPTION_TEXTS,  /* char **, NULL-terminated: every use, in order */
+        OPTION_NUMBER, /* uint64_t, with k, M or G */
+        OPTION_COUNT,  /* the same, but not 0 */
+        OPTION_SIZE,   /* uint64_t, not 0; k, M and G are powers of 1024 */
+        OPTION_ID,     /* int32_t above 0 */
+        OPTION_CHOICE, /* int: which of the words in `argument`, "tree|dot|svg", in any case */
+    } kind;
+    void *value; /* left alone if the option is not given; strings live until the process ends */
+    const char *argument, *help;
+};
+
+#define OPTION_JSON(flag) {"json", 0, OPTION_FLAG, (flag), NULL, "Print JSON"}
+#define OPTION_OUTPUT(path)                                                                        \
+    {"output", 'o', OPTION_TEXT, (path), "PATH", "Write to PATH; - is standard output"}
+
+#define CLI_ANY_NUMBER (-1)
+
+struct cli_syntax {
+    const struct command *command;
+    const struct cli_option *options; /* or NULL */
+    struct selection *selection;      /* if set, the SELECT options fill it in */
+    int least_operands, most_operands;
+    bool runs_program;     /* options end at the first operand, and usage errors exit with 125 */
+    const char *more_help; /* follows the options in --help; or NULL */
+};
+
+/* Returns the operands, NULL-terminated and without the "--". Exits after --help or an error. */
+char **cli_parse(const struct cli_syntax *syntax, int argc, char **argv);
+
+/* ---- messages.c: each is one line on standard error, made safe for a terminal ---- */
+
+void cli_message(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void cli_note(const char *message); /* the same, for use as a callback */
+/* Returns EXIT_ERROR. */
+int cli_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* 0 for FF_OK and FF_END. Otherwise prints the error, and returns EXIT_NEGATIVE for
+ * FF_ERR_CORRUPT and EXIT_ERROR for the rest. */
+int cli_exit_status(ff_status status, const ff_error *error);
+
+/* Shows how far a long job is, on a terminal only. Any thread may call it, as often as it likes.
+ * Messages and the end of the command clear the line. */
+void cli_progress(uint64_t done, uint64_t total);
+void cli_progress_clear(void);
+
+/* ---- files.c ---- */
+
+/* view_open() with the progress line, and a warning if the trace is not complete. */
+ff_status cli_open_view(const char *path, const struct selection *selection, struct view **view,
+                        ff_error *error);
+
+/* writer_open() that refuses to overwrite the view's trace. `path` may be NULL or "-". */
+ff_status cli_open_output(const struct view *view, const char *path, struct writer **out,
+                          ff_error *error);
+
+/* From now on, a fatal signal first removes unfinished output. cli_open_output() calls it. */
+void cli_clean_up_on_signals(void);
+
+/* ---- print.c ---- */
+
+/* A name from the traced program, made safe for a terminal. */
+void cli_write_safe(struct writer *out, const char *bytes);
+
+/* A JSON string from any bytes; JSON null for NULL. */
+json_t *cli_json_text(const char *bytes);
+/* "0x401000". Addresses are strings, as many JSON readers round large numbers. */
+json_t *cli_json_address(uint64_t address);
+
+/* These take over the reference, and end the line. */
+void cli_write_json(struct writer *out, json_t *value);      /* indented */
+void cli_write_json_line(struct writer *out, json_t *value); /* on one line */
+/* To standard output. Returns the exit status. */
+int cli_print_json(json_t *value);

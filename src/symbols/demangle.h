@@ -1,0 +1,7 @@
+/* demangle.h: turn C++ and Rust symbols into the names their authors wrote. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Other names come back as they are. Free with g_free. */
+char *demangle(const char *symbol, bool with_parameters);

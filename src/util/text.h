@@ -1,0 +1,22 @@
+/* text.h: numbers and untrusted names, to and from the text that people read and type. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Decimal or 0x hexadecimal. Decimals may have thousands commas, or a fraction and k, M, G or T
+ * in either case. A number's suffixes are powers of 1000. A size's are powers of 1024 and may go
+ * on with B or iB. */
+bool text_to_number(const char *text, uint64_t *number);
+bool text_to_size(const char *text, uint64_t *size);
+
+/* "1,234,567" and "1.2 MiB". Passed as `text_count(n).text`, they need no freeing. */
+struct short_text {
+    char text[32];
+};
+struct short_text text_count(uint64_t count);
+struct short_text text_size(uint64_t bytes);
+
+/* One line of valid UTF-8 that cannot steer a terminal: bytes that are not printable characters
+ * become \xNN. Free with g_free. */
+char *text_safe(const char *bytes);
