@@ -47,16 +47,29 @@ static void remove_temporary(struct temporary *entry)
     entry->owner = NULL;
 }
 
-ff_status staging_open(const char *directory, struct staging **staging, ff_error *error)
+static ff_status open_in(const char *place, const char *directory, struct staging **staging,
+                         ff_error *error)
 {
     *staging = NULL;
-    g_autofree char *hidden = g_build_filename(directory, ".footfall-XXXXXX", NULL);
+    g_autofree char *hidden = g_build_filename(place, ".footfall-XXXXXX", NULL);
     if (!g_mkdtemp(hidden))
-        return FAIL(error, FF_ERR_IO, "cannot write in %s: %s", directory, g_strerror(errno));
+        return FAIL(error, FF_ERR_IO, "cannot write in %s: %s", place, g_strerror(errno));
     *staging = g_new(struct staging, 1);
     (*staging)->directory = g_strdup(directory);
     (*staging)->hidden = remember(*staging, hidden, true);
     return FF_OK;
+}
+
+ff_status staging_open(const char *directory, struct staging **staging, ff_error *error)
+{
+    return open_in(directory, directory, staging, error);
+}
+
+ff_status staging_open_directory(const char *directory, struct staging **staging, ff_error *error)
+{
+    g_autofree char *whole = g_canonicalize_filename(directory, NULL);
+    g_autofree char *parent = g_path_get_dirname(whole);
+    return open_in(access(whole, F_OK) == 0 ? directory : parent, directory, staging, error);
 }
 
 const char *staging_path(struct staging *staging, const char *name)

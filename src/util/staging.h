@@ -7,6 +7,8 @@
 struct staging;
 
 ff_status staging_open(const char *directory, struct staging **staging, ff_error *error);
+/* The same for a directory that may not exist yet. Committing makes it. */
+ff_status staging_open_directory(const char *directory, struct staging **staging, ff_error *error);
 
 /* Where to write the file that will become DIRECTORY/`name`. `name` may hold slashes. The result
  * lives as long as the staging. */

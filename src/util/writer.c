@@ -75,22 +75,31 @@ ff_status writer_open_staged(struct staging *staging, const char *name, struct w
     return open_file(staging_path(staging, name), name, writer, error);
 }
 
-static void write_all(struct writer *writer, const char *bytes, size_t size)
+int write_all(int file, const char *bytes, size_t size)
 {
-    while (size > 0 && !writer->failure) {
-        ssize_t written = write(writer->file, bytes, size);
+    while (size > 0) {
+        ssize_t written = write(file, bytes, size);
         if (written >= 0) {
             bytes += written;
             size -= (size_t)written;
         } else if (errno != EINTR) {
-            writer->failure = errno;
+            return errno;
         }
     }
+    return 0;
+}
+
+static void write_through(struct writer *writer, const char *bytes, size_t size)
+{
+    if (writer->before_terminal_write && writer->file == STDOUT_FILENO)
+        writer->before_terminal_write();
+    if (!writer->failure)
+        writer->failure = write_all(writer->file, bytes, size);
 }
 
 void writer_flush(struct writer *writer)
 {
-    write_all(writer, writer->buffer, (size_t)(writer->next - writer->buffer));
+    write_through(writer, writer->buffer, (size_t)(writer->next - writer->buffer));
     writer->next = writer->buffer;
 }
 
@@ -118,7 +127,7 @@ void writer_bytes(struct writer *writer, const void *bytes, size_t size)
 {
     if (size > WRITER_MAX_RESERVE) {
         writer_flush(writer);
-        write_all(writer, bytes, size);
+        write_through(writer, bytes, size);
     } else if (size > 0) {
         writer_commit(writer, put_bytes(writer_reserve(writer, size), bytes, size));
     }

@@ -11,6 +11,7 @@
 
 struct writer {
     char *next, *end;
+    void (*before_terminal_write)(void); /* may be set, to make way on standard output */
     /* Private from here on. */
     char *buffer, *name;
     int file, failure;
@@ -27,6 +28,9 @@ ff_status writer_open_staged(struct staging *staging, const char *name, struct w
 /* Frees the writer (NULL is accepted), and keeps the file only if `status` is FF_OK and every
  * write worked. Returns `status`, or else the writer's own failure. */
 ff_status writer_finish(struct writer *writer, ff_status status, ff_error *error);
+
+/* Unbuffered. Returns 0, or the errno of the failure. */
+int write_all(int file, const char *bytes, size_t size);
 
 void writer_flush(struct writer *writer);
 void writer_bytes(struct writer *writer, const void *bytes, size_t size);

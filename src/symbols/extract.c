@@ -1,0 +1,189 @@
+/* extract.c: gather an ELF file's symbols from all their sources into one sorted list.
+ *
+ * The recorder does this for every module while the program runs, so it never touches DWARF. */
+#include "symbols/extract.h"
+
+#include "symbols/candidates.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Prefers what a programmer would call it: `malloc` to `__libc_malloc` to `__GI___libc_malloc`. */
+static uint32_t rank_name(const GElf_Sym *symbol, const char *name)
+{
+    uint32_t is_label = GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE;
+    uint32_t is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
+    uint32_t underscores = MIN(strspn(name, "_"), 3U);
+    return is_label << 20 | underscores << 18 | is_local << 17 | MIN(strcspn(name, "@"), 0xffffU);
+}
+
+static bool find_kind(const GElf_Sym *symbol, const GElf_Shdr *section, ff_symbol_kind *kind)
+{
+    switch (GELF_ST_TYPE(symbol->st_info)) {
+    case STT_FUNC:
+    case STT_GNU_IFUNC:
+        *kind = FF_SYMBOL_FUNCTION;
+        return true;
+    case STT_OBJECT:
+        *kind = FF_SYMBOL_OBJECT;
+        return true;
+    case STT_TLS:
+        *kind = FF_SYMBOL_TLS;
+        return true;
+    case STT_NOTYPE: /* a label in assembly */
+        *kind = section->sh_flags & SHF_EXECINSTR ? FF_SYMBOL_FUNCTION : FF_SYMBOL_OBJECT;
+        return symbol->st_value - section->sh_addr < section->sh_size;
+    default:
+        return false;
+    }
+}
+
+static void add_symbol(Elf *elf, const GElf_Sym *symbol, const char *name, GHashTable *resolvers,
+                       GArray *candidates)
+{
+    GElf_Shdr section;
+    ff_symbol_kind kind;
+    if (!name || !*name || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= SHN_LORESERVE ||
+        !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) ||
+        !(section.sh_flags & SHF_ALLOC) || !find_kind(symbol, &section, &kind))
+        return;
+    struct candidate candidate = {
+        .symbol = {symbol->st_value, symbol->st_size, name, kind},
+        .limit = section.sh_addr + section.sh_size,
+        .rank = rank_name(symbol, name),
+        .is_label = GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE,
+    };
+    g_array_append_val(candidates, candidate);
+    if (GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC) {
+        const char *known = g_hash_table_lookup(resolvers, GSIZE_TO_POINTER(symbol->st_value));
+        if (!known || rank_name(symbol, name) < rank_name(symbol, known))
+            g_hash_table_insert(resolvers, GSIZE_TO_POINTER(symbol->st_value), (char *)name);
+    }
+}
+
+/* Returns whether the file has a table of that type. */
+static bool add_table(Elf *elf, GElf_Word type, GHashTable *resolvers, GArray *candidates)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || header.sh_type != type)
+            continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        GElf_Sym symbol;
+        for (int i = 1; gelf_getsym(data, i, &symbol); i++)
+            add_symbol(elf, &symbol, elf_strptr(elf, header.sh_link, symbol.st_name), resolvers,
+                       candidates);
+        return true;
+    }
+    return false;
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    if (a->symbol.address != b->symbol.address)
+        return a->symbol.address < b->symbol.address ? -1 : 1;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    return strcmp(a->symbol.name, b->symbol.name);
+}
+
+/* The size of an alias or an unwind entry, or else the distance to whatever comes next. */
+static uint64_t infer_size(const struct candidate *candidate, const struct candidate *end)
+{
+    const ff_symbol *symbol = &candidate->symbol;
+    if (symbol->size > 0 || symbol->kind == FF_SYMBOL_TLS || symbol->address >= candidate->limit)
+        return symbol->size;
+    for (const struct candidate *next = candidate + 1; next < end; next++) {
+        if (next->symbol.address > symbol->address)
+            return MIN(next->symbol.address, candidate->limit) - symbol->address;
+        if (next->symbol.size > 0 && next->symbol.kind == symbol->kind)
+            return next->symbol.size;
+    }
+    return candidate->limit - symbol->address;
+}
+
+static bool repeats(const ff_symbol *symbol, size_t name_length, const ff_symbol *kept,
+                    size_t count)
+{
+    enum { NEIGHBOURS = 64 }; /* bounds the work where thousands of names share an address */
+    for (size_t i = count; i-- > 0 && count - i < NEIGHBOURS && kept[i].address == symbol->address;)
+        if (kept[i].kind == symbol->kind && strncmp(kept[i].name, symbol->name, name_length) == 0 &&
+            kept[i].name[name_length] == '\0')
+            return true;
+    return false;
+}
+
+/* Drops repeats, and the labels and unwind entries that lie within a better-known function. */
+static void settle(GArray *candidates, struct elf_facts *facts)
+{
+    g_array_sort(candidates, compare_candidates);
+    facts->storage = g_string_chunk_new(1 << 16);
+    facts->symbols = g_new(ff_symbol, candidates->len);
+    uint64_t code_start = 0, code_end = 0;
+    for (size_t i = 0; i < candidates->len; i++) {
+        const struct candidate *all = &g_array_index(candidates, struct candidate, 0);
+        ff_symbol symbol = all[i].symbol;
+        bool is_code = symbol.kind == FF_SYMBOL_FUNCTION || symbol.kind == FF_SYMBOL_PLT;
+        bool adds_nothing =
+            all[i].rank == RANK_NAMELESS || (all[i].is_label && symbol.address > code_start);
+        size_t name_length = strcspn(symbol.name, "@");
+        if ((is_code && symbol.address < code_end && adds_nothing) ||
+            repeats(&symbol, name_length, facts->symbols, facts->symbol_count))
+            continue;
+        symbol.size = infer_size(&all[i], all + candidates->len);
+        symbol.name = g_string_chunk_insert_len(facts->storage, symbol.name, (gssize)name_length);
+        facts->symbols[facts->symbol_count++] = symbol;
+        if (is_code && symbol.address + symbol.size > code_end) {
+            code_start = symbol.address;
+            code_end = symbol.address + symbol.size;
+        }
+    }
+}
+
+/* Takes over `elf`. */
+static bool extract(Elf *elf, const char *path, struct elf_facts *facts)
+{
+    *facts = (struct elf_facts){0};
+    if (!elf)
+        return false;
+    const uint8_t *build_id;
+    size_t build_id_size = elf_build_id(elf, &build_id);
+    if (build_id_size > 0 && build_id_size <= EXTRACT_MAX_BUILD_ID) {
+        memcpy(facts->build_id, build_id, build_id_size);
+        facts->build_id_size = build_id_size;
+    }
+
+    g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    g_autoptr(GHashTable) resolvers = g_hash_table_new(NULL, NULL);
+    struct elf_file debug = {0};
+    if (!add_table(elf, SHT_SYMTAB, resolvers, candidates))
+        debug = elf_file_open_debug(elf, path);
+    /* A debug file's table is the whole one; the file's own may have been thinned. */
+    if (!debug.elf || !add_table(debug.elf, SHT_SYMTAB, resolvers, candidates))
+        add_table(elf, SHT_DYNSYM, resolvers, candidates);
+    candidates_from_plt(elf, resolvers, candidates);
+    candidates_from_eh_frame(elf, candidates);
+    settle(candidates, facts);
+    elf_file_close(&debug);
+    elf_end(elf);
+    return true;
+}
+
+bool elf_facts_from_file(int file, const char *path, struct elf_facts *facts)
+{
+    return extract(elf_from_descriptor(file), path, facts);
+}
+
+bool elf_facts_from_memory(const void *image, size_t size, struct elf_facts *facts)
+{
+    return extract(elf_from_memory(image, size), NULL, facts);
+}
+
+void elf_facts_free(struct elf_facts *facts)
+{
+    g_free(facts->symbols);
+    if (facts->storage)
+        g_string_chunk_free(facts->storage);
+    *facts = (struct elf_facts){0};
+}
