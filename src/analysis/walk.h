@@ -138,5 +138,7 @@ struct selected_counts {
     uint64_t instructions, accesses, calls, syscalls;
 };
 
+struct selected_counts whole_trace_counts(const ff_summary *summary);
+
 /* Exact. Walks only if the selection is not the whole trace. */
 ff_status walk_count(const struct view *view, struct selected_counts *counts, ff_error *error);
