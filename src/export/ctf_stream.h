@@ -21,9 +21,9 @@ struct ctf_packet {
 };
 
 struct ctf_layout {
-    size_t header_size;  /* of the packet header and context */
-    size_t packet_size;  /* the most bytes in a packet, unless one event needs more */
-    bool padded;         /* every packet is filled up to packet_size */
+    size_t header_size; /* of the packet header and context */
+    size_t packet_size; /* the most bytes in a packet, unless one event needs more */
+    bool padded;        /* every packet is filled up to packet_size */
     /* Fills in the header_size bytes, which are zero, when a packet ends. */
     void (*put_header)(char *out, const struct ctf_packet *packet, void *context);
 };

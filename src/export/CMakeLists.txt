@@ -1,0 +1,1 @@
+footfall_folder(export ff_analysis ff_symbols ff_util)
