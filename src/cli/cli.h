@@ -48,9 +48,14 @@ struct cli_option {
     const char *argument, *help;
 };
 
-#define OPTION_JSON(flag) {"json", 0, OPTION_FLAG, (flag), NULL, "Print JSON"}
+#define OPTION_JSON(flag)                                                                          \
+    {                                                                                              \
+        "json", 0, OPTION_FLAG, (flag), NULL, "Print JSON"                                         \
+    }
 #define OPTION_OUTPUT(path)                                                                        \
-    {"output", 'o', OPTION_TEXT, (path), "PATH", "Write to PATH; - is standard output"}
+    {                                                                                              \
+        "output", 'o', OPTION_TEXT, (path), "PATH", "Write to PATH; - is standard output"          \
+    }
 
 #define CLI_ANY_NUMBER (-1)
 
@@ -87,7 +92,10 @@ void cli_progress_clear(void);
 ff_status cli_open_view(const char *path, const struct selection *selection, struct view **view,
                         ff_error *error);
 
-/* writer_open() that refuses to overwrite the view's trace. `path` may be NULL or "-". */
+/* Refuses an output that is the view's own trace. Either may be NULL. */
+ff_status cli_check_output(const struct view *view, const char *path, ff_error *error);
+
+/* That check, then writer_open(). `path` may be NULL or "-". */
 ff_status cli_open_output(const struct view *view, const char *path, struct writer **out,
                           ff_error *error);
 

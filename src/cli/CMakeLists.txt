@@ -1,0 +1,9 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(footfall ${sources})
+get_property(libraries GLOBAL PROPERTY FOOTFALL_LIBRARIES)
+target_link_libraries(footfall PRIVATE ${libraries} PkgConfig::JANSSON)
+if(NOT TARGET ff_record)
+    set_target_properties(footfall PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

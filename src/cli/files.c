@@ -1,0 +1,59 @@
+/* files.c: open a command's trace and its output. */
+#include "cli/cli.h"
+#include "util/fail.h"
+#include "util/staging.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+
+ff_status cli_open_view(const char *path, const struct selection *selection, struct view **view,
+                        ff_error *error)
+{
+    ff_status status = view_open(path, selection, view, error);
+    if (status != FF_OK)
+        return status;
+    (*view)->progress = cli_progress;
+    if (!(*view)->summary->complete)
+        cli_message("warning: %s is not complete: %s", path, (*view)->summary->incomplete);
+    return FF_OK;
+}
+
+ff_status cli_check_output(const struct view *view, const char *path, ff_error *error)
+{
+    struct stat input, output;
+    if (view && path && stat(view->path, &input) == 0 && stat(path, &output) == 0 &&
+        input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+        return FAIL(error, FF_ERR_ARGUMENT, "%s is the trace itself; name another output", path);
+    return FF_OK;
+}
+
+ff_status cli_open_output(const struct view *view, const char *path, struct writer **out,
+                          ff_error *error)
+{
+    *out = NULL;
+    cli_clean_up_on_signals();
+    ff_status status = cli_check_output(view, path, error);
+    if (status == FF_OK)
+        status = writer_open(path, out, error);
+    if (status == FF_OK)
+        (*out)->before_terminal_write = cli_progress_clear;
+    return status;
+}
+
+static void clean_up_and_die(int number)
+{
+    staging_remove_all();
+    (void)raise(number);
+}
+
+void cli_clean_up_on_signals(void)
+{
+    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU, SIGABRT};
+    const struct sigaction clean_up = {.sa_handler = clean_up_and_die, .sa_flags = SA_RESETHAND};
+    for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++) {
+        struct sigaction old;
+        if (sigaction(fatal[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+            sigaction(fatal[i], &clean_up, NULL);
+    }
+    (void)signal(SIGXFSZ, SIG_IGN); /* the write then fails, with a message */
+}

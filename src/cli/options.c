@@ -1,0 +1,256 @@
+/* options.c: parse a command's options with GOption, and print its --help.
+ *
+ * Arguments are taken as file names are, byte for byte, and the locale is never set. */
+#include "cli/cli.h"
+#include "record/record.h"
+#include "util/nearest.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct parser {
+    const struct cli_syntax *syntax;
+    GArray *options; /* of struct cli_option: the command's own, SELECT, then --help */
+};
+
+static _Noreturn G_GNUC_PRINTF(2, 3) void refuse(const struct cli_syntax *syntax,
+                                                 const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    cli_message("%s: %s", syntax->command->name, message);
+    exit(syntax->runs_program ? RECORD_FAILED : EXIT_ERROR);
+}
+
+static const struct cli_option *option_at(const struct parser *parser, guint index)
+{
+    return &g_array_index(parser->options, struct cli_option, index);
+}
+
+static GArray *gather_options(const struct cli_syntax *syntax, bool *help)
+{
+    GArray *options = g_array_new(FALSE, FALSE, sizeof(struct cli_option));
+    for (const struct cli_option *option = syntax->options; option && option->name; option++)
+        g_array_append_vals(options, option, 1);
+    struct selection *selection = syntax->selection;
+    if (selection) {
+        const struct cli_option select[] = {
+            {"from", 0, OPTION_NUMBER, &selection->from, "POSITION",
+             "Start at this position; numbers take k, M and G"},
+            {"count", 0, OPTION_COUNT, &selection->count, "N",
+             "Stop after N selected instructions"},
+            {"pid", 0, OPTION_ID, &selection->pid, "PID", "Only this process"},
+            {"tid", 0, OPTION_ID, &selection->tid, "TID", "Only this thread"},
+            {"function", 0, OPTION_TEXT, &selection->function, "NAME",
+             "Only while this function is on the stack"},
+            {"module", 0, OPTION_TEXT, &selection->module, "NAME",
+             "Only the code of this program or library"},
+        };
+        g_array_append_vals(options, select, G_N_ELEMENTS(select));
+    }
+    g_array_append_vals(
+        options, &(struct cli_option){"help", 'h', OPTION_FLAG, help, NULL, "Show this help"}, 1);
+    return options;
+}
+
+static _Noreturn void print_help(const struct parser *parser)
+{
+    enum { HELP_COLUMN = 28 };
+    const struct command *command = parser->syntax->command;
+    printf("Usage: footfall %s %s\n\n%s.\n", command->name, command->arguments, command->summary);
+    if (command->details)
+        printf("\n%s\n", command->details);
+    printf("\nOptions:\n");
+    for (guint i = 0; i < parser->options->len; i++) {
+        const struct cli_option *option = option_at(parser, i);
+        int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+        width += printf("--%s %s", option->name, option->argument ? option->argument : "");
+        if (width >= HELP_COLUMN)
+            printf("\n%*s%s\n", HELP_COLUMN, "", option->help);
+        else
+            printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
+    }
+    if (parser->syntax->more_help)
+        printf("\n%s\n", parser->syntax->more_help);
+    g_auto(GStrv) examples = g_strsplit(command->example, "\n", -1);
+    printf("\nExample%s:\n", g_strv_length(examples) > 1 ? "s" : "");
+    for (char **example = examples; *example; example++)
+        printf("  %s\n", *example);
+    exit(0);
+}
+
+static int parse_choice(const struct cli_syntax *syntax, const struct cli_option *option,
+                        const char *text)
+{
+    g_auto(GStrv) words = g_strsplit(option->argument, "|", -1);
+    struct nearest nearest = {.wanted = text};
+    for (int i = 0; words[i]; i++) {
+        if (g_ascii_strcasecmp(words[i], text) == 0)
+            return i;
+        nearest_offer(&nearest, words[i]);
+    }
+    refuse(syntax, "--%s takes %s, not '%s'%s", option->name, option->argument, text,
+           nearest_hint(&nearest));
+}
+
+static uint64_t parse_number(const struct cli_syntax *syntax, const struct cli_option *option,
+                             const char *text)
+{
+    static const struct {
+        uint64_t least, most;
+        const char *what;
+    } kinds[] = {
+        [OPTION_NUMBER] = {0, UINT64_MAX, "a number such as 500, 20k or 3M"},
+        [OPTION_COUNT] = {1, UINT64_MAX, "a number above 0, such as 500, 20k or 3M"},
+        [OPTION_SIZE] = {1, UINT64_MAX, "a size above 0, such as 512k, 64M or 2G"},
+        [OPTION_ID] = {1, INT32_MAX, "a process or thread id"},
+    };
+    uint64_t number;
+    if (!(option->kind == OPTION_SIZE ? text_to_size : text_to_number)(text, &number) ||
+        number < kinds[option->kind].least || number > kinds[option->kind].most)
+        refuse(syntax, "--%s takes %s, not '%s'", option->name, kinds[option->kind].what, text);
+    return number;
+}
+
+/* Callers hold on to what they are given until the process ends. */
+static void *keep(void *memory)
+{
+    static GSList *kept;
+    kept = g_slist_prepend(kept, memory);
+    return memory;
+}
+
+static void append_text(char ***texts, const char *text)
+{
+    guint count = *texts ? g_strv_length(*texts) : 0;
+    char **longer = keep(g_new0(char *, count + 2));
+    for (guint i = 0; i < count; i++)
+        longer[i] = (*texts)[i];
+    longer[count] = g_strdup(text);
+    *texts = longer;
+}
+
+static void store(const struct cli_syntax *syntax, const struct cli_option *option,
+                  const char *text)
+{
+    if (option->kind != OPTION_FLAG && !*text)
+        refuse(syntax, "--%s needs a value", option->name);
+    switch (option->kind) {
+    case OPTION_FLAG:
+        *(bool *)option->value = true;
+        break;
+    case OPTION_TEXT:
+        *(const char **)option->value = keep(g_strdup(text));
+        break;
+    case OPTION_TEXTS:
+        append_text(option->value, text);
+        break;
+    case OPTION_CHOICE:
+        *(int *)option->value = parse_choice(syntax, option, text);
+        break;
+    case OPTION_ID:
+        *(int32_t *)option->value = (int32_t)parse_number(syntax, option, text);
+        break;
+    default:
+        *(uint64_t *)option->value = parse_number(syntax, option, text);
+    }
+}
+
+/* `spelling` is "--name" or "-n". */
+static gboolean take_option(const char *spelling, const char *text, void *data,
+                            G_GNUC_UNUSED GError **error)
+{
+    const struct parser *parser = data;
+    for (guint i = 0; i < parser->options->len; i++) {
+        const struct cli_option *option = option_at(parser, i);
+        if (spelling[1] == '-' ? strcmp(spelling + 2, option->name) == 0
+                               : spelling[1] == option->letter)
+            store(parser->syntax, option, text);
+    }
+    return TRUE;
+}
+
+static GOptionContext *context_new(struct parser *parser)
+{
+    GOptionGroup *group = g_option_group_new("", "", "", parser, NULL);
+    for (guint i = 0; i < parser->options->len; i++) {
+        const struct cli_option *option = option_at(parser, i);
+        int flags = option->kind == OPTION_FLAG ? G_OPTION_FLAG_NO_ARG : G_OPTION_FLAG_FILENAME;
+        const GOptionEntry entries[] = {
+            {option->name, option->letter, flags, G_OPTION_ARG_CALLBACK, take_option, NULL, NULL},
+            G_OPTION_ENTRY_NULL,
+        };
+        g_option_group_add_entries(group, entries);
+    }
+    GOptionContext *context = g_option_context_new(NULL);
+    g_option_context_set_main_group(context, group);
+    g_option_context_set_help_enabled(context, FALSE);
+    g_option_context_set_strict_posix(context, parser->syntax->runs_program);
+    /* Unknown options stay among the operands, where refuse_unknown() can suggest a name. */
+    g_option_context_set_ignore_unknown_options(context, TRUE);
+    return context;
+}
+
+static _Noreturn void refuse_unknown(const struct parser *parser, const char *word)
+{
+    g_autofree char *name = g_strndup(word, strcspn(word, "="));
+    struct nearest nearest = {.wanted = name};
+    for (guint i = 0; i < parser->options->len; i++)
+        nearest_offer(&nearest, keep(g_strconcat("--", option_at(parser, i)->name, NULL)));
+    if (nearest.count == 0)
+        refuse(parser->syntax, "unknown option '%s'; 'footfall %s --help' lists them", word,
+               parser->syntax->command->name);
+    refuse(parser->syntax, "unknown option '%s'%s", word, nearest_hint(&nearest));
+}
+
+/* `words` is what GOption left, up to any "--"; `literal` is what followed that. */
+static char **gather_operands(const struct parser *parser, char **words, char **literal)
+{
+    const struct cli_syntax *syntax = parser->syntax;
+    GPtrArray *operands = g_ptr_array_new();
+    for (; *words; words++) {
+        bool belongs_to_program = syntax->runs_program && operands->len > 0;
+        if ((*words)[0] == '-' && (*words)[1] && !belongs_to_program)
+            refuse_unknown(parser, *words);
+        g_ptr_array_add(operands, *words);
+    }
+    if (*literal && syntax->runs_program && operands->len > 0)
+        g_ptr_array_add(operands, *literal); /* this "--" is the program's own */
+    for (literal += *literal != NULL; *literal; literal++)
+        g_ptr_array_add(operands, *literal);
+
+    const struct command *command = syntax->command;
+    if ((int)operands->len < syntax->least_operands)
+        refuse(syntax, "too few arguments; usage: footfall %s %s", command->name,
+               command->arguments);
+    if (syntax->most_operands != CLI_ANY_NUMBER && (int)operands->len > syntax->most_operands)
+        refuse(syntax, "unexpected argument '%s'; usage: footfall %s %s",
+               (char *)operands->pdata[syntax->most_operands], command->name, command->arguments);
+    g_ptr_array_add(operands, NULL);
+    return keep(g_ptr_array_free(operands, FALSE));
+}
+
+char **cli_parse(const struct cli_syntax *syntax, int argc, char **argv)
+{
+    bool help = false;
+    g_autoptr(GArray) options = gather_options(syntax, &help);
+    struct parser parser = {syntax, options};
+
+    /* GOption would sometimes drop the "--" and sometimes not, so it never sees it. */
+    int count = 1;
+    while (count < argc && strcmp(argv[count], "--") != 0)
+        count++;
+    char **literal = argv + count;
+    g_autofree char **words = g_new0(char *, count + 1);
+    memcpy(words, argv, count * sizeof *words);
+
+    g_autoptr(GOptionContext) context = context_new(&parser);
+    g_autoptr(GError) error = NULL;
+    if (!g_option_context_parse(context, &count, &words, &error))
+        refuse(syntax, "%c%s", g_ascii_tolower(error->message[0]), error->message + 1);
+    if (help)
+        print_help(&parser);
+    return gather_operands(&parser, words + 1, literal);
+}
