@@ -1,0 +1,1 @@
+footfall_folder(trace PkgConfig::ZSTD PkgConfig::XXHASH Threads::Threads)

@@ -1,0 +1,62 @@
+/* block.h: a block's description, compiled into tables that a run walks without deciding. */
+#pragma once
+
+#include "trace/trace.h"
+
+/* The formula's low bits, extended to 64 and shifted right. */
+struct derivation {
+    struct formula formula;
+    uint64_t mask, sign; /* of those bits; `sign` is 0 for zero extension */
+    unsigned shift;
+};
+
+struct site {
+    struct formula address;
+    struct {
+        uint32_t size;
+        uint16_t instruction, kind;
+    } fixed; /* ff_access's tail */
+};
+
+/* What a site needs only off the fast path. */
+struct site_detail {
+    uint8_t step; /* STEP_ACCESS, STEP_REPEAT, STEP_LANES or STEP_PACKED_LANES */
+    uint8_t first_lane, lanes;
+    uint16_t control; /* the value with the distance or the lane mask */
+    uint16_t loaded, stored;
+};
+
+struct assignment {
+    uint16_t to, from;
+};
+
+/* How much of each table the first N instructions use, and what follows them. */
+struct stop {
+    const struct block *next; /* filled in, atomically, when first followed */
+    uint16_t words, derivations, sites, assignments;
+    uint16_t stack_value;
+    bool varies; /* the number of accesses depends on values */
+    int32_t stack_offset;
+};
+
+struct block {
+    ff_block public;
+    const uint16_t *slots;
+    const struct site *sites;
+    const struct derivation *derivations;
+    const struct assignment *assignments;
+    const struct site_detail *details;
+    struct stop stops[]; /* for 0 to public.count instructions */
+};
+
+/* Needs the trace's lock. Returns FF_ERR_CORRUPT or FF_ERR_NOMEM, without a message. */
+ff_status block_compile(ff_trace *trace, uint32_t id, const uint8_t *description, size_t size,
+                        struct block **block);
+
+ff_status block_load(ff_trace *trace, uint32_t id, const struct block **block, ff_error *error);
+
+/* The block that `from` is linked to after `count` instructions. */
+ff_status block_follow(ff_trace *trace, const struct block *from, unsigned count,
+                       const struct block **block, ff_error *error);
+
+ff_status block_load_links(ff_trace *trace, ff_error *error);

@@ -1,0 +1,200 @@
+/* block_compile.c: check one block description and build its tables. */
+#include "trace/block.h"
+#include "trace/bytes.h"
+
+struct draft {
+    struct parser parser;
+    ff_level level;
+    unsigned next_slot;
+    size_t most_accesses, value_bytes;
+    struct stop at;
+    unsigned count;
+    bool undescribed;
+    struct stop stops[FF_MAX_BLOCK_INSTRUCTIONS + 1];
+    ff_instruction instructions[FF_MAX_BLOCK_INSTRUCTIONS];
+    uint16_t slots[BLOCK_MAX_WORDS];
+    struct derivation derivations[BLOCK_MAX_DERIVED];
+    struct site sites[BLOCK_MAX_ACCESSES];
+    struct site_detail details[BLOCK_MAX_ACCESSES];
+    struct assignment assignments[BLOCK_MAX_ASSIGNMENTS];
+};
+
+static bool add_word(struct draft *draft, unsigned slot)
+{
+    if (draft->at.words == BLOCK_MAX_WORDS || slot >= SLOT_COUNT)
+        return false;
+    draft->slots[draft->at.words++] = slot;
+    return true;
+}
+
+static bool add_derivation(struct draft *draft)
+{
+    if (draft->at.derivations == BLOCK_MAX_DERIVED)
+        return false;
+    struct derivation *derivation = &draft->derivations[draft->at.derivations++];
+    derivation->formula = get_formula(&draft->parser);
+    unsigned dropped_bits = get_below(&draft->parser, 64);
+    unsigned how = get_below(&draft->parser, 128);
+    derivation->mask = ~0ULL >> dropped_bits;
+    derivation->sign = how & 1 ? 1ULL << (63 - dropped_bits) : 0;
+    derivation->shift = how >> 1;
+    return true;
+}
+
+static unsigned get_value_of_size(struct draft *draft, unsigned size)
+{
+    draft->value_bytes += size;
+    return get_below(&draft->parser, VALUE_COUNT - (size - 1) / 8);
+}
+
+static bool add_site(struct draft *draft, enum step step)
+{
+    struct parser *parser = &draft->parser;
+    if (draft->at.sites == BLOCK_MAX_ACCESSES)
+        return false;
+    struct site *site = &draft->sites[draft->at.sites];
+    struct site_detail *detail = &draft->details[draft->at.sites++];
+    site->fixed.instruction = draft->count;
+    site->fixed.kind = get_below(parser, FF_MODIFY + 1);
+    site->fixed.size = get_below(parser, BLOCK_MAX_WORDS * 8 + 1);
+    site->address = get_formula(parser);
+    if (!site->fixed.size || draft->level == FF_LEVEL_FLOW)
+        return false;
+
+    *detail = (struct site_detail){.step = step, .lanes = 1};
+    if (step != STEP_ACCESS) {
+        if (draft->level == FF_LEVEL_FULL)
+            return false;
+        draft->at.varies = true;
+        detail->control = get_below(parser, VALUE_COUNT);
+    } else if (draft->level == FF_LEVEL_FULL) {
+        if (site->fixed.kind != FF_STORE)
+            detail->loaded = get_value_of_size(draft, site->fixed.size);
+        if (site->fixed.kind != FF_LOAD)
+            detail->stored = get_value_of_size(draft, site->fixed.size);
+    }
+    if (step == STEP_LANES || step == STEP_PACKED_LANES) {
+        detail->first_lane = get_below(parser, 32);
+        detail->lanes = get_below(parser, 33 - detail->first_lane);
+    }
+    draft->most_accesses += detail->lanes;
+    return draft->most_accesses <= BLOCK_MAX_ACCESSES &&
+           draft->value_bytes <= BLOCK_MAX_VALUE_BYTES;
+}
+
+static bool add_assignment(struct draft *draft)
+{
+    if (draft->at.assignments == BLOCK_MAX_ASSIGNMENTS || draft->level != FF_LEVEL_FULL)
+        return false;
+    struct assignment *assignment = &draft->assignments[draft->at.assignments++];
+    assignment->to = get_below(&draft->parser, VALUE_REGISTERS_END);
+    assignment->from = get_below(&draft->parser, VALUE_COUNT);
+    return assignment->to != VALUE_ZERO;
+}
+
+static bool add_instruction(struct draft *draft, uint8_t tag)
+{
+    if (draft->count == FF_MAX_BLOCK_INSTRUCTIONS || !(tag & 15))
+        return false;
+    draft->instructions[draft->count++] =
+        (ff_instruction){.length = tag & 15, .kind = tag >> 4, .undescribed = draft->undescribed};
+    draft->stops[draft->count] = draft->at;
+    draft->undescribed = false;
+    return true;
+}
+
+static bool add_step(struct draft *draft, uint8_t tag)
+{
+    switch (tag) {
+    case STEP_WORD:
+        return add_word(draft, draft->next_slot++);
+    case STEP_TALLY_WORD:
+        return add_word(draft, get_below(&draft->parser, TALLY_SLOTS));
+    case STEP_DERIVE:
+        return add_derivation(draft);
+    case STEP_ACCESS:
+    case STEP_REPEAT:
+    case STEP_LANES:
+    case STEP_PACKED_LANES:
+        return add_site(draft, tag);
+    case STEP_ASSIGN:
+        return add_assignment(draft);
+    case STEP_STACK:
+        draft->at.stack_value = get_below(&draft->parser, VALUE_COUNT);
+        draft->at.stack_offset = (int32_t)get_signed(&draft->parser);
+        return true;
+    case STEP_UNDESCRIBED:
+        draft->undescribed = true;
+        return true;
+    default:
+        return tag < STEP_WORD && add_instruction(draft, tag);
+    }
+}
+
+static const void *place(uint8_t **room, const void *table, size_t size)
+{
+    uint8_t *start = *room;
+    *room += (size + 7) & ~(size_t)7;
+    return memcpy(start, table, size);
+}
+
+/* One allocation, with what every run touches first. */
+static struct block *build(ff_trace *trace, const struct draft *draft)
+{
+    const struct stop *all = &draft->at;
+    size_t stops = (draft->count + 1) * sizeof(struct stop);
+    size_t slots = all->words * sizeof(uint16_t), sites = all->sites * sizeof(struct site);
+    size_t derivations = all->derivations * sizeof(struct derivation);
+    size_t assignments = all->assignments * sizeof(struct assignment);
+    size_t details = all->sites * sizeof(struct site_detail);
+    size_t instructions = draft->count * sizeof(ff_instruction);
+    size_t alignment = 24;
+    struct block *block = trace_allocate(trace, sizeof *block + stops + slots + sites + derivations +
+                                                    assignments + details + instructions + alignment);
+    if (!block)
+        return NULL;
+    uint8_t *room = (uint8_t *)block->stops;
+    place(&room, draft->stops, stops);
+    block->slots = place(&room, draft->slots, slots);
+    block->sites = place(&room, draft->sites, sites);
+    block->derivations = place(&room, draft->derivations, derivations);
+    block->assignments = place(&room, draft->assignments, assignments);
+    block->details = place(&room, draft->details, details);
+    block->public.instructions = place(&room, draft->instructions, instructions);
+    block->public.count = draft->count;
+    return block;
+}
+
+ff_status block_compile(ff_trace *trace, uint32_t id, const uint8_t *description, size_t size,
+                        struct block **block)
+{
+    struct draft draft; /* too large to clear for each block */
+    memset(&draft, 0, offsetof(struct draft, stops));
+    draft.level = trace->summary.level;
+    draft.at.stack_value = VALUE_STACK;
+    draft.stops[0] = draft.at;
+
+    struct parser *parser = &draft.parser;
+    *parser = parser_over(description, size);
+    uint64_t address = get_number(parser);
+    uint32_t mapping = get_below(parser, BUFFER_COUNT(trace->mappings, void *) + 1);
+    draft.next_slot = get_below(parser, SLOT_COUNT);
+    size_t code_size, offset = 0;
+    const uint8_t *code = (const uint8_t *)get_string(parser, &code_size);
+    while (parser_has_more(parser))
+        if (!add_step(&draft, get_byte(parser)))
+            return FF_ERR_CORRUPT;
+    for (unsigned i = 0; i < draft.count && offset <= code_size; i++) {
+        draft.instructions[i].address = address + offset;
+        draft.instructions[i].bytes = code + offset;
+        offset += draft.instructions[i].length;
+    }
+    if (parser->bad || !draft.count || offset != code_size)
+        return FF_ERR_CORRUPT;
+
+    if (!(*block = build(trace, &draft)))
+        return FF_ERR_NOMEM;
+    (*block)->public.id = id;
+    (*block)->public.mapping = mapping ? ff_trace_mapping(trace, mapping - 1) : NULL;
+    return FF_OK;
+}

@@ -1,0 +1,159 @@
+/* block_store.c: find blocks and their links, loading each record when it is first needed. */
+#include "trace/block.h"
+#include "trace/bytes.h"
+
+#include <inttypes.h>
+
+static struct list *code_holding(const ff_trace *trace, uint32_t id)
+{
+    struct list *lists = BUFFER_ITEMS(trace->code, struct list);
+    size_t low = 0, high = BUFFER_COUNT(trace->code, struct list) - 1;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (lists[middle].first + lists[middle].count <= id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return &lists[low];
+}
+
+static ff_status index_code(ff_trace *trace, struct list *list, const struct buffer *plain,
+                            ff_error *error)
+{
+    const uint8_t **items = trace_allocate(trace, list->count * sizeof *items + plain->size);
+    if (!items)
+        return trace_out_of_memory(error);
+    struct parser parser =
+        parser_over(memcpy(items + list->count, plain->data, plain->size), plain->size);
+    for (uint32_t i = 0; i < list->count && !parser.bad; i++) {
+        items[i] = parser.next;
+        get_string(&parser, NULL);
+    }
+    if (parser.bad)
+        return trace_corrupt(trace, error, "malformed code", list->body.offset);
+    list->items = items;
+    list->end = parser.end;
+    return FF_OK;
+}
+
+static ff_status load_locked(ff_trace *trace, uint32_t id, ff_error *error)
+{
+    struct list *list = code_holding(trace, id);
+    if (!list->items) {
+        struct buffer plain = {0};
+        ff_status status = trace_load_body(trace, list->body, &plain, error);
+        if (status == FF_OK)
+            status = index_code(trace, list, &plain, error);
+        buffer_free(&plain);
+        if (!list->items)
+            return status;
+    }
+    struct parser item = {.next = list->items[id - list->first], .end = list->end};
+    size_t size;
+    const uint8_t *description = (const uint8_t *)get_string(&item, &size);
+    struct block *block;
+    ff_status status = block_compile(trace, id, description, size, &block);
+    if (status == FF_ERR_NOMEM)
+        return trace_out_of_memory(error);
+    if (status != FF_OK)
+        return trace_corrupt(trace, error, "malformed block", list->body.offset);
+    __atomic_store_n(&trace->blocks[id], block, __ATOMIC_RELEASE);
+    return FF_OK;
+}
+
+ff_status block_load(ff_trace *trace, uint32_t id, const struct block **block, ff_error *error)
+{
+    if (id >= trace->block_count)
+        return trace_fail(error, FF_ERR_CORRUPT, "%s: there is no block %" PRIu32, trace->path, id);
+    if ((*block = __atomic_load_n(&trace->blocks[id], __ATOMIC_ACQUIRE)))
+        return FF_OK;
+    pthread_mutex_lock(&trace->lock);
+    ff_status status = trace->blocks[id] ? FF_OK : load_locked(trace, id, error);
+    *block = trace->blocks[id];
+    pthread_mutex_unlock(&trace->lock);
+    return status;
+}
+
+static ff_status parse_links(ff_trace *trace, const struct list *list, const struct buffer *plain,
+                             uint32_t *first_links, ff_error *error)
+{
+    struct parser parser = parser_over(plain->data, plain->size);
+    uint32_t target = 0;
+    for (uint32_t i = 0; i < list->count; i++) {
+        target += (uint32_t)get_signed(&parser);
+        uint32_t source = target + (uint32_t)get_signed(&parser);
+        struct link link = {.target = target, .after = get_byte(&parser)};
+        if (parser.bad || source >= trace->block_count)
+            return trace_corrupt(trace, error, "malformed link", list->body.offset);
+        link.next = first_links[source];
+        if (BUFFER_COUNT(trace->links, struct link) == UINT32_MAX ||
+            !buffer_append(&trace->links, &link, sizeof link))
+            return trace_out_of_memory(error);
+        first_links[source] = BUFFER_COUNT(trace->links, struct link);
+    }
+    return FF_OK;
+}
+
+static ff_status load_links_locked(ff_trace *trace, ff_error *error)
+{
+    uint32_t *first_links = trace_allocate(trace, trace->block_count * sizeof *first_links);
+    if (!first_links)
+        return trace_out_of_memory(error);
+    struct buffer plain = {0};
+    ff_status status = FF_OK;
+    trace->links.size = 0;
+    for (size_t i = 0; status == FF_OK && i < BUFFER_COUNT(trace->link_lists, struct list); i++) {
+        const struct list *list = &BUFFER_ITEMS(trace->link_lists, struct list)[i];
+        status = trace_load_body(trace, list->body, &plain, error);
+        if (status == FF_OK)
+            status = parse_links(trace, list, &plain, first_links, error);
+    }
+    buffer_free(&plain);
+    if (status == FF_OK)
+        __atomic_store_n(&trace->first_links, first_links, __ATOMIC_RELEASE);
+    return status;
+}
+
+ff_status block_load_links(ff_trace *trace, ff_error *error)
+{
+    if (__atomic_load_n(&trace->first_links, __ATOMIC_ACQUIRE))
+        return FF_OK;
+    pthread_mutex_lock(&trace->lock);
+    ff_status status = trace->first_links ? FF_OK : load_links_locked(trace, error);
+    pthread_mutex_unlock(&trace->lock);
+    return status;
+}
+
+ff_status block_follow(ff_trace *trace, const struct block *from, unsigned count,
+                       const struct block **block, ff_error *error)
+{
+    ff_status status = block_load_links(trace, error);
+    if (status != FF_OK)
+        return status;
+    const struct link *links = BUFFER_ITEMS(trace->links, struct link);
+    for (uint32_t i = trace->first_links[from->public.id]; i; i = links[i - 1].next) {
+        if (links[i - 1].after != count)
+            continue;
+        status = block_load(trace, links[i - 1].target, block, error);
+        if (status == FF_OK)
+            __atomic_store_n(&trace->blocks[from->public.id]->stops[count].next, *block,
+                             __ATOMIC_RELEASE);
+        return status;
+    }
+    return trace_fail(error, FF_ERR_CORRUPT, "%s: block %" PRIu32 " has no link after %u",
+                      trace->path, from->public.id, count);
+}
+
+uint32_t ff_trace_block_count(const ff_trace *trace)
+{
+    return trace->block_count;
+}
+
+ff_status ff_trace_block(ff_trace *trace, uint32_t id, const ff_block **block, ff_error *error)
+{
+    const struct block *loaded = NULL;
+    ff_status status = block_load(trace, id, &loaded, error);
+    *block = status == FF_OK ? &loaded->public : NULL;
+    return status;
+}

@@ -1,0 +1,161 @@
+/* open.c: open a trace by reading the head of every record, as far as the file is whole. */
+#include "trace/checksum.h"
+#include "trace/trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *ff_version(void)
+{
+    return FOOTFALL_VERSION;
+}
+
+static ff_status check_file_header(ff_trace *trace, ff_error *error)
+{
+    struct stat facts;
+    if (fstat(trace->file, &facts) != 0)
+        return trace_fail(error, FF_ERR_IO, "%s: %s", trace->path, strerror(errno));
+    if (!S_ISREG(facts.st_mode))
+        return trace_fail(error, FF_ERR_NOT_TRACE, "%s: not a footfall trace: it is %s",
+                          trace->path, S_ISDIR(facts.st_mode) ? "a directory" : "no regular file");
+    trace->summary.file_size = (uint64_t)facts.st_size;
+
+    struct file_header header = {.version = FORMAT_VERSION};
+    size_t size = (size_t)facts.st_size < sizeof header ? (size_t)facts.st_size : sizeof header;
+    ff_status status = trace_read_at(trace, &header, size, 0, error);
+    if (status != FF_OK)
+        return status;
+    if (memcmp(header.magic, FORMAT_MAGIC, sizeof header.magic) != 0 || header.version == 0)
+        return trace_fail(error, FF_ERR_NOT_TRACE, "%s: not a footfall trace%s", trace->path,
+                          size ? "" : ": it is empty");
+    if (header.version > FORMAT_VERSION)
+        return trace_fail(error, FF_ERR_VERSION,
+                          "%s: format version %" PRIu32 " is newer than this footfall reads (%d)",
+                          trace->path, header.version, FORMAT_VERSION);
+    trace->summary.format_version = header.version;
+    return FF_OK;
+}
+
+static ff_status damaged(ff_trace *trace, const char *what, uint64_t offset)
+{
+    return trace_fail(&trace->damage, FF_ERR_CORRUPT, "%s at byte %" PRIu64, what, offset);
+}
+
+/* FF_ERR_CORRUPT means that the file is whole only up to `*offset`. */
+static ff_status read_record(ff_trace *trace, uint64_t *offset, struct buffer *head,
+                             ff_error *error)
+{
+    static const char cut[] = "the file is cut short: it ends inside the record";
+    struct record_header header;
+    uint64_t file_size = trace->summary.file_size;
+    if (*offset + sizeof header > file_size)
+        return damaged(trace, cut, *offset);
+    ff_status status = trace_read_at(trace, &header, sizeof header, *offset, error);
+    if (status != FF_OK)
+        return status;
+    if (header.head_size > LIMIT_HEAD_SIZE || header.body_size > LIMIT_BODY_SIZE)
+        return damaged(trace, "the file is damaged: a record past the size limit", *offset);
+    struct body body = {*offset + sizeof header + header.head_size, header.body_check,
+                        header.body_size};
+    if (body.offset + body.size > file_size)
+        return damaged(trace, cut, *offset);
+
+    if (!buffer_reserve(head, header.head_size))
+        return trace_out_of_memory(error);
+    status = trace_read_at(trace, head->data, header.head_size, *offset + sizeof header, error);
+    if (status != FF_OK)
+        return status;
+    if (!trace_check_agrees(checksum_head(&header, head->data), header.head_check))
+        return damaged(trace, "the file is damaged: bad checksum in the record", *offset);
+    status = trace_add_record(trace, &header, head->data, body);
+    if (status == FF_ERR_NOMEM)
+        return trace_out_of_memory(error);
+    if (status != FF_OK)
+        return damaged(trace, "the file is damaged: a malformed record", *offset);
+    *offset = body.offset + body.size;
+    return FF_OK;
+}
+
+static ff_status read_records(ff_trace *trace, ff_error *error)
+{
+    struct buffer head = {0};
+    ff_status status = FF_OK;
+    uint64_t offset = sizeof(struct file_header);
+    while (status == FF_OK && offset < trace->summary.file_size)
+        status = read_record(trace, &offset, &head, error);
+    buffer_free(&head);
+
+    if (status == FF_OK && !trace->ended)
+        status = damaged(trace,
+                         "the file is cut short (the recorder was killed, ran out of disk or is "
+                         "still running): no end record",
+                         trace->summary.file_size);
+    if (status == FF_ERR_CORRUPT) {
+        trace->summary.damaged = true;
+        trace->summary.incomplete = trace->damage.text;
+        status = FF_OK;
+    }
+    trace->summary.complete = !trace->summary.incomplete[0];
+    return status;
+}
+
+static ff_status load(ff_trace *trace, const char *path, ff_error *error)
+{
+    trace->summary = (ff_summary){.incomplete = "", .host = "", .region = ""};
+    trace->file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (trace->file < 0)
+        return trace_fail(error, FF_ERR_IO, "%s: %s", path, strerror(errno));
+    if (!(trace->path = strdup(path)))
+        return trace_out_of_memory(error);
+    ff_status status = check_file_header(trace, error);
+    if (status == FF_OK)
+        status = read_records(trace, error);
+    if (status != FF_OK)
+        return status;
+    trace->blocks = trace_allocate(trace, trace->block_count * sizeof(struct block *));
+    return trace->blocks && trace_order_slices(trace) ? FF_OK : trace_out_of_memory(error);
+}
+
+ff_status ff_trace_open(const char *path, ff_trace **trace, ff_error *error)
+{
+    *trace = calloc(1, sizeof **trace);
+    if (!*trace)
+        return trace_out_of_memory(error);
+    pthread_mutex_init(&(*trace)->lock, NULL);
+    ff_status status = load(*trace, path, error);
+    if (status != FF_OK) {
+        ff_trace_close(*trace);
+        *trace = NULL;
+    }
+    return status;
+}
+
+void ff_trace_close(ff_trace *trace)
+{
+    if (!trace)
+        return;
+    for (size_t i = 0; i < BUFFER_COUNT(trace->allocations, void *); i++)
+        free(BUFFER_ITEMS(trace->allocations, void *)[i]);
+    struct buffer *buffers[] = {&trace->images,     &trace->threads, &trace->modules,
+                                &trace->mappings,   &trace->code,    &trace->link_lists,
+                                &trace->chunks,     &trace->slices,  &trace->boundaries,
+                                &trace->allocations, &trace->links};
+    for (size_t i = 0; i < sizeof buffers / sizeof(struct buffer *); i++)
+        buffer_free(buffers[i]);
+    ZSTD_freeDCtx(trace->decompressor);
+    pthread_mutex_destroy(&trace->lock);
+    if (trace->file >= 0)
+        close(trace->file);
+    free(trace->path);
+    free(trace);
+}
+
+const ff_summary *ff_trace_summary(const ff_trace *trace)
+{
+    return &trace->summary;
+}

@@ -1,0 +1,72 @@
+/* order.c: the trace's one order: slices by their order numbers, and positions along them. */
+#include "trace/trace.h"
+
+#include <stdlib.h>
+
+static int compare_slices(const void *left, const void *right)
+{
+    const struct slice *a = left, *b = right;
+    if (a->order != b->order)
+        return a->order < b->order ? -1 : 1;
+    if (a->chunk != b->chunk)
+        return a->chunk < b->chunk ? -1 : 1;
+    return a->index_in_chunk < b->index_in_chunk ? -1 : a->index_in_chunk > b->index_in_chunk;
+}
+
+bool trace_order_slices(ff_trace *trace)
+{
+    struct slice *slices = BUFFER_ITEMS(trace->slices, struct slice);
+    size_t count = BUFFER_COUNT(trace->slices, struct slice);
+    if (count)
+        qsort(slices, count, sizeof *slices, compare_slices);
+    uint64_t position = 0;
+    for (size_t i = 0; i < count; i++) {
+        slices[i].position = position;
+        if (slices[i].index_in_chunk == 0 &&
+            !buffer_append(&trace->boundaries, &position, sizeof position))
+            return false;
+        position += slices[i].instructions;
+    }
+    return true;
+}
+
+size_t trace_find_slice(const ff_trace *trace, uint64_t position)
+{
+    const struct slice *slices = BUFFER_ITEMS(trace->slices, struct slice);
+    size_t low = 0, high = BUFFER_COUNT(trace->slices, struct slice);
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (slices[middle].position + slices[middle].instructions <= position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static size_t boundaries_up_to(const ff_trace *trace, uint64_t position)
+{
+    size_t low = 0, high = BUFFER_COUNT(trace->boundaries, uint64_t);
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (BUFFER_ITEMS(trace->boundaries, uint64_t)[middle] <= position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+uint64_t ff_trace_boundary_after(const ff_trace *trace, uint64_t position)
+{
+    size_t index = boundaries_up_to(trace, position);
+    return index < BUFFER_COUNT(trace->boundaries, uint64_t)
+               ? BUFFER_ITEMS(trace->boundaries, uint64_t)[index]
+               : trace->summary.instructions;
+}
+
+uint64_t ff_trace_boundary_before(const ff_trace *trace, uint64_t position)
+{
+    size_t index = position ? boundaries_up_to(trace, position - 1) : 0;
+    return index ? BUFFER_ITEMS(trace->boundaries, uint64_t)[index - 1] : 0;
+}

@@ -1,0 +1,102 @@
+/* trace.h: an open trace, as the reader's files share it. */
+#pragma once
+
+#include "trace/buffer.h"
+#include "trace/error.h"
+#include "trace/format.h"
+
+#include <pthread.h>
+#include <zstd.h>
+
+/* Where a record's body lies. */
+struct body {
+    uint64_t offset, check;
+    uint32_t size;
+};
+
+struct module {
+    ff_module public;
+    struct body body;
+    size_t symbol_count;
+    ff_symbol *symbols; /* loaded on demand */
+};
+
+/* A RECORD_CODE or RECORD_LINKS. */
+struct list {
+    struct body body;
+    uint32_t first, count;
+    const uint8_t **items; /* of code, loaded on demand */
+    const uint8_t *end;
+};
+
+struct chunk {
+    struct body body;
+    ff_thread *thread;
+    struct counts counts;
+    uint32_t stream_sizes[STREAM_COUNT];
+    uint32_t slice_count;
+};
+
+struct slice {
+    uint64_t order, position, instructions;
+    uint32_t chunk, index_in_chunk;
+};
+
+struct link {
+    uint32_t target;
+    uint32_t next; /* of the same block, counting from 1 */
+    uint8_t after; /* this many instructions */
+};
+
+struct ff_trace {
+    int file;
+    char *path;
+    ff_summary summary;
+    ff_error damage;
+    bool started, ended;
+
+    struct buffer images, threads, modules, mappings; /* of pointers */
+    struct buffer code, link_lists, chunks, slices;
+    uint32_t block_count;
+    struct buffer boundaries; /* positions at which a chunk starts */
+
+    /* Guards what is loaded on demand. A compiled block is published atomically. */
+    pthread_mutex_t lock;
+    struct buffer allocations; /* of pointers, freed on closing */
+    uint8_t *pool;
+    size_t pool_left;
+    ZSTD_DCtx *decompressor;
+    struct block **blocks;
+    uint32_t *first_links;
+    struct buffer links;
+};
+
+/* Zeroed memory that lives until the trace closes. Needs the lock once the trace is open. */
+void *trace_allocate(ff_trace *trace, size_t size);
+
+ff_status trace_corrupt(const ff_trace *trace, ff_error *error, const char *what, uint64_t offset);
+
+ff_status trace_read_at(const ff_trace *trace, void *into, size_t size, uint64_t offset,
+                        ff_error *error);
+bool trace_check_agrees(uint64_t computed, uint64_t stored);
+
+/* Replaces the contents of `into`, having checked the checksum. */
+ff_status trace_read_body(const ff_trace *trace, struct body body, struct buffer *into,
+                          ff_error *error);
+
+/* Replaces the contents of `into`, and leaves `padding` zero bytes after them. */
+ff_status trace_decompress(const ff_trace *trace, ZSTD_DCtx *decompressor, const uint8_t *frame,
+                           size_t size, size_t padding, uint64_t offset, struct buffer *into,
+                           ff_error *error);
+
+/* Reads and decompresses a body of one frame. Needs the lock. */
+ff_status trace_load_body(ff_trace *trace, struct body body, struct buffer *into, ff_error *error);
+
+/* Takes in one record while the trace opens. */
+ff_status trace_add_record(ff_trace *trace, const struct record_header *header, const uint8_t *head,
+                           struct body body);
+
+/* Puts the slices in order and gives them positions. */
+bool trace_order_slices(ff_trace *trace);
+/* The first slice that has an instruction at or after `position`; their count if none has. */
+size_t trace_find_slice(const ff_trace *trace, uint64_t position);

@@ -1,0 +1,108 @@
+/* verify.c: read every body, decode every chunk, and compare what it holds with its head. */
+#include "trace/block.h"
+#include "trace/cursor.h"
+
+#include <string.h>
+
+#define MAX_THREADS 256
+
+struct verification {
+    ff_trace *trace;
+    size_t next_chunk;
+    ff_status status; /* the first failure, under the trace's lock */
+    ff_error *error;
+};
+
+static void count_batch(const ff_batch *batch, struct counts *counts)
+{
+    uint64_t kinds = 0; /* 20 bits each, which a batch cannot fill */
+    for (size_t i = 0; i < batch->access_count; i++)
+        kinds += 1ULL << 20 * batch->accesses[i].kind;
+    counts->loads += kinds & 0xfffff;
+    counts->stores += kinds >> 20 & 0xfffff;
+    counts->modifies += kinds >> 40;
+    counts->instructions += batch->instruction_count;
+    for (const ff_run *run = batch->runs; run < batch->runs + batch->run_count; run++) {
+        unsigned last = run->count ? run->block->instructions[run->count - 1].kind : 0;
+        counts->calls += last == FF_INSTRUCTION_CALL || last == FF_INSTRUCTION_CALL_INDIRECT;
+    }
+    counts->syscalls += batch->event && batch->event->type == FF_EVENT_SYSCALL;
+    counts->signals += batch->event && batch->event->type == FF_EVENT_SIGNAL;
+}
+
+static ff_status verify_chunk(ff_trace *trace, ff_cursor *cursor, const struct chunk *chunk,
+                              ff_error *error)
+{
+    struct counts counts = {0};
+    const ff_batch *batch;
+    ff_status status = cursor_seek_chunk(cursor, chunk, error);
+    while (status == FF_OK && (status = ff_cursor_next(cursor, &batch, error)) == FF_OK) {
+        count_batch(batch, &counts);
+        cursor_count_repetition(cursor, &counts);
+    }
+    if (status != FF_END)
+        return status;
+    if (memcmp(&counts, &chunk->counts, sizeof counts) != 0 || !cursor_used_whole_chunk(cursor))
+        return trace_corrupt(trace, error, "a chunk disagrees with its head", chunk->body.offset);
+    return FF_OK;
+}
+
+static void *verify_chunks(void *argument)
+{
+    struct verification *shared = argument;
+    ff_trace *trace = shared->trace;
+    size_t count = BUFFER_COUNT(trace->chunks, struct chunk), index;
+    ff_cursor *cursor;
+    ff_error error;
+    ff_status status = ff_cursor_open(trace, FF_WANT_ACCESSES, &cursor, &error);
+    while (status == FF_OK &&
+           (index = __atomic_fetch_add(&shared->next_chunk, 1, __ATOMIC_RELAXED)) < count)
+        status =
+            verify_chunk(trace, cursor, &BUFFER_ITEMS(trace->chunks, struct chunk)[index], &error);
+    ff_cursor_close(cursor);
+
+    pthread_mutex_lock(&trace->lock);
+    if (status != FF_OK && shared->status == FF_OK) {
+        __atomic_store_n(&shared->next_chunk, count, __ATOMIC_RELAXED);
+        shared->status = trace_fail(shared->error, status, "%s", error.text);
+    }
+    pthread_mutex_unlock(&trace->lock);
+    return NULL;
+}
+
+static ff_status verify_tables(ff_trace *trace, ff_error *error)
+{
+    ff_status status = block_load_links(trace, error);
+    const ff_module *module;
+    for (uint32_t i = 0; status == FF_OK && (module = ff_trace_module(trace, i)); i++) {
+        const ff_symbol *symbols;
+        size_t count;
+        status = ff_trace_symbols(trace, module, &symbols, &count, error);
+    }
+    for (uint32_t id = 0; status == FF_OK && id < trace->block_count; id++) {
+        const struct block *block;
+        status = block_load(trace, id, &block, error);
+    }
+    return status;
+}
+
+ff_status ff_trace_verify(ff_trace *trace, unsigned threads, ff_error *error)
+{
+    struct verification shared = {.trace = trace, .error = error};
+    shared.status = verify_tables(trace, error);
+    if (shared.status != FF_OK)
+        return shared.status;
+
+    pthread_t helpers[MAX_THREADS];
+    unsigned started = 0;
+    while (started + 1 < threads && started < MAX_THREADS &&
+           pthread_create(&helpers[started], NULL, verify_chunks, &shared) == 0)
+        started++;
+    verify_chunks(&shared);
+    while (started)
+        pthread_join(helpers[--started], NULL);
+
+    if (shared.status == FF_OK && trace->summary.damaged)
+        return trace_fail(error, FF_ERR_CORRUPT, "%s: %s", trace->path, trace->damage.text);
+    return shared.status;
+}
