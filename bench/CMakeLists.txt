@@ -1,0 +1,6 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+add_executable(decode decode.c)
+target_link_libraries(decode PRIVATE ff_trace Threads::Threads)
+add_executable(haystack haystack.c)
+target_compile_options(haystack PRIVATE -g)
+add_custom_target(bench_tools DEPENDS decode haystack)
