@@ -31,3 +31,8 @@ foreach(source ${e2e_sources})
     set_tests_properties(e2e/${name} PROPERTIES
         LABELS e2e TIMEOUT 600 ENVIRONMENT FOOTFALL_BUILD=${CMAKE_BINARY_DIR})
 endforeach()
+
+file(GLOB oracle_sources CONFIGURE_DEPENDS oracle/*.c)
+add_executable(oracle ${oracle_sources})
+target_link_libraries(oracle PRIVATE ff_trace PkgConfig::GLIB ${ZYDIS_LIBRARY})
+add_dependencies(tests oracle)

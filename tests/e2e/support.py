@@ -7,6 +7,7 @@ import os
 import shlex
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -15,6 +16,8 @@ FOOTFALL = BUILD / "bin" / "footfall"
 GUESTS = ROOT / "tests" / "guests"
 SAMPLES = Path(os.environ.get("FOOTFALL_SAMPLES", ROOT.parent / "shared" / "samples"))
 LEVELS = ("flow", "memory", "full")
+STATIC = ("-static", "-fno-pie", "-no-pie")  # flags for guest()
+RUNS = range(int(os.environ.get("FOOTFALL_REPEAT", 1)))  # of tests that a race or a seed can fail
 TIMEOUT = 60
 
 
@@ -43,9 +46,10 @@ def run(*command, status=0, input=None, timeout=TIMEOUT, env=None, **options):
         options["stdin"] = subprocess.PIPE
     with started(*command, env={**os.environ, **(env or {})}, **options) as process:
         stdout, stderr = process.communicate(input, timeout)
-    assert status in (None, process.returncode), (
-        f"{shlex.join(process.args)}: status {process.returncode}, not {status}\n{stderr}"
-    )
+    assert status in (
+        None,
+        process.returncode,
+    ), f"{shlex.join(process.args)}: status {process.returncode}, not {status}\n{stderr}"
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
 
@@ -97,8 +101,8 @@ def _build_once(target, inputs, command):
 def guest(name, *flags):
     """Compiles tests/guests/NAME (.c, .cpp or .S), or an absolute path, and returns the program.
 
-    Flags come last, so they override the default -O2. A first line `// flags: ...` adds more.
-    The program is shared between tests: copy it before changing it.
+    Flags override the default -O2, and a Path is one more source. A first line `// flags: ...`
+    adds more. The program is shared between tests: copy it before changing it.
     """
     source = GUESTS / name
     first_line = source.read_text().partition("\n")[0]
@@ -110,10 +114,19 @@ def guest(name, *flags):
     command = ["g++" if source.suffix == ".cpp" else "gcc", "-O2", "-g", "-Wall", "-Wextra"]
     command += ["-D_GNU_SOURCE", "-pthread", *(f"-I{folder}" for folder in includes)]
     command += [source, *own_flags, *flags, "-o", program]
-    return _build_once(program, [source, *sorted(headers)], command)
+    sources = [word for word in command[:-1] if isinstance(word, Path)]
+    return _build_once(program, sources + sorted(headers), command)
 
 
 def program(name):
     """A built program of programs/, such as "exact/loop" or "transparent/longjmp"."""
     sources, built = ROOT / "programs", BUILD / "programs"
     return _build_once(built, sorted(sources.rglob("*")), [sources / "build.sh", built]) / name
+
+
+def wait_until(condition, timeout=TIMEOUT):
+    """Polls until `condition()` is true."""
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)

@@ -1,12 +1,10 @@
-"""The stress programs of programs/, at every level. FOOTFALL_REPEAT sets the runs of each."""
+"""The stress programs of programs/, at every level."""
 import csv
-import os
 import signal
 
 import pytest
-from support import LEVELS, ROOT, footfall, info, program, record, run
+from support import LEVELS, ROOT, RUNS, footfall, info, program, record, run
 
-RUNS = range(int(os.environ.get("FOOTFALL_REPEAT", 1)))
 ACCESS_COUNTS = ("loads", "stores", "modifies")
 
 
