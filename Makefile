@@ -23,7 +23,8 @@ test: all
 test-real: all
 	@$(INSTALL) workloads test real
 	@$(BUILD) --target tests
-	FOOTFALL_REPEAT=20 $(PYTHON) -m pytest -v tests/e2e/test_programs.py tests/real $(ARGS)
+	FOOTFALL_REPEAT=20 $(PYTHON) -m pytest -v tests/real tests/e2e/test_programs.py \
+	    tests/e2e/test_transparency.py tests/e2e/test_oracle.py $(ARGS)
 
 test-sanitized:
 	@$(INSTALL) build test
