@@ -112,6 +112,9 @@ json_t *cli_json_text(const char *bytes);
 /* "0x401000". Addresses are strings, as many JSON readers round large numbers. */
 json_t *cli_json_address(uint64_t address);
 
+/* Two hexadecimal digits for each byte, in address order. */
+json_t *cli_json_bytes(const uint8_t *bytes, size_t size);
+
 /* These take over the reference, and end the line. */
 void cli_write_json(struct writer *out, json_t *value);      /* indented */
 void cli_write_json_line(struct writer *out, json_t *value); /* on one line */

@@ -23,6 +23,14 @@ json_t *cli_json_address(uint64_t address)
     return json_stringn_nocheck(text, (size_t)(put_hex(put_text(text, "0x"), address, 1) - text));
 }
 
+json_t *cli_json_bytes(const uint8_t *bytes, size_t size)
+{
+    g_autofree char *text = g_malloc(2 * size + PUT_NUMBER_ROOM);
+    for (size_t i = 0; i < size; i++)
+        put_hex(text + 2 * i, bytes[i], 2);
+    return json_stringn_nocheck(text, 2 * size);
+}
+
 static int write_json_part(const char *text, size_t size, void *out)
 {
     writer_bytes(out, text, size);

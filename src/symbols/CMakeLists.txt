@@ -9,8 +9,5 @@ list(TRANSFORM rows REPLACE "^#define __NR_([a-z0-9_]+)[ \t]+([0-9]+).*" "SYSCAL
 list(JOIN rows "\n" rows)
 file(CONFIGURE OUTPUT syscall_names.def CONTENT "${rows}\n")
 
-footfall_folder(symbols ff_util PkgConfig::LIBDW ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY})
-if(TARGET ff_trace)
-    target_link_libraries(ff_symbols PUBLIC ff_trace)
-endif()
+footfall_folder(symbols ff_trace ff_util PkgConfig::LIBDW ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY})
 target_include_directories(ff_symbols PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

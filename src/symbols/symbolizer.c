@@ -176,6 +176,18 @@ const struct function *symbolizer_function_by_id(struct symbolizer *symbolizer, 
     return function;
 }
 
+char *symbolizer_place(struct symbolizer *symbolizer, const ff_mapping *mapping, uint64_t address)
+{
+    if (!mapping)
+        return g_strdup(ANONYMOUS);
+    const struct function *function = symbolizer_function(symbolizer, mapping, address);
+    if (!*function->symbol)
+        return g_strdup_printf("%s+0x%" PRIx64, module_name(mapping->module),
+                               address - mapping->bias);
+    return g_strdup_printf("%s+0x%" PRIx64, function->short_name,
+                           function_offset(function, mapping, address));
+}
+
 const ff_symbol *symbolizer_object(struct symbolizer *symbolizer, const ff_module *module,
                                    uint64_t file_address)
 {

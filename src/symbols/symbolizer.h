@@ -43,6 +43,9 @@ static inline uint64_t function_offset(const struct function *function, const ff
     return address - (mapping ? mapping->bias : 0) - function->address;
 }
 
+/* "main+0x1c", or "ls+0x4a2c" in a nameless function. Free with g_free. */
+char *symbolizer_place(struct symbolizer *symbolizer, const ff_mapping *mapping, uint64_t address);
+
 /* The variable that covers an address of the ELF file, or NULL. */
 const ff_symbol *symbolizer_object(struct symbolizer *symbolizer, const ff_module *module,
                                    uint64_t file_address);

@@ -1,0 +1,65 @@
+/* info.c: the `info` command, which answers from the trace's tables without decoding it. */
+#include "cli/info.h"
+
+const char *image_origin_name(ff_image_origin origin)
+{
+    static const char *const names[] = {"first", "fork", "vfork", "exec"};
+    return names[origin];
+}
+
+GPtrArray *image_arguments(const ff_image *image)
+{
+    GPtrArray *arguments = g_ptr_array_new();
+    for (size_t at = 0; at < image->arguments_size; at += strlen(image->arguments + at) + 1)
+        g_ptr_array_add(arguments, (char *)image->arguments + at);
+    return arguments;
+}
+
+char *format_start_time(const ff_summary *summary)
+{
+    g_autoptr(GDateTime) time =
+        g_date_time_new_from_unix_utc((gint64)(summary->start_time / 1000000000));
+    return g_date_time_format_iso8601(time);
+}
+
+static int run(int argc, char **argv)
+{
+    bool json = false, all = false, finds_undescribed = false;
+    const struct cli_option options[] = {
+        OPTION_JSON(&json),
+        {"all", 0, OPTION_FLAG, &all, NULL, "List every process, thread and module"},
+        {"undescribed", 0, OPTION_FLAG, &finds_undescribed, NULL,
+         "Find the instructions whose accesses were not recorded"},
+        {0},
+    };
+    const struct cli_syntax syntax = {&info_command, options, NULL, 1, 1, false, NULL};
+    const char *path = cli_parse(&syntax, argc, argv)[0];
+
+    ff_error error;
+    g_autoptr(view_t) view = NULL;
+    g_autoptr(GArray) undescribed = NULL;
+    struct writer *out = NULL;
+    ff_status status = view_open(path, NULL, &view, &error);
+    if (status == FF_OK && finds_undescribed) {
+        view->progress = cli_progress;
+        status = view_need_level(view, FF_LEVEL_MEMORY, "--undescribed", &error);
+        if (status == FF_OK)
+            status = undescribed_find(view, &undescribed, &error);
+    }
+    if (status == FF_OK)
+        status = cli_open_output(view, NULL, &out, &error);
+    if (status == FF_OK && json)
+        cli_write_json(out, info_json(view, undescribed));
+    else if (status == FF_OK)
+        info_write_text(view, undescribed, all, out);
+    return cli_exit_status(writer_finish(out, status, &error), &error);
+}
+
+const struct command info_command = {
+    .name = "info",
+    .arguments = "FILE [OPTION...]",
+    .summary = "Show what a trace holds: totals, processes, threads and modules",
+    .example = "footfall info ls.trace\n"
+               "footfall info ls.trace --json",
+    .run = run,
+};
