@@ -7,7 +7,7 @@ import sys
 import time
 
 import pytest
-from support import FOOTFALL, LEVELS, TIMEOUT, footfall, info, record, started
+from support import FOOTFALL, LEVELS, TIMEOUT, dump, footfall, info, record, started
 
 
 @pytest.mark.parametrize("level", LEVELS)
@@ -21,10 +21,17 @@ def test_pipeline_is_one_trace(level, trace):
 
 def test_exec_with_an_empty_environment_is_followed(trace):
     assert record(trace, "env", "-i", "/usr/bin/env").stdout == ""
-    assert (
-        '"exit_group"'
-        in footfall("dump", trace, "--json", "--from", info(trace)["instructions"] - 1).stdout
-    )
+    calls = [line["name"] for line in dump(trace, "--events") if line["event"] == "syscall"]
+    assert calls.count("execve") == 1 and calls[-1] == "exit_group"
+
+
+def test_trace_shows_each_delivery_and_return(trace):
+    record(trace, "sh", "-c", "trap : USR1; kill -USR1 $$; kill -USR1 $$")
+    seen = [line for line in dump(trace, "--events") if line["event"].startswith("signal")]
+    assert [line["event"] for line in seen] == ["signal", "signal_return"] * 2
+    assert seen[0]["name"] == "SIGUSR1" and seen[0]["address"] == seen[1]["address"]
+    handler = dump(trace, "--from", seen[0]["position"], "--count", 1)[0]
+    assert handler["address"] == seen[0]["handler"]
 
 
 def test_footfall_under_footfall(trace, tmp_path):

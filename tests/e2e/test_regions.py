@@ -7,7 +7,7 @@ from support import FOOTFALL, LEVELS, STATIC, dump, footfall, guest, info, progr
 
 
 def instructions(trace, *select):
-    return [line for line in dump(trace, *select) if line["event"] == "instruction"]
+    return [line for line in dump(trace, *select) if line["event"] == "instr"]
 
 
 def functions(trace, *select):
@@ -17,7 +17,7 @@ def functions(trace, *select):
 
 def steps(trace, *select):
     """Instructions and accesses, without what differs between two runs of a static program."""
-    lines = [line for line in dump(trace, *select) if line["event"] in ("instruction", "access")]
+    lines = [line for line in dump(trace, *select) if line["event"] in ("instr", "mem")]
     return [{key: line[key] for key in line.keys() - {"position", "pid", "tid"}} for line in lines]
 
 
