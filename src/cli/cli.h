@@ -62,7 +62,7 @@ struct cli_option {
 struct cli_syntax {
     const struct command *command;
     const struct cli_option *options; /* or NULL */
-    struct selection *selection;      /* if set, the SELECT options fill it in */
+    struct selection *selection;      /* if set, the SELECT options not in `options` fill it in */
     int least_operands, most_operands;
     bool runs_program;     /* options end at the first operand, and usage errors exit with 125 */
     const char *more_help; /* follows the options in --help; or NULL */

@@ -1,5 +1,7 @@
 /* dump.c: the `dump` command. */
 #include "cli/dump.h"
+#include "cli/foreign.h"
+#include "util/fail.h"
 
 const char *const dump_access_names[] = {"load", "store", "modify"};
 const char *const dump_event_names[] = {
@@ -64,15 +66,21 @@ static ff_status dump_view(struct dump *dump, unsigned want, ff_error *error)
 }
 
 struct dump_options {
-    bool json, events, registers;
+    bool json, events, registers, highlight;
     struct selection selection;
+    struct task_options tasks;
 };
 
 static ff_status dump_trace(const char *path, const struct dump_options *options,
                             struct writer *out, ff_error *error)
 {
     g_autoptr(view_t) view = NULL;
-    ff_status status = cli_open_view(path, &options->selection, &view, error);
+    struct selection selection = options->selection;
+    ff_status status = task_options_select(&options->tasks, &selection, error);
+    if (status == FF_OK)
+        status = cli_open_view(path, &selection, &view, error);
+    if (status == FF_OK && (options->highlight || options->tasks.names))
+        status = FAIL(error, FF_ERR_ARGUMENT, "--name and --highlight are only for CTF traces");
     if (status == FF_OK && options->registers)
         status = view_need_level(view, FF_LEVEL_FULL, "--registers", error);
     if (status != FF_OK)
@@ -81,6 +89,23 @@ static ff_status dump_trace(const char *path, const struct dump_options *options
     unsigned want = FF_WANT_VALUES | (options->registers ? FF_WANT_REGISTERS : 0);
     struct dump dump = {.view = view, .out = out, .json = options->json};
     return dump_view(&dump, options->events ? FF_WANT_EVENTS_ONLY : want, error);
+}
+
+static ff_status dump_other_trace(const char *path, const struct dump_options *options,
+                                  struct writer *out, ff_error *error)
+{
+    const struct selection *selection = &options->selection;
+    if (selection->function || selection->module || options->events || options->registers)
+        return FAIL(error, FF_ERR_ARGUMENT,
+                    "--function, --module, --events and --registers are only for footfall traces");
+    const struct foreign_dump_options foreign = {
+        .json = options->json,
+        .highlight = options->highlight,
+        .from = selection->from,
+        .count = selection->count,
+        .tasks = options->tasks,
+    };
+    return dump_foreign(path, &foreign, out, error);
 }
 
 static int run(int argc, char **argv)
@@ -92,6 +117,15 @@ static int run(int argc, char **argv)
          "Only system calls, signals and other events"},
         {"registers", 0, OPTION_FLAG, &options.registers, NULL,
          "Also the registers that each instruction changed"},
+        {"name", 0, OPTION_TEXTS, &options.tasks.names, "LIST",
+         "CTF: only processes or threads of these names"},
+        {"highlight", 0, OPTION_FLAG, &options.highlight, NULL,
+         "CTF: show all events, with the matches in bold"},
+        {"no-children", 0, OPTION_FLAG, &options.tasks.without_children, NULL,
+         "CTF: leave out the children of --pid"},
+        {"pid", 0, OPTION_TEXTS, &options.tasks.pids, "PID",
+         "Only this process; CTF: a list, with children"},
+        {"tid", 0, OPTION_TEXTS, &options.tasks.tids, "TID", "Only this thread; CTF: a list"},
         {0},
     };
     const struct cli_syntax syntax = {&dump_command, rows, &options.selection, 1, 1, false, NULL};
@@ -101,18 +135,22 @@ static int run(int argc, char **argv)
     struct writer *out;
     ff_status status = cli_open_output(NULL, NULL, &out, &error);
     if (status == FF_OK)
-        status = dump_trace(path, &options, out, &error);
+        status =
+            (is_foreign_trace(path) ? dump_other_trace : dump_trace)(path, &options, out, &error);
     return cli_exit_status(writer_finish(out, status, &error), &error);
 }
 
 const struct command dump_command = {
     .name = "dump",
-    .arguments = "FILE [OPTION...]",
+    .arguments = "FILE|CTF-DIR [OPTION...]",
     .summary = "Print a trace, instruction by instruction",
     .details = "A line has the position, thread, address, function and instruction. Accesses,\n"
-               "system calls and other events follow the instruction that they belong to.",
+               "system calls and other events follow the instruction that they belong to.\n\n"
+               "Also reads CTF traces such as LTTng's, and GDB's trace files. There, --from and\n"
+               "--count are in events, or in GDB's frames.",
     .example = "footfall dump ls.trace --from 100k --count 20\n"
                "footfall dump ls.trace --function opendir --json\n"
-               "footfall dump ls.trace --events",
+               "footfall dump ls.trace --events\n"
+               "footfall dump ~/lttng-traces/session --name nginx",
     .run = run,
 };

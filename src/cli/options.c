@@ -29,6 +29,14 @@ static const struct cli_option *option_at(const struct parser *parser, guint ind
     return &g_array_index(parser->options, struct cli_option, index);
 }
 
+static bool has_own_option(const struct cli_syntax *syntax, const char *name)
+{
+    for (const struct cli_option *option = syntax->options; option && option->name; option++)
+        if (strcmp(option->name, name) == 0)
+            return true;
+    return false;
+}
+
 static GArray *gather_options(const struct cli_syntax *syntax, bool *help)
 {
     GArray *options = g_array_new(FALSE, FALSE, sizeof(struct cli_option));
@@ -48,7 +56,9 @@ static GArray *gather_options(const struct cli_syntax *syntax, bool *help)
             {"module", 0, OPTION_TEXT, &selection->module, "NAME",
              "Only the code of this program or library"},
         };
-        g_array_append_vals(options, select, G_N_ELEMENTS(select));
+        for (size_t i = 0; i < G_N_ELEMENTS(select); i++)
+            if (!has_own_option(syntax, select[i].name))
+                g_array_append_val(options, select[i]);
     }
     g_array_append_vals(
         options, &(struct cli_option){"help", 'h', OPTION_FLAG, help, NULL, "Show this help"}, 1);

@@ -96,6 +96,11 @@ struct short_text text_size(uint64_t bytes)
     return result;
 }
 
+const char *text_after(const char *text, const char *prefix)
+{
+    return g_str_has_prefix(text, prefix) ? text + strlen(prefix) : NULL;
+}
+
 char *text_safe(const char *bytes)
 {
     GString *safe = g_string_sized_new(strlen(bytes));

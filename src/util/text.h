@@ -17,6 +17,9 @@ struct short_text {
 struct short_text text_count(uint64_t count);
 struct short_text text_size(uint64_t bytes);
 
+/* What follows `prefix`, or NULL if the text does not begin with it. */
+const char *text_after(const char *text, const char *prefix);
+
 /* One line of valid UTF-8 that cannot steer a terminal: bytes that are not printable characters
  * become \xNN. Free with g_free. */
 char *text_safe(const char *bytes);
