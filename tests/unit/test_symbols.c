@@ -1,0 +1,189 @@
+/* test_symbols.c: symbols of this very process, checked against the compiler and the loader. */
+#include "symbols/disassemble.h"
+#include "symbols/extract.h"
+#include "symbols/syscalls.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+long test_variable[3];
+_Thread_local int test_thread_variable;
+
+static struct elf_facts facts_of(const char *path)
+{
+    struct elf_facts facts;
+    int file = open(path, O_RDONLY);
+    assert_true(elf_facts_from_file(file, path, &facts));
+    close(file);
+    for (size_t i = 1; i < facts.symbol_count; i++)
+        assert_true(facts.symbols[i - 1].address <= facts.symbols[i].address);
+    return facts;
+}
+
+static const ff_symbol *symbol_named(const struct elf_facts *facts, const char *name,
+                                     ff_symbol_kind kind)
+{
+    for (size_t i = 0; i < facts->symbol_count; i++)
+        if (facts->symbols[i].kind == kind && strcmp(facts->symbols[i].name, name) == 0)
+            return &facts->symbols[i];
+    fail_msg("no symbol %s of kind %d", name, kind);
+    abort();
+}
+
+static void own_symbols(G_GNUC_UNUSED void **state)
+{
+    struct elf_facts facts = facts_of("/proc/self/exe");
+    const ff_symbol *function = symbol_named(&facts, "own_symbols", FF_SYMBOL_FUNCTION);
+    const ff_symbol *variable = symbol_named(&facts, "test_variable", FF_SYMBOL_OBJECT);
+    assert_int_equal(variable->address - function->address,
+                     (uintptr_t)test_variable - (uintptr_t)own_symbols);
+    assert_true(variable->size >= sizeof test_variable);
+    assert_int_equal(symbol_named(&facts, "test_thread_variable", FF_SYMBOL_TLS)->size, sizeof(int));
+
+    const char *stub = (const char *)own_symbols - function->address +
+                       symbol_named(&facts, "getpid", FF_SYMBOL_PLT)->address;
+    assert_int_equal(((pid_t(*)(void))stub)(), getpid());
+    elf_facts_free(&facts);
+}
+
+static void library_symbols(G_GNUC_UNUSED void **state)
+{
+    Dl_info library;
+    assert_true(dladdr((void *)getppid, &library));
+    struct elf_facts facts = facts_of(library.dli_fname);
+    const ff_symbol *symbol = symbol_named(&facts, "getppid", FF_SYMBOL_FUNCTION);
+    assert_ptr_equal((char *)library.dli_fbase + symbol->address, library.dli_saddr);
+    assert_true(facts.build_id_size > 0);
+
+    symbol = symbol_named(&facts, "malloc", FF_SYMBOL_FUNCTION);
+    assert_true(symbol[-1].address < symbol->address); /* it comes before __libc_malloc */
+    assert_true(symbol_named(&facts, "strlen", FF_SYMBOL_FUNCTION)->size > 0); /* an ifunc */
+    elf_facts_free(&facts);
+}
+
+static void symbols_from_memory(G_GNUC_UNUSED void **state)
+{
+    const Elf64_Ehdr *vdso = GSIZE_TO_POINTER(getauxval(AT_SYSINFO_EHDR));
+    size_t size = vdso->e_shoff + vdso->e_shnum * sizeof(Elf64_Shdr);
+    struct elf_facts facts;
+    assert_true(elf_facts_from_memory(vdso, size, &facts));
+    assert_true(symbol_named(&facts, "clock_gettime", FF_SYMBOL_FUNCTION)->size > 0);
+    elf_facts_free(&facts);
+    assert_false(elf_facts_from_memory("#!/bin/sh\n", 10, &facts));
+    assert_int_equal(facts.symbol_count, 0);
+}
+
+/* The test is mostly for the sanitizers. */
+static void damaged_files_give_sorted_symbols(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *whole = NULL;
+    size_t size, with_symbols = 0;
+    assert_true(g_file_get_contents("/bin/true", &whole, &size, NULL));
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 300; round++) {
+        g_autofree char *copy = g_memdup2(whole, size);
+        for (int i = 0; i < 100; i++)
+            copy[g_rand_int_range(random, 0, (int)size)] = (char)g_rand_int(random);
+        struct elf_facts facts;
+        elf_facts_from_memory(copy, size, &facts);
+        for (size_t i = 1; i < facts.symbol_count; i++)
+            assert_true(facts.symbols[i - 1].address <= facts.symbols[i].address);
+        with_symbols += facts.symbol_count > 0;
+        elf_facts_free(&facts);
+    }
+    assert_true(with_symbols > 100);
+}
+
+static void names_match(G_GNUC_UNUSED void **state)
+{
+    static const struct {
+        const char *symbol, *wanted;
+        bool matches;
+    } cases[] = {
+        {"parse", "parse", true},
+        {"parse_line", "parse", false},
+        {"parse.isra.0.part.1", "parse", true},
+        {"parse.cold", "parse", false},
+        {"parse.part.0.cold", "parse", false},
+        {"parse.cold", "parse.cold", true},
+        {"counter.0", "counter", true},
+        {"memcpy@@GLIBC_2.14", "memcpy", true},
+        {"main.main", "main", false},
+        {"", "", false},
+        {"_ZN2ns4stepEi", "ns::step", true},
+        {"_ZN2ns4stepEi", "ns::step(int)", true},
+        {"_ZN2ns4stepEi", "ns::step(long)", false},
+        {"_ZN2ns4stepEi", "ns", false},
+        {"_ZN2ns4stepEi.isra.0", "ns::step(int)", true},
+        {"_ZN2ns4stepEi.cold", "ns::step", false},
+        {"_Z3addIiET_S0_S0_", "add", true},
+        {"_Z4nameB5cxx11v", "name", true},
+        {"_ZN3BoxIiE3getEv", "Box", false},
+        {"_ZN4demo4main17h0123456789abcdefE", "demo::main", true},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        if (symbol_name_matches(cases[i].symbol, cases[i].wanted) != cases[i].matches)
+            fail_msg("'%s' against '%s'", cases[i].symbol, cases[i].wanted);
+}
+
+static void instructions_as_text(G_GNUC_UNUSED void **state)
+{
+    static const struct {
+        const char *bytes;
+        uint8_t length;
+        const char *text;
+    } cases[] = {
+        {"\x48\x89\xe5", 3, "mov %rsp, %rbp"},
+        {"\x8b\x44\x8b\xfc", 4, "mov -0x4(%rbx,%rcx,4), %eax"},
+        {"\x48\x8d\x05\x10\x00\x00\x00", 7, "lea 0x10(%rip), %rax"},
+        {"\xe8\x0b\x00\x00\x00", 5, "call 0x1010"},
+        {"\x06", 1, "(bad)"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        ff_instruction instruction = {0x1000, (const uint8_t *)cases[i].bytes, cases[i].length, 0,
+                                      false};
+        char text[DISASSEMBLY_SIZE];
+        disassemble(&instruction, text);
+        assert_string_equal(text, cases[i].text);
+    }
+}
+
+static void system_calls(G_GNUC_UNUSED void **state)
+{
+    assert_string_equal(syscall_name(SYS_openat), "openat");
+    assert_string_equal(syscall_label(9999).text, "syscall_9999");
+    assert_int_equal(syscall_argument_count(SYS_getpid), 0);
+    assert_int_equal(syscall_argument_count(SYS_write), 3);
+    assert_int_equal(syscall_argument_count(UINT64_MAX), 6);
+    assert_string_equal(syscall_error_name(-ENOENT), "ENOENT");
+    assert_null(syscall_error_name(-5000));
+
+    ff_event event = {.data = (const uint8_t *)"old\0new", .data_size = 8};
+    event.syscall.number = SYS_renameat;
+    assert_null(syscall_path_argument(&event, 0));
+    assert_string_equal(syscall_path_argument(&event, 1), "old");
+    assert_string_equal(syscall_path_argument(&event, 3), "new");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(own_symbols),
+        cmocka_unit_test(library_symbols),
+        cmocka_unit_test(symbols_from_memory),
+        cmocka_unit_test(damaged_files_give_sorted_symbols),
+        cmocka_unit_test(names_match),
+        cmocka_unit_test(instructions_as_text),
+        cmocka_unit_test(system_calls),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
