@@ -77,26 +77,33 @@ static void append_entry(G_GNUC_UNUSED void *key, void *entry, void *found)
     g_array_append_vals(found, entry, 1);
 }
 
+static ff_status count_suspects(const struct view *view, const bool *suspects, GArray *found,
+                                ff_error *error)
+{
+    unsigned workers = walk_worker_count();
+    struct search *searches = g_new(struct search, workers);
+    for (unsigned i = 0; i < workers; i++)
+        searches[i] = (struct search){suspects, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    ff_status status = walk_parallel(view, 0, count_batch, searches, sizeof *searches, error);
+    for (unsigned i = 0; i < workers; i++) {
+        g_hash_table_foreach(searches[i].found, append_entry, found);
+        g_hash_table_unref(searches[i].found);
+    }
+    g_free(searches);
+    merge_repeats(found);
+    return status;
+}
+
 ff_status undescribed_find(const struct view *view, GArray **found, ff_error *error)
 {
     *found = g_array_new(FALSE, FALSE, sizeof(struct undescribed));
     if (view->summary->level == FF_LEVEL_FLOW)
         return FF_OK;
-    g_autofree bool *suspects = g_new0(bool, ff_trace_block_count(view->trace));
+    bool *suspects = g_new0(bool, ff_trace_block_count(view->trace));
     bool any = false;
     ff_status status = mark_suspects(view->trace, suspects, &any, error);
-    if (status != FF_OK || !any)
-        return status;
-
-    unsigned workers = walk_worker_count();
-    g_autofree struct search *searches = g_new(struct search, workers);
-    for (unsigned i = 0; i < workers; i++)
-        searches[i] = (struct search){suspects, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-    status = walk_parallel(view, 0, count_batch, searches, sizeof *searches, error);
-    for (unsigned i = 0; i < workers; i++) {
-        g_hash_table_foreach(searches[i].found, append_entry, *found);
-        g_hash_table_unref(searches[i].found);
-    }
-    merge_repeats(*found);
+    if (status == FF_OK && any)
+        status = count_suspects(view, suspects, *found, error);
+    g_free(suspects);
     return status;
 }

@@ -25,10 +25,12 @@ json_t *cli_json_address(uint64_t address)
 
 json_t *cli_json_bytes(const uint8_t *bytes, size_t size)
 {
-    g_autofree char *text = g_malloc(2 * size + PUT_NUMBER_ROOM);
+    char *text = g_malloc(2 * size + PUT_NUMBER_ROOM);
     for (size_t i = 0; i < size; i++)
         put_hex(text + 2 * i, bytes[i], 2);
-    return json_stringn_nocheck(text, 2 * size);
+    json_t *string = json_stringn_nocheck(text, 2 * size);
+    g_free(text);
+    return string;
 }
 
 static int write_json_part(const char *text, size_t size, void *out)

@@ -197,15 +197,15 @@ static ff_status write_batch(void *state, const ff_batch *batch, G_GNUC_UNUSED f
 {
     struct ctf_stream *stream = stream_of(state, batch->thread);
     for (struct step step = steps_of(batch); step_next(&step);) {
-        if (step.kind == STEP_INSTRUCTION) {
+        if (step.event) {
+            write_event(stream, step.event, step.position);
+        } else if (step.kind == STEP_INSTRUCTION) {
             char *out = begin_event(stream, EVENT_INSTR, INSTR_SIZE, step.position);
             out = put_u8(put_u64(out, step.instruction->address), step.instruction->length);
             ctf_stream_commit(stream, out);
         }
         write_accesses(stream, &step);
     }
-    if (batch->event)
-        write_event(stream, batch->event, batch->position);
     return ctf_stream_failed(stream) ? FF_END : FF_OK;
 }
 

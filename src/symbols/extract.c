@@ -78,14 +78,41 @@ static bool add_table(Elf *elf, GElf_Word type, GHashTable *resolvers, GArray *c
     return false;
 }
 
-static int compare_candidates(const void *left, const void *right)
+static int compare_aliases(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
-    if (a->symbol.address != b->symbol.address)
-        return a->symbol.address < b->symbol.address ? -1 : 1;
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
     return strcmp(a->symbol.name, b->symbol.name);
+}
+
+/* A radix sort by address, since comparing took most of the time that a module costs. */
+static void sort_candidates(struct candidate *all, size_t count)
+{
+    enum { BITS = 11, BUCKETS = 1 << BITS };
+    uint64_t varying = 0;
+    for (size_t i = 0; i < count; i++)
+        varying |= all[i].symbol.address ^ all[0].symbol.address;
+    struct candidate *spare = g_new(struct candidate, count), *from = all, *to = spare;
+    for (unsigned shift = 0; shift < 64 && varying >> shift; shift += BITS) {
+        uint32_t starts[BUCKETS + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[(from[i].symbol.address >> shift) % BUCKETS + 1]++;
+        for (size_t bucket = 1; bucket < BUCKETS; bucket++)
+            starts[bucket] += starts[bucket - 1];
+        for (size_t i = 0; i < count; i++)
+            to[starts[(from[i].symbol.address >> shift) % BUCKETS]++] = from[i];
+        to = from;
+        from = from == all ? spare : all;
+    }
+    if (from != all)
+        memcpy(all, from, count * sizeof *all);
+    g_free(spare);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && all[end].symbol.address == all[start].symbol.address)
+            end++;
+        qsort(all + start, end - start, sizeof *all, compare_aliases);
+    }
 }
 
 /* The size of an alias or an unwind entry, or else the distance to whatever comes next. */
@@ -117,12 +144,12 @@ static bool repeats(const ff_symbol *symbol, size_t name_length, const ff_symbol
 /* Drops repeats, and the labels and unwind entries that lie within a better-known function. */
 static void settle(GArray *candidates, struct elf_facts *facts)
 {
-    g_array_sort(candidates, compare_candidates);
+    struct candidate *all = (struct candidate *)candidates->data;
+    sort_candidates(all, candidates->len);
     facts->storage = g_string_chunk_new(1 << 16);
-    facts->symbols = g_new(ff_symbol, candidates->len);
+    facts->symbols = g_new0(ff_symbol, candidates->len);
     uint64_t code_start = 0, code_end = 0;
     for (size_t i = 0; i < candidates->len; i++) {
-        const struct candidate *all = &g_array_index(candidates, struct candidate, 0);
         ff_symbol symbol = all[i].symbol;
         bool is_code = symbol.kind == FF_SYMBOL_FUNCTION || symbol.kind == FF_SYMBOL_PLT;
         bool adds_nothing =

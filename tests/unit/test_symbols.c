@@ -47,7 +47,8 @@ static void own_symbols(G_GNUC_UNUSED void **state)
     assert_int_equal(variable->address - function->address,
                      (uintptr_t)test_variable - (uintptr_t)own_symbols);
     assert_true(variable->size >= sizeof test_variable);
-    assert_int_equal(symbol_named(&facts, "test_thread_variable", FF_SYMBOL_TLS)->size, sizeof(int));
+    assert_int_equal(symbol_named(&facts, "test_thread_variable", FF_SYMBOL_TLS)->size,
+                     sizeof(int));
 
     const char *stub = (const char *)own_symbols - function->address +
                        symbol_named(&facts, "getpid", FF_SYMBOL_PLT)->address;
@@ -177,12 +178,9 @@ static void system_calls(G_GNUC_UNUSED void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(own_symbols),
-        cmocka_unit_test(library_symbols),
-        cmocka_unit_test(symbols_from_memory),
-        cmocka_unit_test(damaged_files_give_sorted_symbols),
-        cmocka_unit_test(names_match),
-        cmocka_unit_test(instructions_as_text),
+        cmocka_unit_test(own_symbols),         cmocka_unit_test(library_symbols),
+        cmocka_unit_test(symbols_from_memory), cmocka_unit_test(damaged_files_give_sorted_symbols),
+        cmocka_unit_test(names_match),         cmocka_unit_test(instructions_as_text),
         cmocka_unit_test(system_calls),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -104,8 +104,11 @@ static void discarded_directory_never_appears(G_GNUC_UNUSED void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(numbers_equal_printf),    TEST(failure_keeps_the_old_file),        TEST(link_is_followed),
-        TEST(full_device_is_reported), TEST(discarded_directory_never_appears),
+        TEST(numbers_equal_printf),
+        TEST(failure_keeps_the_old_file),
+        TEST(link_is_followed),
+        TEST(full_device_is_reported),
+        TEST(discarded_directory_never_appears),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
