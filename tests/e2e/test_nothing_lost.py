@@ -54,7 +54,7 @@ def assert_nothing_stays(processes):
 
 def assert_incomplete_but_readable(trace):
     summary = footfall_json("info", trace, status=None)
-    assert summary["complete"] is False and summary["incomplete"]
+    assert summary["complete"] is False and summary["incomplete_reason"]
     if summary["instructions"]:
         last = footfall("dump", trace, "--from", summary["instructions"] - 1, status=None)
         assert last.returncode in (0, 1) and last.stdout
@@ -96,7 +96,7 @@ def test_program_killed(trace):
         assert recorder.wait(TIMEOUT) == -signal.SIGKILL
         assert_nothing_stays(processes)
     summary = assert_incomplete_but_readable(trace)
-    assert summary["stores"] > 1_000_000 and "kill" in summary["incomplete"].lower()
+    assert summary["stores"] > 1_000_000 and "kill" in summary["incomplete_reason"].lower()
 
 
 def test_recorder_killed(trace):
