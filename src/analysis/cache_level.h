@@ -1,0 +1,64 @@
+/* cache_level.h: one set-associative cache that evicts the least recently used line. */
+#pragma once
+
+#include <footfall/footfall.h>
+
+struct cache_shape {
+    uint64_t size, ways, line; /* sizes are in bytes */
+};
+
+#define CACHE_DEFAULT_L1 ((struct cache_shape){32 << 10, 8, 64})
+#define CACHE_DEFAULT_LL ((struct cache_shape){8 << 20, 16, 64})
+
+/* Reads cachegrind's "SIZE,WAYS,LINE". `option` names it in the message. */
+ff_status cache_shape_parse(const char *option, const char *text, struct cache_shape *shape,
+                            ff_error *error);
+
+/* A use of one line. An access that straddles two lines makes two, with one origin. */
+struct line_use {
+    uint64_t line;
+    uint64_t origin; /* the caller's */
+};
+
+struct cache_level {
+    uint64_t set_mask;
+    unsigned ways, line_bits;
+    uint64_t *lines;  /* `ways` for each set, latest first */
+    uint64_t *latest; /* for each set; see cache_level_sift() */
+};
+
+void cache_level_init(struct cache_level *level, struct cache_shape shape);
+void cache_level_clear(struct cache_level *level);
+
+/* Or this into a line number, so that equal addresses of two processes are different lines. */
+static inline uint64_t cache_space_of(const ff_image *image)
+{
+    while (image->origin == FF_IMAGE_VFORK && image->parent)
+        image = image->parent;
+    return (uint64_t)(image->index + 1) << 44;
+}
+
+/* Returns true on a miss. */
+static inline bool cache_level_use(const struct cache_level *level, uint64_t line)
+{
+    uint64_t *way = level->lines + (line & level->set_mask) * level->ways, moved = line;
+    for (const uint64_t *end = way + level->ways; way < end; way++) {
+        uint64_t held = *way;
+        *way = moved;
+        if (held == line)
+            return false;
+        moved = held;
+    }
+    return true;
+}
+
+/* Most uses are of their set's latest line. They hit and change nothing, here and in any cache
+ * with more sets. This drops them without a branch, and returns how many are left in `kept`, which
+ * may be `uses`. Those must then go to cache_level_use(). */
+size_t cache_level_sift(const struct cache_level *level, const struct line_use *uses, size_t count,
+                        struct line_use *kept);
+
+/* Writes the uses that accesses make, at most two each, and returns how many. An origin is the
+ * access's index plus `first_origin`. */
+size_t cache_level_split(const struct cache_level *level, const ff_batch *batch,
+                         uint64_t first_origin, struct line_use *uses);

@@ -1,0 +1,28 @@
+/* miss_curve.h: the misses of data caches of every size, from one pass. */
+#pragma once
+
+#include "analysis/cache_level.h"
+#include "analysis/select.h"
+
+enum { MISS_CURVE_MOST_POINTS = 24 };
+
+/* Sizes double from about 4 KiB to about 64 MiB. Every count is exact. */
+struct miss_curve {
+    uint64_t ways, line; /* of all the caches */
+    uint64_t accesses;   /* a miss ratio is misses / accesses; may be 0 */
+    unsigned count;
+    struct miss_curve_point {
+        uint64_t size, misses;
+    } points[MISS_CURVE_MOST_POINTS];
+};
+
+/* For caches with the ways and line size of `like`, such as CACHE_DEFAULT_L1. The trace must have
+ * FF_LEVEL_MEMORY or more. */
+ff_status miss_curve_compute(const struct view *view, struct cache_shape like,
+                             struct miss_curve *curve, ff_error *error);
+
+/* The same within a walk of the caller's, which must want accesses. */
+struct miss_counter;
+struct miss_counter *miss_counter_new(struct cache_shape like);
+void miss_counter_add(struct miss_counter *counter, const ff_batch *batch);
+void miss_counter_finish(struct miss_counter *counter, struct miss_curve *curve); /* frees it */
