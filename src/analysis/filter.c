@@ -127,7 +127,7 @@ void filter_resume(struct filter *filter, const ff_thread *thread)
     filter->threads[thread->index].passed = true;
 }
 
-static bool may_fork(uint64_t syscall)
+bool syscall_may_fork(uint64_t syscall)
 {
     return syscall == SYS_fork || syscall == SYS_vfork || syscall == SYS_clone ||
            syscall == SYS_clone3;
@@ -163,7 +163,7 @@ bool filter_event(struct filter *filter, const ff_thread *thread, const ff_event
     case FF_EVENT_RENAME:
         return true;
     case FF_EVENT_SYSCALL:
-        if (state->inside && may_fork(event->syscall.number))
+        if (state->inside && syscall_may_fork(event->syscall.number))
             g_array_append_vals(filter->forks, &(struct fork_site){thread->image, *state}, 1);
         return state->passed;
     case FF_EVENT_SIGNAL:
