@@ -1,6 +1,7 @@
 /* test_symbols.c: symbols of this very process, checked against the compiler and the loader. */
 #include "symbols/disassemble.h"
 #include "symbols/extract.h"
+#include "symbols/lines.h"
 #include "symbols/syscalls.h"
 
 #include <dlfcn.h>
@@ -53,6 +54,37 @@ static void own_symbols(G_GNUC_UNUSED void **state)
     const char *stub = (const char *)own_symbols - function->address +
                        symbol_named(&facts, "getpid", FF_SYMBOL_PLT)->address;
     assert_int_equal(((pid_t(*)(void))stub)(), getpid());
+    elf_facts_free(&facts);
+}
+
+static __attribute__((noinline, used)) unsigned own_line(void)
+{
+    return __LINE__;
+}
+
+static void lines_of_an_unchanged_file(G_GNUC_UNUSED void **state)
+{
+    struct elf_facts facts = facts_of("/proc/self/exe");
+    const ff_symbol *function = symbol_named(&facts, "own_line", FF_SYMBOL_FUNCTION);
+    ff_module module = {0, "/proc/self/exe", facts.build_id, facts.build_id_size};
+    struct line_table *table = line_table_open(&module, 0);
+    unsigned wanted = own_line();
+    g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    assert_int_equal(line_table_find(table, "symbols.c", wanted, addresses), 0);
+    assert_int_equal(line_table_find(table, "unit/test_symbols.c", wanted, addresses), wanted);
+    assert_in_range(g_array_index(addresses, uint64_t, 0), function->address,
+                    function->address + function->size - 1);
+    struct source_line line;
+    assert_true(line_table_lookup(table, function->address, &line));
+    assert_true(g_str_has_suffix(line.file, "/test_symbols.c"));
+    assert_in_range(line.line, wanted - 2, wanted + 1);
+    line_table_close(table);
+
+    facts.build_id[0] ^= 1;
+    table = line_table_open(&module, 0);
+    assert_false(line_table_lookup(table, function->address, &line));
+    assert_int_equal(line_table_find(table, "test_symbols.c", wanted, addresses), 0);
+    line_table_close(table);
     elf_facts_free(&facts);
 }
 
@@ -178,9 +210,13 @@ static void system_calls(G_GNUC_UNUSED void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(own_symbols),         cmocka_unit_test(library_symbols),
-        cmocka_unit_test(symbols_from_memory), cmocka_unit_test(damaged_files_give_sorted_symbols),
-        cmocka_unit_test(names_match),         cmocka_unit_test(instructions_as_text),
+        cmocka_unit_test(own_symbols),
+        cmocka_unit_test(lines_of_an_unchanged_file),
+        cmocka_unit_test(library_symbols),
+        cmocka_unit_test(symbols_from_memory),
+        cmocka_unit_test(damaged_files_give_sorted_symbols),
+        cmocka_unit_test(names_match),
+        cmocka_unit_test(instructions_as_text),
         cmocka_unit_test(system_calls),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
