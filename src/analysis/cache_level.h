@@ -53,12 +53,22 @@ static inline bool cache_level_use(const struct cache_level *level, uint64_t lin
 }
 
 /* Most uses are of their set's latest line. They hit and change nothing, here and in any cache
- * with more sets. This drops them without a branch, and returns how many are left in `kept`, which
- * may be `uses`. Those must then go to cache_level_use(). */
-size_t cache_level_sift(const struct cache_level *level, const struct line_use *uses, size_t count,
-                        struct line_use *kept);
+ * with more sets. Sifting drops them without a branch; the rest must then go to cache_level_use().
+ * Returns where the next use is to be kept. */
+static inline struct line_use *cache_level_sift_one(const struct cache_level *level, uint64_t line,
+                                                    uint64_t origin, struct line_use *kept)
+{
+    uint64_t *latest = &level->latest[line & level->set_mask];
+    bool is_new = *latest != line;
+    *latest = line;
+    *kept = (struct line_use){line, origin};
+    return kept + is_new;
+}
 
-/* Writes the uses that accesses make, at most two each, and returns how many. An origin is the
- * access's index plus `first_origin`. */
-size_t cache_level_split(const struct cache_level *level, const ff_batch *batch,
-                         uint64_t first_origin, struct line_use *uses);
+/* Sifts in place, and returns how many uses are left. */
+size_t cache_level_sift(const struct cache_level *level, struct line_use *uses, size_t count);
+
+/* The same for a batch's accesses, into room for two uses each. As in cachegrind, an access counts
+ * as no longer than a line. An origin is the access's index plus `first_origin`. */
+size_t cache_level_sift_accesses(const struct cache_level *level, const ff_batch *batch,
+                                 uint64_t first_origin, struct line_use *kept);

@@ -97,3 +97,7 @@ ff_status symbolizer_find_line(struct symbolizer *symbolizer, const char *file, 
 
 /* Whether the file at the module's path is still the one that was recorded. */
 bool symbolizer_module_unchanged(struct symbolizer *symbolizer, const ff_module *module);
+
+/* From its first loaded byte to its last, as in the ELF file. False if that file has changed. */
+bool symbolizer_extent(struct symbolizer *symbolizer, const ff_module *module, uint64_t *start,
+                       uint64_t *end);

@@ -1,0 +1,130 @@
+/* miss_curve.c: simulate data caches of doubling sizes together.
+ *
+ * Each size sees only the uses that were not of their set's latest line in the size before, so the
+ * work shrinks as the caches grow. The walk sifts for the smallest; a second thread does the rest.
+ */
+#include "analysis/miss_curve.h"
+
+#include "analysis/walk.h"
+
+enum {
+    LEAST_SIZE = 4 << 10,
+    MOST_SIZE = 64 << 20,
+    PARCEL_USES = 1 << 14,
+    PARCELS = 8,
+    PREFETCH_DISTANCE = 8,
+};
+
+struct parcel {
+    struct line_use *uses;
+    size_t count, room;
+};
+
+struct miss_counter {
+    struct miss_curve curve;
+    struct cache_level levels[MISS_CURVE_MOST_POINTS];
+    struct parcel parcels[PARCELS];
+    struct parcel *filling;
+    GAsyncQueue *empty;
+    GThreadPool *worker; /* one thread, so parcels stay in order */
+};
+
+static uint64_t count_misses(const struct cache_level *level, const struct parcel *parcel)
+{
+    const struct cache_level cache = *level;
+    const struct line_use *uses = parcel->uses;
+    uint64_t misses = 0, last_origin = UINT64_MAX;
+    for (size_t i = 0, count = parcel->count; i < count; i++) {
+        uint64_t ahead = uses[MIN(i + PREFETCH_DISTANCE, count - 1)].line;
+        __builtin_prefetch(cache.lines + (ahead & cache.set_mask) * cache.ways);
+        if (cache_level_use(&cache, uses[i].line)) {
+            misses += uses[i].origin != last_origin;
+            last_origin = uses[i].origin;
+        }
+    }
+    return misses;
+}
+
+static void simulate_parcel(void *data, void *state)
+{
+    struct miss_counter *counter = state;
+    struct parcel *parcel = data;
+    for (unsigned i = 0; i < counter->curve.count; i++) {
+        if (i > 0)
+            parcel->count = cache_level_sift(&counter->levels[i], parcel->uses, parcel->count);
+        counter->curve.points[i].misses += count_misses(&counter->levels[i], parcel);
+    }
+    parcel->count = 0;
+    g_async_queue_push(counter->empty, parcel);
+}
+
+struct miss_counter *miss_counter_new(struct cache_shape like)
+{
+    struct miss_counter *counter = g_new0(struct miss_counter, 1);
+    struct miss_curve *curve = &counter->curve;
+    *curve = (struct miss_curve){.ways = like.ways, .line = like.line};
+    like.size = like.ways * like.line;
+    while (like.size < LEAST_SIZE)
+        like.size *= 2;
+    do {
+        cache_level_init(&counter->levels[curve->count], like);
+        curve->points[curve->count++].size = like.size;
+        like.size *= 2;
+    } while (like.size <= MOST_SIZE);
+
+    counter->empty = g_async_queue_new();
+    counter->filling = &counter->parcels[0];
+    for (unsigned i = 1; i < PARCELS; i++)
+        g_async_queue_push(counter->empty, &counter->parcels[i]);
+    counter->worker = g_thread_pool_new(simulate_parcel, counter, 1, TRUE, NULL);
+    return counter;
+}
+
+void miss_counter_add(struct miss_counter *counter, const ff_batch *batch)
+{
+    if (batch->access_count == 0 || batch->kind == FF_BATCH_FAULTED_ACCESSES)
+        return;
+    struct parcel *parcel = counter->filling;
+    if (parcel->room < PARCEL_USES + 2 * batch->access_count) {
+        parcel->room = PARCEL_USES + 2 * batch->access_count;
+        parcel->uses = g_renew(struct line_use, parcel->uses, parcel->room);
+    }
+    parcel->count += cache_level_sift_accesses(&counter->levels[0], batch, counter->curve.accesses,
+                                               parcel->uses + parcel->count);
+    counter->curve.accesses += batch->access_count;
+    if (parcel->count >= PARCEL_USES) {
+        g_thread_pool_push(counter->worker, parcel, NULL);
+        counter->filling = g_async_queue_pop(counter->empty);
+    }
+}
+
+void miss_counter_finish(struct miss_counter *counter, struct miss_curve *curve)
+{
+    g_thread_pool_push(counter->worker, counter->filling, NULL);
+    g_thread_pool_free(counter->worker, FALSE, TRUE);
+    *curve = counter->curve;
+    for (unsigned i = 0; i < curve->count; i++)
+        cache_level_clear(&counter->levels[i]);
+    for (unsigned i = 0; i < PARCELS; i++)
+        g_free(counter->parcels[i].uses);
+    g_async_queue_unref(counter->empty);
+    g_free(counter);
+}
+
+static ff_status visit(void *counter, const ff_batch *batch, ff_error *error G_GNUC_UNUSED)
+{
+    miss_counter_add(counter, batch);
+    return FF_OK;
+}
+
+ff_status miss_curve_compute(const struct view *view, struct cache_shape like,
+                             struct miss_curve *curve, ff_error *error)
+{
+    ff_status status = view_need_level(view, FF_LEVEL_MEMORY, "the miss-ratio curve", error);
+    if (status != FF_OK)
+        return status;
+    struct miss_counter *counter = miss_counter_new(like);
+    status = walk_batches(view, FF_WANT_ACCESSES, visit, counter, error);
+    miss_counter_finish(counter, curve);
+    return status;
+}
