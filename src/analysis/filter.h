@@ -1,4 +1,4 @@
-/* filter.h: which instructions and events pass --function and --module. Private to walk.c. */
+/* filter.h: which instructions and events pass --function and --module. */
 #pragma once
 
 #include "analysis/select.h"

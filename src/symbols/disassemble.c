@@ -57,3 +57,25 @@ bool disassemble_target(const ff_instruction *instruction, uint64_t *target)
            ZYAN_SUCCESS(
                ZydisCalcAbsoluteAddress(&decoded, &operands[0], instruction->address, target));
 }
+
+enum bit_operation disassemble_bit_operation(const ff_instruction *instruction, uint64_t *constant)
+{
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (!decode(instruction, &decoded, operands) || decoded.operand_count_visible != 2 ||
+        operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+        operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        return BIT_OTHER;
+    *constant = operands[1].imm.value.u;
+    switch (decoded.mnemonic) {
+    case ZYDIS_MNEMONIC_AND:
+    case ZYDIS_MNEMONIC_TEST:
+        return BIT_AND;
+    case ZYDIS_MNEMONIC_OR:
+        return BIT_OR;
+    case ZYDIS_MNEMONIC_SHL:
+        return BIT_SHIFT_LEFT;
+    default:
+        return BIT_OTHER;
+    }
+}

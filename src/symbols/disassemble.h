@@ -1,4 +1,4 @@
-/* disassemble.h: instructions as text. Both functions may run on several threads at once. */
+/* disassemble.h: instructions as text. These functions may run on several threads at once. */
 #pragma once
 
 #include <footfall/footfall.h>
@@ -10,3 +10,8 @@ void disassemble(const ff_instruction *instruction, char text[DISASSEMBLY_SIZE])
 
 /* The address that a direct branch or call goes to. False for other instructions. */
 bool disassemble_target(const ff_instruction *instruction, uint64_t *target);
+
+enum bit_operation { BIT_OTHER, BIT_AND /* or test */, BIT_OR, BIT_SHIFT_LEFT };
+
+/* What the instruction does to a register with a constant, which is sign-extended. */
+enum bit_operation disassemble_bit_operation(const ff_instruction *instruction, uint64_t *constant);
