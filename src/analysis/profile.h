@@ -20,7 +20,7 @@ struct profile_row {
     uint32_t id; /* unique in its profile, and below `row_count` */
     const char *name, *short_name;
     const char *module;              /* "" for a stand-in such as [unknown] or [signal] */
-    const struct function *function; /* NULL for those, for a module and in a text trace */
+    const struct function *function; /* NULL for those and for a module */
     struct source_line line;         /* of a line only; {NULL, 0} for a function's unknown lines */
     struct cost self, inclusive;
     uint64_t calls; /* to a function or into a module; made by a line */
@@ -53,7 +53,7 @@ struct profile_path {
     uint32_t depth;
 };
 
-enum { PROFILE_EXACT_DEPTH = 128, PROFILE_MOST_PATHS = 1 << 20 };
+enum { PROFILE_EXACT_DEPTH = 128, PROFILE_DEEPEST_PATH = 1024, PROFILE_MOST_PATHS = 1 << 20 };
 
 /* What to gather besides functions and calls. */
 enum {
@@ -72,7 +72,7 @@ struct profile {
     GPtrArray *edges;  /* the same, summed for each caller and callee, by falling count */
     GPtrArray *places; /* of struct profile_place: one for each mapping and address */
     struct profile_path *root; /* with PROFILE_PATHS */
-    bool paths_cut;            /* past PROFILE_MOST_PATHS, new paths count as their callers */
+    bool paths_cut;            /* past those limits, new paths count as their callers */
     bool counts_only;          /* from a text trace, where an entry stands for an instruction */
     uint32_t row_count;
     /* Private from here on. */
