@@ -3,6 +3,7 @@
  * The merge is ours because libbabeltrace2's muxer refuses traces with unrelated clocks. */
 #include <errno.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "import/ctf_metadata.h"
 #include "import/ctf_source.h"
@@ -68,9 +69,18 @@ static ff_status find_traces(struct ctf_folder *found, const char *folder, ff_er
     return status;
 }
 
+/* The library keeps every stream's file open. */
+static void allow_more_open_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 static ff_status open_sources(struct ctf_folder *found, struct foreign_losses *losses,
                               ff_error *error)
 {
+    allow_more_open_files();
     for (guint i = 0; i < found->traces->len; i++) {
         struct ctf_source *source;
         ff_status status =

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 from foreign_traces import EPOCH, Hex, event, write_gdb_ctf, write_lttng, write_tfile
-from support import SAMPLES, dump, footfall, one_line, run
+from support import FOOTFALL, SAMPLES, dump, footfall, one_line, run
 
 SAMPLE_TRACES = sorted(path.parent for path in SAMPLES.rglob("metadata"))
 needs_samples = pytest.mark.skipif(not SAMPLE_TRACES, reason="no folder of samples")
@@ -178,6 +178,11 @@ def test_a_parent_folder_is_merged_by_time(tmp_path):
     assert len(events) == 4 + babeltrace_count(tmp_path / "gdb")
     assert [(line["event"], line["host"]) for line in events[-4:]] == [
         ("a", "box"), ("b", "far"), ("c", "box"), ("d", "far")]
+
+
+def test_more_streams_than_the_soft_limit_on_open_files(tmp_path):
+    folder = write_lttng(tmp_path / "wide", [event(cpu, "a", None, cpu) for cpu in range(100)])
+    assert run("prlimit", "--nofile=32:", FOOTFALL, "dump", folder).stdout.count("\n") == 100
 
 
 def test_lost_events_are_reported(tmp_path):
