@@ -43,6 +43,11 @@ foreach(folder util trace channel launch engine symbols record analysis export i
     endif()
 endforeach()
 
+if(TARGET footfall-engine AND TARGET ff_record)
+    add_subdirectory(packaging)
+    add_subdirectory(examples)
+endif()
+
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)
 add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -5,18 +5,22 @@ INSTALL = scripts/install-packages
 BUILD = cmake --build build -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-real test-sanitized bench lint fuzz clean
+.PHONY: all package demo test test-real test-sanitized bench lint fuzz clean
 
 all:
 	@$(INSTALL) build
 	@cmake -S . -B build --log-level=WARNING
 	@$(BUILD)
 
+package: all
+	@$(INSTALL) package
+	@$(BUILD) --target package
+
 demo: all
 	@scripts/demo build
 
 test: all
-	@$(INSTALL) workloads test
+	@$(INSTALL) workloads package test
 	@$(BUILD) --target tests
 	ctest --test-dir build -j $(JOBS) --output-on-failure $(ARGS)
 
