@@ -1,0 +1,168 @@
+/* channel.h: the shared memory between the engines of a process tree and their recorder.
+ *
+ * One System V segment, which needs no descriptor in the program: this header, a ring of
+ * messages, then the slots that threads log into. The program can write all of it, so the
+ * recorder keeps its own copy of the settings and trusts nothing else. */
+#pragma once
+
+#include "trace/raw.h"
+
+#include <limits.h>
+#include <pthread.h>
+
+#define CHANNEL_PAGE ((size_t)4096)
+#define CHANNEL_GUARD (2 * CHANNEL_PAGE) /* more than one block's words */
+#define RING_SIZE (1U << 20)
+#define MESSAGE_MAX_SIZE (RING_SIZE / 8)
+#define CHANNEL_MAX_SLOTS 8192
+#define CHANNEL_MAX_ENTRY_POINTS 1024
+
+/* A thread starts with a small slot, and takes large ones once it has filled one. */
+enum slot_class { SLOT_LARGE, SLOT_SMALL, SLOT_CLASSES };
+
+/* A slot is events, paths, a guard, words and a guard. Writing to a guard ends the chunk. */
+struct slot_shape {
+    uint32_t first, count; /* slot numbers */
+    uint32_t events_size, paths_size, words_size;
+    uint64_t offset; /* of the first, in the segment */
+};
+
+struct channel_settings {
+    ff_level level;
+    bool by_function, by_module;
+    bool obey_marks;         /* start with recording off */
+    bool ignore_marks;       /* neither this nor obey_marks: as each executable's note says */
+    bool has_skip, has_length;
+    uint64_t start_time;    /* CLOCK_MONOTONIC */
+    uint64_t pid_namespace; /* the recorder's */
+    struct slot_shape shapes[SLOT_CLASSES];
+    uint64_t size;
+    char engine_path[PATH_MAX];
+};
+
+/* What the recorder reads if the owner dies. Brought up to date before every system call. */
+struct slot_state {
+    uint32_t owner; /* image + 1, or 0 if free */
+    uint32_t thread;
+    uint32_t events_size, path_count, word_count;
+};
+
+enum message_type {
+    /* These four number what they announce, in ring order. */
+    MESSAGE_BLOCK, /* a block description */
+    MESSAGE_IMAGE,
+    MESSAGE_THREAD,
+    MESSAGE_MAPPING,
+    MESSAGE_NUMBERED,
+    MESSAGE_LINK = MESSAGE_NUMBERED,
+    MESSAGE_CHUNK, /* a slot number */
+    MESSAGE_CHILD, /* a pid to wait for, in case its parent ends before it speaks */
+    MESSAGE_EXIT,
+    MESSAGE_UNTRACED, /* an image message, sent before an exec that is not followed */
+    MESSAGE_EXEC_FAILED,
+    MESSAGE_WARNING, /* text */
+};
+
+struct message_header {
+    uint32_t type, size;
+};
+
+/* Followed by auxv, then as zero-ended text: path, name, why it is untraced, arguments. */
+struct message_image {
+    uint32_t origin, parent;
+    int32_t pid, ppid;
+    uint64_t time;
+    uint32_t auxv_count;
+    uint32_t watchable; /* its pid means the same to the recorder */
+};
+
+struct message_thread {
+    uint32_t image;
+    int32_t tid;
+};
+
+/* Followed by its path, then for the vDSO its bytes. The sender holds the ring, and the file
+ * open, until the recorder has taken the message and filled in `mapping_reply`. */
+struct message_mapping {
+    uint32_t image;
+    int32_t file; /* in the sender, or -1 */
+    uint64_t start, end, file_offset;
+    uint64_t device, inode;
+};
+
+struct mapping_reply {
+    uint32_t is_selected_module, entry_count;
+    uint64_t entries[CHANNEL_MAX_ENTRY_POINTS]; /* of the selected function */
+};
+
+struct message_link {
+    uint32_t source, after, target;
+};
+
+struct message_exit {
+    uint32_t image;
+    int32_t wait_status;
+};
+
+/* Instructions still to skip or to record, lent to threads a part at a time. */
+struct budget {
+    uint64_t left;
+    uint32_t borrowers;
+};
+
+struct channel {
+    struct channel_settings settings;
+    pthread_mutex_t recorder_alive; /* robust, so the kernel marks it when the recorder dies */
+    uint32_t recorder_gave_up;
+
+    _Alignas(64) uint32_t ring_lock; /* image + 1 of the holder, plus RING_CONTENDED */
+    uint32_t ring_head;
+    uint32_t numbers[MESSAGE_NUMBERED];
+    _Alignas(64) uint32_t ring_tail;
+    uint32_t tail_waiters;
+    uint32_t doorbell;
+
+    _Alignas(64) uint64_t last_slice_order;
+    struct budget skip, length;
+    uint32_t function_was_entered, start_mark_was_seen;
+    uint32_t queued[SLOT_CLASSES]; /* slots handed in and not yet free */
+    uint32_t slot_releases;
+
+    struct mapping_reply mapping_reply;
+    struct slot_state slots[CHANNEL_MAX_SLOTS];
+    uint8_t ring[RING_SIZE];
+};
+
+#define RING_CONTENDED (1U << 31)
+#define RING_HOLDER_UNNUMBERED (RING_CONTENDED - 1)
+
+struct slot_buffers {
+    uint8_t *events, *events_end;
+    uint32_t *paths, *paths_end;
+    uint8_t *words, *words_end;
+};
+
+static inline size_t channel_header_size(void)
+{
+    return (sizeof(struct channel) + CHANNEL_PAGE - 1) & ~(CHANNEL_PAGE - 1);
+}
+
+static inline size_t message_ring_size(size_t payload)
+{
+    return sizeof(struct message_header) + ((payload + 7) & ~(size_t)7);
+}
+
+/* Fills in the shapes and the size, for the settings' level. */
+void channel_plan(struct channel_settings *settings, unsigned cores, unsigned small_slots);
+
+enum slot_class channel_slot_class(const struct channel_settings *settings, uint32_t slot);
+struct slot_buffers channel_slot(const struct channel_settings *settings, struct channel *channel,
+                                 uint32_t slot);
+
+/* Copy across the ring's wrap-around. */
+void ring_put(struct channel *channel, uint32_t at, const void *data, size_t size);
+void ring_get(const struct channel *channel, uint32_t at, void *data, size_t size);
+
+void channel_ring_doorbell(struct channel *channel);
+uint64_t channel_clock(void);
+uint64_t channel_pid_namespace(void); /* 0 without /proc */

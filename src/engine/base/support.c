@@ -1,0 +1,84 @@
+#include "engine/base/support.h"
+
+#include "engine/base/switch.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { UNLOCKED, LOCKED, CONTENDED };
+
+void lock_acquire(struct lock *lock)
+{
+    uint32_t expected = UNLOCKED;
+    if (__atomic_compare_exchange_n(&lock->state, &expected, LOCKED, false, __ATOMIC_ACQUIRE,
+                                    __ATOMIC_RELAXED))
+        return;
+    while (__atomic_exchange_n(&lock->state, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
+        futex_wait(&lock->state, CONTENDED, 1000);
+}
+
+void lock_release(struct lock *lock)
+{
+    if (__atomic_exchange_n(&lock->state, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED)
+        futex_wake(&lock->state, 1);
+}
+
+void *map_memory(size_t size)
+{
+    long result = raw_syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return raw_failed(result) ? NULL : (void *)result;
+}
+
+void *must_map_memory(size_t size)
+{
+    void *memory = map_memory(size);
+    if (!memory)
+        engine_fail("out of memory for the engine's own use (%zu bytes)", size);
+    return memory;
+}
+
+void engine_fail(const char *format, ...)
+{
+    char line[512] = "footfall: ";
+    size_t length = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    va_end(arguments);
+    length = strlen(line);
+    line[length++] = '\n';
+    raw_syscall(SYS_write, 2, line, length);
+    for (;;)
+        raw_syscall(SYS_exit_group, 125);
+}
+
+bool guest_read(void *into, uint64_t address, size_t size)
+{
+    return guarded_copy(into, (const void *)address, size);
+}
+
+bool guest_write(uint64_t address, const void *from, size_t size)
+{
+    return guarded_copy((void *)address, from, size);
+}
+
+bool guest_read_string(char *into, uint64_t address, size_t capacity)
+{
+    enum { PIECE = 256 }; /* divides a page, so no piece faults past the string's end */
+    size_t done = 0;
+    while (done < capacity - 1) {
+        size_t size = PIECE - (address + done) % PIECE;
+        if (size > capacity - 1 - done)
+            size = capacity - 1 - done;
+        if (!guest_read(into + done, address + done, size))
+            break;
+        if (memchr(into + done, 0, size))
+            return true;
+        done += size;
+    }
+    into[done] = 0;
+    return false;
+}

@@ -1,0 +1,149 @@
+/* thread.h: the engine's state for one thread of the program, which GS points to. */
+#pragma once
+
+#include "channel/channel.h"
+#include "channel/raw_syscall.h"
+#include "engine/base/offsets.h"
+
+#include <signal.h>
+
+#define PAGE ((uint64_t)4096)
+#define PAGE_DOWN(address) ((uint64_t)(address) & ~(PAGE - 1))
+#define PAGE_UP(address) PAGE_DOWN((uint64_t)(address) + PAGE - 1)
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+enum reg { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, NO_REG };
+
+enum {
+    FLAG_TRAP = 1 << 8,
+    FLAG_DIRECTION = 1 << 10,
+    FLAG_RESUME = 1 << 16,
+    FLAGS_AT_START = 0x202,
+    FLAGS_CHANGEABLE = 0x40cd5, /* the arithmetic ones, direction and alignment check */
+};
+
+#define SIGNAL_COUNT 64
+
+/* As the kernel takes it. */
+struct signal_action {
+    uint64_t handler, flags, restorer, mask;
+};
+
+/* A vfork child shares memory with its parent but has one of these to itself. */
+struct process {
+    uint32_t image;
+    int32_t pid;
+    uint32_t thread_count;
+    int leader_status;
+    bool marked_on;
+    int memory_file; /* a descriptor of its /proc/self/mem, or -1 */
+    struct signal_action actions[SIGNAL_COUNT + 1];
+};
+
+struct pending_signal {
+    siginfo_t info;
+    uint64_t trap, error, fault_address; /* as in a signal context */
+};
+
+enum { PENDING_ORDINARY, PENDING_FAULT_CLASSES = 6 };
+
+struct thread_signals {
+    uint64_t mask; /* as the program believes it */
+    stack_t alternate_stack;
+    uint64_t wait_mask; /* in force during an interrupted sigsuspend or its like */
+    bool has_wait_mask;
+    /* Taken by the handler and not yet delivered: one ordinary signal, and one of each kind that
+     * the engine never blocks. A si_signo of 0 marks a free place. */
+    struct pending_signal pending[PENDING_FAULT_CLASSES];
+    struct pending_signal fault; /* raised by the program's own instruction */
+    volatile bool dropped_trap_flag;
+};
+
+struct thread_log {
+    uint32_t index; /* in the trace */
+    uint32_t slot;
+    bool has_slot, wants_large;
+    bool is_recording;
+    bool needs_state; /* the reader's registers are no longer the thread's */
+    struct slot_buffers buffers;
+    uint8_t *event;
+    uint32_t *path; /* the next free entry */
+    uint8_t *word;
+    uint64_t slice_order;
+};
+
+/* Saved by translated code before an instruction whose number of accesses varies. */
+struct varying_start {
+    uint64_t address, mask;
+    _Alignas(64) uint8_t indices[64];
+};
+
+struct thread {
+    struct thread *self;
+    /* The program's. In translated code r10 and r11 live here, and hold the cursors instead. */
+    uint64_t registers[16];
+    uint64_t fs_base, gs_base, flags, pc;
+    uint32_t *path; /* the entry of the run under way */
+    uint8_t *word;  /* the next free byte */
+    uint64_t host_stack;
+    const uint8_t *host_target;
+    uint8_t *vectors;            /* an xsave area */
+    volatile uint32_t attention; /* keeps it from entering translated code or a system call */
+    uint32_t finished;           /* its memory may be used again */
+
+    /* Used by translated code. */
+    uint32_t exit; /* how it left: see cache/block.h */
+    uint64_t saved_scratch, saved_rax, saved_rcx, saved_address, temporary;
+    uint64_t not_region_stack; /* ~(the stack pointer on entering the selected function) */
+    struct varying_start varying;
+
+    /* The path buffer in use, and where the cursor was when a signal moved it to the end. */
+    uint32_t *paths, *paths_end, *moved_from;
+    const struct block *faulted_block;
+    unsigned faulted_instruction;
+
+    struct process *process;
+    int32_t tid;
+    uint32_t is_active; /* it may be holding pointers into the code cache */
+    bool has_turn, is_freed_by_parent;
+    uint64_t clone_flags, child_tid; /* of the call that made it */
+    bool in_function, function_on_alternate_stack;
+    struct thread *next;
+    struct thread_log log;
+    struct thread_signals signals;
+    void *exec_scratch; /* outlives a vfork child's exec, so its parent frees it */
+    size_t exec_scratch_size;
+    uint32_t *private_paths, *private_paths_end;
+    uint8_t *stack_top, *signal_stack;
+    struct process own_process; /* of a vfork child */
+};
+
+#define SIGNAL_STACK_SIZE ((size_t)64 << 10)
+
+/* Fixed before the program starts. */
+struct engine {
+    struct channel *channel;
+    int channel_id;
+    ff_level level;
+    char executable[PATH_MAX];
+};
+
+extern struct engine engine;
+
+static inline struct thread *current_thread(void)
+{
+    struct thread *thread;
+    __asm__("mov %%gs:0, %0" : "=r"(thread));
+    return thread;
+}
+
+/* NULL if memory ran out. The thread is inactive, and in the list. */
+struct thread *thread_new(struct process *process);
+/* Makes the calling kernel thread this one. */
+void thread_adopt(struct thread *thread);
+/* Takes it off the list. Its memory is used again once `finished` is set. */
+void thread_retire(struct thread *thread);
+void thread_forget_others(struct thread *survivor);
+
+/* Holds the list's lock while it runs. */
+void thread_for_each(void (*visit)(struct thread *thread, void *context), void *context);

@@ -1,0 +1,109 @@
+/* block.h: one translated stretch of adjacent instructions, and the ways out of it. */
+#pragma once
+
+#include "engine/base/thread.h"
+
+#define BLOCK_MAX_INSTRUCTIONS 48
+
+/* One address has a block for each combination that a thread reaches it in. */
+enum variant {
+    VARIANT_RECORDING = 1,
+    VARIANT_IN_FUNCTION = 2, /* leaves the cache once the selected function is off the stack */
+    VARIANT_IN_MODULE = 4,
+    VARIANT_ONE_STEP = 8, /* one instruction, never linked */
+    VARIANT_COUNT = 16,
+};
+
+enum exit_kind {
+    EXIT_BRANCH, /* the only kind that is linked */
+    EXIT_SYSCALL,
+    EXIT_LEGACY_SYSCALL,
+    EXIT_BREAKPOINT,
+    EXIT_EMULATE, /* the engine carries out the last instruction */
+    EXIT_VARYING, /* at level full: the engine logs the last instruction's accesses */
+    EXIT_YIELD,   /* at level full: a spin-wait gives other threads their turn */
+    EXIT_START_MARK,
+    EXIT_STOP_MARK,
+    EXIT_STALE, /* nothing ran: the block's code has changed */
+};
+
+/* Values of thread->exit other than an exit's number. Each comes with thread->pc. */
+enum {
+    LEFT_BY_LOOKUP = 1, /* an indirect branch to code that its table does not have */
+    LEFT_AT_GUARD,      /* a buffer is full, or was made to seem so */
+    LEFT_BY_FAULT,
+};
+
+struct exit {
+    uint64_t target;
+    struct block *from;
+    const struct block *declared; /* the target that the reader infers, and no other may use */
+    struct exit *next_incoming;
+    uint8_t *displacement; /* of the jump to change */
+    const uint8_t *stub;   /* where that goes while it is not linked */
+    uint8_t kind;
+    uint8_t after;    /* this many instructions */
+    bool is_linked, must_announce;
+};
+
+/* How to get the program's state back when an instruction's translation faults. */
+struct recovery {
+    uint32_t run_before;  /* the path entry for the instructions before it */
+    uint16_t host_end;    /* from the block's entry */
+    uint16_t spilled_at;  /* likewise; the scratch register's value is saved from here on */
+    uint16_t rax_rcx_saved_at; /* likewise, for an indirect branch; else 0 */
+    uint16_t word_bytes;  /* logged before it, and not yet added to the cursor */
+    uint8_t scratch;
+    uint8_t path_register, word_register;
+    uint8_t guest_offset;
+};
+
+enum shape {
+    SHAPE_PLAIN,
+    SHAPE_BIT_OFFSET, /* bt and its like with a register */
+    SHAPE_TABLE,      /* xlat */
+    SHAPE_REPEAT,
+    SHAPE_LANES,
+    SHAPE_PACKED_LANES,
+    SHAPE_GATHER,
+};
+
+enum segment { SEGMENT_NONE, SEGMENT_FS, SEGMENT_GS };
+
+/* One memory operand. With lanes, `size` is that of one. */
+struct operand {
+    int64_t displacement; /* the whole address, if it was relative to rip */
+    uint16_t size;
+    uint8_t kind, shape, segment;
+    uint8_t base, index, scale;
+    bool is_32_bit;
+    uint8_t bit_offset; /* a register */
+    uint8_t lanes, index_size;
+    uint16_t mask, indices; /* ZydisRegister */
+};
+
+/* The operands of a last instruction whose number of accesses varies. */
+struct varying {
+    unsigned count;
+    struct operand operands[2];
+};
+
+struct block {
+    uint64_t pc;
+    struct block *next_at_hash, *next_in_page, *next_in_lookup;
+    uint8_t *entry;
+    uint8_t *announcing_entry; /* logs the block's id first; made when needed */
+    uint8_t *lookup_entry;     /* checks an indirect branch's target first; likewise */
+    uint8_t *lookup_miss;      /* the displacement of its jump to the next candidate */
+    struct exit *incoming, *exits;
+    const struct varying *varying;
+    const uint8_t *stale_stub; /* if it checks its own bytes */
+    uint32_t id;
+    uint32_t owner; /* the image that may declare its links */
+    uint16_t size, check_size;
+    uint16_t last_word_bytes; /* logged by its last instruction */
+    int32_t last_stack_change;
+    uint8_t variant, count, exit_count;
+    bool is_dead, is_in_lookup;
+    struct recovery recoveries[];
+};

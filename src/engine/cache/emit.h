@@ -1,0 +1,90 @@
+/* emit.h: write x86-64 instructions at a cursor. None of them changes the flags. */
+#pragma once
+
+#include "engine/base/thread.h"
+
+#include <stddef.h>
+#include <string.h>
+
+#define FIELD(name) ((int32_t)offsetof(struct thread, name))
+#define PREFIX_FS 0x64
+#define PREFIX_GS 0x65
+
+static inline void emit_bytes(uint8_t **at, const void *bytes, size_t size)
+{
+    *at = mempcpy(*at, bytes, size);
+}
+
+#define EMIT(at, ...)                                                                              \
+    emit_bytes(at, (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
+
+static inline void emit_u32(uint8_t **at, uint32_t value)
+{
+    emit_bytes(at, &value, sizeof value);
+}
+
+static inline void emit_u64(uint8_t **at, uint64_t value)
+{
+    emit_bytes(at, &value, sizeof value);
+}
+
+static inline bool fits_32(int64_t value)
+{
+    return value == (int32_t)value;
+}
+
+/* displacement(base, index, scale); either register may be NO_REG. */
+struct address {
+    enum reg base, index;
+    unsigned scale;
+    int32_t displacement;
+};
+
+static inline struct address at_register(enum reg base, int32_t displacement)
+{
+    return (struct address){base, NO_REG, 1, displacement};
+}
+
+/* Above 0xff: a 0x0f escape first. OP_WIDE asks for 64-bit operands. */
+enum opcode {
+    OP_WIDE = 1 << 16,
+    OP_STORE = 0x89 | OP_WIDE,
+    OP_LOAD = 0x8b | OP_WIDE,
+    OP_LOAD_32 = 0x8b,
+    OP_LOAD_16 = 0x0fb7,
+    OP_LOAD_8 = 0x0fb6,
+    OP_LOAD_SIGNED_32 = 0x63 | OP_WIDE,
+    OP_LOAD_SIGNED_16 = 0x0fbf | OP_WIDE,
+    OP_LEA = 0x8d | OP_WIDE,
+    OP_LEA_32 = 0x8d,
+    OP_SET_8 = 0xc6,
+    OP_SET_32 = 0xc7,
+};
+
+/* OPCODE address, reg (or the other way round, as the opcode has it) */
+void emit_memory(uint8_t **at, enum opcode opcode, unsigned reg, struct address address);
+/* OPCODE from, to */
+void emit_registers(uint8_t **at, enum opcode opcode, enum reg to, enum reg from);
+/* The ModRM byte and what follows it. */
+void emit_address(uint8_t **at, unsigned reg, struct address address);
+
+/* OPCODE %gs:field, reg */
+void emit_field(uint8_t **at, enum opcode opcode, unsigned reg, int32_t field);
+/* mov reg, %gs:field */
+void emit_save(uint8_t **at, enum reg reg, int32_t field);
+/* mov %gs:field, reg */
+void emit_restore(uint8_t **at, enum reg reg, int32_t field);
+/* movl $value, %gs:field */
+void emit_set_field(uint8_t **at, int32_t field, uint32_t value);
+
+/* mov $value, reg */
+void emit_constant(uint8_t **at, enum reg reg, uint64_t value);
+/* lea amount(reg), reg */
+void emit_advance(uint8_t **at, enum reg reg, int32_t amount);
+
+#define ALWAYS 16 /* in place of a condition code */
+
+/* jmp or jCC target. Returns its displacement, placed so that it can change while it runs. */
+uint8_t *emit_branch(uint8_t **at, unsigned condition, const uint8_t *target);
+void emit_jump(uint8_t **at, const uint8_t *target);
+void retarget(uint8_t *displacement, const uint8_t *target);

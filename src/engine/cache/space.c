@@ -1,0 +1,169 @@
+#include "engine/cache/space.h"
+
+#include "engine/base/support.h"
+#include "engine/base/switch.h"
+#include "engine/cache/emit.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#define MIB ((size_t)1 << 20)
+#define HOT_SIZE (40 * MIB)
+#define COLD_SIZE (10 * MIB)
+#define DATA_SIZE (72 * MIB)
+#define FRAGMENTS_SIZE (8 * MIB)
+#define HEADROOM (MIB / 4)      /* more than one block needs of any */
+#define HUGE_PAGES_FROM (MIB / 2) /* small programs start sooner without them */
+#define TABLE_SIZE (LOOKUP_ENTRIES * sizeof(void *))
+#define TABLES_ADDRESS 0x7f000000ULL /* below AddressSanitizer's shadow, above usual programs */
+#define FIRST_EXIT_NUMBER 16
+
+struct fragment {
+    const uint8_t *start;
+    struct block *block;
+};
+
+struct space space;
+static const uint8_t **tables;
+static bool table_is_filled[VARIANT_COUNT];
+
+/* leave:       jmp *cache_leave
+ * lookup_miss: mov %rax, %gs:pc; movl $LEFT_BY_LOOKUP, %gs:exit
+ *              mov %gs:saved_rax, %rax; mov %gs:saved_rcx, %rcx; jmp leave */
+static void emit_routines(void)
+{
+    uint8_t **at = &space.cold.next;
+    space.leave = *at;
+    EMIT(at, 0xff, 0x25, 0, 0, 0, 0);
+    emit_u64(at, (uint64_t)cache_leave);
+    space.lookup_miss = *at;
+    emit_save(at, RAX, FIELD(pc));
+    emit_set_field(at, FIELD(exit), LEFT_BY_LOOKUP);
+    emit_restore(at, RAX, FIELD(saved_rax));
+    emit_restore(at, RCX, FIELD(saved_rcx));
+    emit_jump(at, space.leave);
+}
+
+static uint8_t *carve(struct arena *arena, uint8_t *memory, size_t size)
+{
+    *arena = (struct arena){memory, memory, memory + size};
+    return memory + size;
+}
+
+static void map_tables(void)
+{
+    size_t size = VARIANT_COUNT * TABLE_SIZE;
+    for (uint64_t address = TABLES_ADDRESS; address >= size; address -= size) {
+        if (raw_syscall(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1,
+                        0) == (long)address) {
+            tables = (const uint8_t **)address;
+            return;
+        }
+    }
+    engine_fail("the program leaves no room below 2 GiB for the engine's branch tables");
+}
+
+void space_create(uint64_t near)
+{
+    size_t size = HOT_SIZE + COLD_SIZE + 4 * MIB;
+    long code = raw_syscall(SYS_mmap, near ? near - size - 64 * MIB : 0, size,
+                            PROT_READ | PROT_WRITE | PROT_EXEC,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (raw_failed(code))
+        engine_fail("cannot map executable memory for translated code");
+    uint8_t *huge = (uint8_t *)(((uint64_t)code + HUGE_PAGES_FROM + 2 * MIB) & ~(2 * MIB - 1));
+    carve(&space.cold, carve(&space.hot, huge - HUGE_PAGES_FROM, HOT_SIZE), COLD_SIZE);
+    raw_syscall(SYS_madvise, huge, HOT_SIZE - HUGE_PAGES_FROM, MADV_HUGEPAGE);
+    carve(&space.fragments,
+          carve(&space.data, must_map_memory(DATA_SIZE + FRAGMENTS_SIZE), DATA_SIZE),
+          FRAGMENTS_SIZE);
+    map_tables();
+    space_flush();
+}
+
+static bool has_room(const struct arena *arena)
+{
+    return (size_t)(arena->end - arena->next) > HEADROOM;
+}
+
+bool space_has_room(void)
+{
+    return has_room(&space.hot) && has_room(&space.cold) && has_room(&space.data) &&
+           has_room(&space.fragments);
+}
+
+void space_flush(void)
+{
+    space.hot.next = space.hot.start;
+    space.cold.next = space.cold.start;
+    space.cold.end = space.cold.start + COLD_SIZE;
+    space.data.next = space.data.start + FIRST_EXIT_NUMBER;
+    space.fragments.next = space.fragments.start;
+    memset(table_is_filled, 0, sizeof table_is_filled);
+    emit_routines();
+    space.generation++;
+}
+
+void *space_allocate(size_t size)
+{
+    void *memory = space.data.next;
+    space.data.next += (size + 7) & ~(size_t)7;
+    return memset(memory, 0, size);
+}
+
+const uint8_t *space_literal(uint64_t value)
+{
+    space.cold.end -= sizeof value;
+    return memcpy(space.cold.end, &value, sizeof value);
+}
+
+const uint8_t **space_lookup_table(unsigned variant)
+{
+    const uint8_t **table = tables + (size_t)variant * LOOKUP_ENTRIES;
+    if (!table_is_filled[variant]) {
+        raw_syscall(SYS_madvise, table, TABLE_SIZE, MADV_POPULATE_WRITE);
+        for (size_t i = 0; i < LOOKUP_ENTRIES; i++)
+            table[i] = space.lookup_miss;
+        table_is_filled[variant] = true;
+    }
+    return table;
+}
+
+void space_add_fragment(const uint8_t *start, struct block *block)
+{
+    struct fragment *fragment = (struct fragment *)space.fragments.next;
+    *fragment = (struct fragment){start, block};
+    __atomic_store_n(&space.fragments.next, (uint8_t *)(fragment + 1), __ATOMIC_RELEASE);
+}
+
+struct block *space_block_with_id(uint32_t id, bool recording)
+{
+    const struct fragment *fragment = (const struct fragment *)space.fragments.next;
+    while (fragment-- > (const struct fragment *)space.fragments.start)
+        if (fragment->block->id == id && (fragment->block->variant & VARIANT_RECORDING) == recording)
+            return fragment->block;
+    return NULL;
+}
+
+bool space_holds(uint64_t address)
+{
+    return address >= (uint64_t)space.hot.start && address < (uint64_t)space.cold.end;
+}
+
+const struct block *space_block_at(uint64_t address)
+{
+    const struct fragment *low = (const struct fragment *)space.fragments.start;
+    const struct fragment *high =
+        (const struct fragment *)__atomic_load_n(&space.fragments.next, __ATOMIC_ACQUIRE);
+    if (low == high || address < (uint64_t)space.hot.start || address >= (uint64_t)space.hot.end)
+        return NULL;
+    while (high - low > 1) {
+        const struct fragment *middle = low + (high - low) / 2;
+        if ((uint64_t)middle->start <= address)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low->block;
+}

@@ -1,0 +1,173 @@
+#include "engine/log/log.h"
+
+#include "engine/base/cpu.h"
+#include "engine/base/support.h"
+#include "engine/log/messages.h"
+#include "engine/log/slots.h"
+
+#include <string.h>
+
+#define SPARE_PATHS 16
+#define SPARE_EVENTS 1024 /* for the slice and the state that may precede any event */
+#define STACK_SNAPSHOT_SIZE ((uint64_t)128 << 10)
+
+void log_announce_thread(struct thread *thread)
+{
+    struct message_thread message = {thread->process->image, thread->tid};
+    thread->log = (struct thread_log){.needs_state = true};
+    thread->log.index = message_send(MESSAGE_THREAD, &message, sizeof message);
+}
+
+/* The kernel keeps the processor's number in this segment's limit, for the vDSO's getcpu. */
+static uint32_t current_cpu(void)
+{
+    uint32_t limit = 0;
+    __asm__ volatile("lsl %1, %0" : "+r"(limit) : "r"(0x7b) : "cc");
+    return limit & 0xfff;
+}
+
+static void append(struct thread *thread, unsigned type, const uint64_t *fields,
+                   unsigned field_count, const void *data, size_t size)
+{
+    struct thread_log *log = &thread->log;
+    struct raw_event event = {.type = type,
+                              .field_count = field_count,
+                              .path_entries = log->path - log->buffers.paths,
+                              .data_size = size};
+    if (type < EVENT_SLICE) {
+        event.time = trace_time();
+        event.cpu = current_cpu();
+    }
+    uint8_t *out = mempcpy(log->event, &event, sizeof event);
+    if (field_count)
+        out = mempcpy(out, fields, field_count * sizeof *fields);
+    if (size)
+        memcpy(out, data, size);
+    log->event += raw_event_size(field_count, size);
+}
+
+static void start_slice(struct thread *thread)
+{
+    thread->log.slice_order =
+        __atomic_add_fetch(&engine.channel->last_slice_order, 1, __ATOMIC_SEQ_CST);
+    append(thread, EVENT_SLICE, &thread->log.slice_order, 1, NULL, 0);
+}
+
+static void append_state(struct thread *thread)
+{
+    const uint64_t fields[] = {thread->registers[RSP], thread->fs_base, thread->gs_base};
+    ff_registers registers = {.fs_base = thread->fs_base, .gs_base = thread->gs_base};
+    memcpy(registers.general, thread->registers, sizeof registers.general);
+    cpu_read_component(thread->vectors, XSAVE_SSE, 0, registers.xmm, sizeof registers.xmm);
+    append(thread, EVENT_STATE, fields, COUNT_OF(fields), &registers,
+           engine.level == FF_LEVEL_FULL ? REGISTER_FILE_SIZE : 0);
+    thread->log.needs_state = false;
+}
+
+static bool start_chunk(struct thread *thread)
+{
+    thread->log.wants_large |= thread->log.has_slot;
+    slot_hand_in(thread);
+    if (!slot_take(thread))
+        return false;
+    bool needed_state = thread->log.needs_state;
+    start_slice(thread);
+    append_state(thread);
+    thread->log.needs_state = needed_state;
+    return true;
+}
+
+static bool make_room(struct thread *thread, size_t size)
+{
+    const struct thread_log *log = &thread->log;
+    return log->is_recording &&
+           ((log->has_slot && (size_t)(log->buffers.events_end - log->event) >= size + SPARE_EVENTS) ||
+            start_chunk(thread));
+}
+
+void log_event(struct thread *thread, unsigned type, const uint64_t *fields, unsigned field_count,
+               const void *data, size_t size)
+{
+    if (make_room(thread, raw_event_size(field_count, size)))
+        append(thread, type, fields, field_count, data, size);
+}
+
+void log_synchronize(struct thread *thread)
+{
+    if (make_room(thread, 0) &&
+        __atomic_load_n(&engine.channel->last_slice_order, __ATOMIC_SEQ_CST) !=
+            thread->log.slice_order)
+        start_slice(thread);
+}
+
+void log_state(struct thread *thread)
+{
+    if (thread->log.needs_state && make_room(thread, 0))
+        append_state(thread);
+}
+
+bool log_is_nearly_full(const struct thread *thread)
+{
+    const struct thread_log *log = &thread->log;
+    return log->has_slot && (log->buffers.paths_end - log->path < SPARE_PATHS ||
+                             (size_t)(log->buffers.words_end - log->word) < CHANNEL_GUARD);
+}
+
+bool log_prepare_run(struct thread *thread)
+{
+    if ((log_is_nearly_full(thread) && !start_chunk(thread)) || !make_room(thread, 0))
+        return false;
+    log_state(thread);
+    return thread->log.has_slot;
+}
+
+void log_pause(struct thread *thread)
+{
+    if (slot_is_scarce(thread))
+        slot_hand_in(thread);
+    else
+        slot_publish(thread);
+}
+
+void log_end_thread(struct thread *thread)
+{
+    log_event(thread, FF_EVENT_THREAD_END, NULL, 0, NULL, 0);
+    slot_hand_in(thread);
+    thread->log.is_recording = false;
+}
+
+void log_map(struct thread *thread, uint64_t address, uint64_t size, ff_map_content content,
+             uint64_t offset)
+{
+    if (engine.level == FF_LEVEL_FULL && size)
+        LOG_EVENT(thread, FF_EVENT_MAP, address, size, content, offset);
+}
+
+void log_memory(struct thread *thread, uint64_t address, uint64_t size, ff_memory_source source,
+                uint64_t syscall)
+{
+    uint8_t data[LOG_MAX_DATA];
+    if (engine.level != FF_LEVEL_FULL || !thread->log.is_recording)
+        return;
+    while (size) {
+        size_t piece = size < sizeof data ? size : sizeof data;
+        if (!guest_read(data, address, piece)) {
+            piece = PAGE - address % PAGE < piece ? PAGE - address % PAGE : piece;
+            if (!guest_read(data, address, piece))
+                return;
+        }
+        LOG_EVENT_WITH(thread, FF_EVENT_MEMORY, data, piece, address, source, syscall);
+        address += piece;
+        size -= piece;
+    }
+}
+
+void log_stack(struct thread *thread)
+{
+    enum { RED_ZONE = 128 };
+    uint64_t start = thread->registers[RSP] - RED_ZONE, size = STACK_SNAPSHOT_SIZE;
+    /* Above a thread's stack is its control block, and beyond that may be the engine's memory. */
+    if (thread->fs_base - start < size)
+        size = PAGE_UP(thread->fs_base + 1) - start;
+    log_memory(thread, start, size, FF_MEMORY_SNAPSHOT, 0);
+}

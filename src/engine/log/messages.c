@@ -1,0 +1,115 @@
+#include "engine/log/messages.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define PATIENCE_MS 100
+
+bool recorder_is_listening(void)
+{
+    struct channel *channel = engine.channel;
+    int holder = __atomic_load_n(&channel->recorder_alive.__data.__lock, __ATOMIC_RELAXED);
+    return holder & FUTEX_TID_MASK && !__atomic_load_n(&channel->recorder_gave_up, __ATOMIC_RELAXED);
+}
+
+uint64_t trace_time(void)
+{
+    return channel_clock() - engine.channel->settings.start_time;
+}
+
+/* The lock names its holder's image, so the recorder can break it if that process is killed. */
+static bool lock_ring(struct channel *channel)
+{
+    uint32_t name = current_thread()->process->image + 1;
+    if (!name)
+        name = RING_HOLDER_UNNUMBERED;
+    for (uint32_t mark = 0; recorder_is_listening(); mark = RING_CONTENDED) {
+        uint32_t seen = 0;
+        if (__atomic_compare_exchange_n(&channel->ring_lock, &seen, name | mark, false,
+                                        __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+            return true;
+        uint32_t contended = seen | RING_CONTENDED;
+        if (__atomic_compare_exchange_n(&channel->ring_lock, &seen, contended, false,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+            futex_wait(&channel->ring_lock, contended, PATIENCE_MS);
+    }
+    return false;
+}
+
+static void unlock_ring(struct channel *channel)
+{
+    if (__atomic_exchange_n(&channel->ring_lock, 0, __ATOMIC_RELEASE) & RING_CONTENDED)
+        futex_wake(&channel->ring_lock, 1);
+}
+
+/* Waits until the ring holds at most `most` bytes. */
+static bool wait_for_tail(struct channel *channel, uint32_t most)
+{
+    for (;;) {
+        uint32_t tail = __atomic_load_n(&channel->ring_tail, __ATOMIC_ACQUIRE);
+        if (channel->ring_head - tail <= most)
+            return true;
+        if (!recorder_is_listening())
+            return false;
+        __atomic_store_n(&channel->tail_waiters, 1, __ATOMIC_SEQ_CST);
+        channel_ring_doorbell(channel);
+        futex_wait(&channel->ring_tail, tail, PATIENCE_MS);
+    }
+}
+
+static uint32_t put_message(struct channel *channel, enum message_type type, const void *payload,
+                            size_t size, const void *more, size_t more_size)
+{
+    struct message_header header = {type, size + more_size};
+    uint32_t total = message_ring_size(header.size), head = channel->ring_head;
+    if (!wait_for_tail(channel, RING_SIZE - total))
+        return 0;
+    ring_put(channel, head, &header, sizeof header);
+    ring_put(channel, head + sizeof header, payload, size);
+    if (more_size)
+        ring_put(channel, head + sizeof header + size, more, more_size);
+    __atomic_store_n(&channel->ring_head, head + total, __ATOMIC_RELEASE);
+
+    bool can_wait = type == MESSAGE_BLOCK || type == MESSAGE_LINK || type == MESSAGE_THREAD;
+    if (!can_wait || head / (RING_SIZE / 2) != (head + total) / (RING_SIZE / 2))
+        channel_ring_doorbell(channel);
+    return type < MESSAGE_NUMBERED ? channel->numbers[type]++ : 0;
+}
+
+uint32_t message_send(enum message_type type, const void *payload, size_t size)
+{
+    struct channel *channel = engine.channel;
+    if (!lock_ring(channel))
+        return 0;
+    uint32_t number = put_message(channel, type, payload, size, NULL, 0);
+    unlock_ring(channel);
+    return number;
+}
+
+uint32_t message_send_mapping(const struct message_mapping *mapping, const void *more,
+                              size_t more_size, struct mapping_reply *reply)
+{
+    struct channel *channel = engine.channel;
+    reply->is_selected_module = reply->entry_count = 0;
+    if (!lock_ring(channel))
+        return 0;
+    uint32_t number =
+        put_message(channel, MESSAGE_MAPPING, mapping, sizeof *mapping, more, more_size);
+    const struct mapping_reply *shared = &channel->mapping_reply;
+    if (wait_for_tail(channel, 0) && shared->entry_count <= CHANNEL_MAX_ENTRY_POINTS)
+        memcpy(reply, shared,
+               offsetof(struct mapping_reply, entries) + shared->entry_count * sizeof(uint64_t));
+    unlock_ring(channel);
+    return number;
+}
+
+void message_warn(const char *format, ...)
+{
+    char text[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    message_send(MESSAGE_WARNING, text, strlen(text));
+}

@@ -1,0 +1,20 @@
+/* messages.h: tell the recorder things, through the channel's ring.
+ *
+ * Once the recorder is gone these do nothing, and the program runs on. */
+#pragma once
+
+#include "engine/base/thread.h"
+
+bool recorder_is_listening(void);
+
+/* Returns the message's number, if its type is numbered. */
+uint32_t message_send(enum message_type type, const void *payload, size_t size);
+
+/* `more` is the path with its zero byte, and for the vDSO its bytes. Waits for the reply. */
+uint32_t message_send_mapping(const struct message_mapping *mapping, const void *more,
+                              size_t more_size, struct mapping_reply *reply);
+
+void message_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Nanoseconds since the recording began. */
+uint64_t trace_time(void);

@@ -1,0 +1,258 @@
+#include "engine/run/dispatch.h"
+
+#include "engine/base/switch.h"
+#include "engine/cache/cache.h"
+#include "engine/cache/emit.h"
+#include "engine/cache/space.h"
+#include "engine/log/log.h"
+#include "engine/log/messages.h"
+#include "engine/run/region.h"
+#include "engine/run/signals.h"
+#include "engine/run/syscall.h"
+#include "engine/run/world.h"
+#include "engine/translate/translate.h"
+
+#include <sys/mman.h>
+
+/* How the thread came to its pc, so that next time it need not come through here. */
+struct arrival {
+    struct exit *exit;
+    bool by_lookup;
+    unsigned variant;
+    uint32_t generation;
+    uint64_t pc;
+};
+
+static void raise_fetch_fault(struct thread *thread, const struct translate_error *error)
+{
+    uint8_t residence;
+    if (error->failure == TRANSLATE_INVALID) {
+        message_warn("the bytes at %#lx are no instruction that the decoder knows, so the program "
+                     "gets SIGILL", thread->pc);
+        signals_raise_fault(thread, SIGILL, ILL_ILLOPN, thread->pc, TRAP_INVALID);
+    } else if (error->failure == TRANSLATE_UNREADABLE) {
+        signals_raise_fault(thread, SIGBUS, BUS_ADRERR, error->address, TRAP_PAGE);
+    } else {
+        bool is_mapped = raw_syscall(SYS_mincore, PAGE_DOWN(error->address), 1, &residence) == 0;
+        signals_raise_fault(thread, SIGSEGV, is_mapped ? SEGV_ACCERR : SEGV_MAPERR, error->address,
+                            TRAP_PAGE);
+    }
+}
+
+static void flush_cache(struct thread *thread)
+{
+    world_stop(thread, NULL);
+    lock_acquire(&cache_lock);
+    if (!space_has_room())
+        cache_flush();
+    lock_release(&cache_lock);
+    world_resume();
+}
+
+/* NULL if the thread must go round again: it has a fault to take, or the cache is full. */
+static struct block *find_block(struct thread *thread, unsigned variant, const struct arrival *arrival,
+                                bool *is_full)
+{
+    bool connects = arrival->pc == thread->pc && arrival->variant == variant &&
+                    arrival->generation == space.generation && !(variant & VARIANT_ONE_STEP) &&
+                    (arrival->exit || arrival->by_lookup);
+    struct block *block = cache_find(thread->pc, variant);
+    if (block && (!connects || (arrival->by_lookup && block->is_in_lookup)))
+        return block;
+
+    struct translate_error error;
+    lock_acquire(&cache_lock);
+    *is_full = !space_has_room();
+    block = *is_full ? NULL : cache_find(thread->pc, variant);
+    if (!block && !*is_full)
+        block = translate(thread->pc, variant, connects && arrival->by_lookup, &error);
+    if (block && connects && arrival->by_lookup)
+        cache_offer_to_lookups(block);
+    else if (block && connects)
+        cache_link(arrival->exit, block);
+    lock_release(&cache_lock);
+    if (!block && !*is_full)
+        raise_fetch_fault(thread, &error);
+    return block;
+}
+
+/* Chooses where the path entries go. To stop within a number of instructions, they go so near the
+ * end of the private buffer that even the longest blocks fill it in time. */
+static uint32_t *choose_paths(struct thread *thread, const struct permit *permit)
+{
+    const struct thread_log *log = &thread->log;
+    size_t most = permit->variant & VARIANT_ONE_STEP ? 1 : permit->instructions / BLOCK_MAX_INSTRUCTIONS;
+    size_t entries = permit->budget ? most + 1 : SIZE_MAX;
+    if (log->is_recording && (size_t)(log->buffers.paths_end - log->path) <= entries) {
+        thread->paths_end = log->buffers.paths_end;
+        return log->path;
+    }
+    size_t room = (size_t)(thread->private_paths_end - thread->private_paths);
+    thread->paths_end = thread->private_paths_end;
+    return thread->paths_end - (entries < room ? entries : room);
+}
+
+static bool is_canonical(uint64_t address)
+{
+    return (int64_t)(address << 16) >> 16 == (int64_t)address;
+}
+
+/* The block whose run is the last entry: the one last announced, then along its links. */
+static const struct block *last_block_run(const struct thread *thread)
+{
+    const uint32_t *entry = thread->path;
+    while (!(*entry & PATH_IS_ID))
+        entry--;
+    const struct block *block = space_block_with_id(path_entry_id(*entry), thread->log.is_recording);
+    while (block && ++entry < thread->path) {
+        const struct exit *exit = block->exits, *end = exit + block->exit_count;
+        while (exit < end && (exit->after != (*entry & 127) || !exit->declared))
+            exit++;
+        block = exit < end ? exit->declared : NULL;
+    }
+    return block;
+}
+
+/* A branch to a non-canonical address faults itself, so it must be taken back. */
+static void undo_wild_branch(struct thread *thread)
+{
+    const struct block *block = last_block_run(thread);
+    if (block) {
+        const struct recovery *last = &block->recoveries[block->count - 1];
+        *thread->path = last->run_before;
+        thread->word -= block->last_word_bytes;
+        thread->registers[RSP] -= (uint64_t)(int64_t)block->last_stack_change;
+        thread->pc = block->pc + last->guest_offset;
+    }
+    signals_raise_fault(thread, SIGSEGV, SI_KERNEL, 0, TRAP_PROTECTION);
+}
+
+/* Returns the end of the entries that stand for instructions that ran. */
+static uint32_t *settle_paths(struct thread *thread)
+{
+    if (thread->moved_from) {
+        *thread->moved_from = thread->paths_end[-1];
+        thread->path = thread->moved_from;
+        thread->moved_from = NULL;
+    }
+    if (thread->exit == LEFT_BY_LOOKUP && !is_canonical(thread->pc)) {
+        undo_wild_branch(thread);
+        thread->exit = 0;
+    }
+    uint32_t *end = thread->path + 1;
+    while (end > thread->paths && (end[-1] & PATH_IS_ID || !(end[-1] & 127)))
+        end--;
+    return end;
+}
+
+/* Returns how many instructions ran, if the permit needs to know. */
+static uint64_t run(struct thread *thread, const struct block *block, const struct permit *permit)
+{
+    struct thread_log *log = &thread->log;
+    uint32_t *start = thread->paths = thread->path = choose_paths(thread, permit);
+    *start = raw_block_id(block->id);
+    thread->word = log->word;
+    thread->host_target = block->entry;
+    thread->exit = 0;
+    if (!cache_enter())
+        return 0;
+    size_t count = (size_t)(settle_paths(thread) - start);
+    if (log->is_recording) {
+        if (start != log->path)
+            memcpy(log->path, start, count * sizeof *start);
+        log->path += count;
+        log->word = thread->word;
+    }
+    return permit->budget ? raw_count_instructions(start, count) : 0;
+}
+
+static void raise_breakpoint(struct thread *thread)
+{
+    uint8_t last_byte = 0;
+    guest_read(&last_byte, thread->pc - 1, 1);
+    if (last_byte == 0xf1)
+        signals_raise_fault(thread, SIGTRAP, TRAP_BRKPT, thread->pc, TRAP_DEBUG);
+    else
+        signals_raise_fault(thread, SIGTRAP, SI_KERNEL, 0, TRAP_BREAKPOINT);
+}
+
+static void take_exit(struct thread *thread, struct exit *exit, struct arrival *arrival)
+{
+    arrival->pc = thread->pc = exit->target;
+    switch (exit->kind) {
+    case EXIT_BRANCH:
+        arrival->exit = exit;
+        break;
+    case EXIT_SYSCALL:
+        syscall_perform(thread);
+        break;
+    case EXIT_LEGACY_SYSCALL:
+        syscall_perform_legacy(thread);
+        break;
+    case EXIT_BREAKPOINT:
+        raise_breakpoint(thread);
+        break;
+    case EXIT_EMULATE:
+        emulate_last_instruction(thread, exit->from);
+        break;
+    case EXIT_VARYING:
+        log_varying_accesses(thread, exit->from, false);
+        break;
+    case EXIT_YIELD:
+        world_yield(thread, true);
+        break;
+    case EXIT_START_MARK:
+    case EXIT_STOP_MARK:
+        region_mark(thread, exit->kind == EXIT_START_MARK);
+        break;
+    default:
+        lock_acquire(&cache_lock);
+        cache_drop(exit->from);
+        lock_release(&cache_lock);
+    }
+}
+
+static struct arrival leave(struct thread *thread, unsigned variant)
+{
+    struct arrival arrival = {.variant = variant, .generation = space.generation, .pc = thread->pc};
+    const struct block *faulted = thread->faulted_block;
+    switch (thread->exit) {
+    case 0:
+        break;
+    case LEFT_BY_LOOKUP:
+        arrival.by_lookup = true;
+        break;
+    case LEFT_AT_GUARD:
+        world_yield(thread, true);
+        break;
+    case LEFT_BY_FAULT:
+        if (faulted->varying && thread->faulted_instruction + 1 == faulted->count)
+            log_varying_accesses(thread, faulted, true);
+        break;
+    default:
+        take_exit(thread, exit_with_number(thread->exit), &arrival);
+    }
+    return arrival;
+}
+
+void dispatch(struct thread *thread)
+{
+    for (struct arrival arrival = {0};;) {
+        thread->attention = false;
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        world_yield(thread, log_is_nearly_full(thread));
+        signals_deliver(thread);
+
+        struct permit permit = region_enter(thread);
+        bool is_full = false;
+        struct block *block = find_block(thread, permit.variant, &arrival, &is_full);
+        if (!block || (thread->log.is_recording && !log_prepare_run(thread))) {
+            region_leave(&permit, 0);
+            if (is_full)
+                flush_cache(thread);
+            continue;
+        }
+        region_leave(&permit, run(thread, block, &permit));
+        arrival = leave(thread, permit.variant);
+    }
+}

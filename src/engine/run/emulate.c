@@ -1,0 +1,74 @@
+/* emulate.c: the few instructions that the engine carries out in the program's place. */
+#include "engine/base/support.h"
+#include "engine/log/messages.h"
+#include "engine/run/dispatch.h"
+#include "engine/run/signals.h"
+#include "engine/translate/decode.h"
+
+#define USER_CODE_SEGMENT 0x33
+
+static uint64_t cut_to_size(uint64_t value, const ZydisDecodedOperand *argument)
+{
+    return argument->size == 32 ? (uint32_t)value : value;
+}
+
+/* Used to serialise, or to change stacks in one step. Only within 64-bit code. */
+static bool return_far(struct thread *thread, const struct instruction *instruction)
+{
+    bool is_interrupt = instruction->decoded.mnemonic == ZYDIS_MNEMONIC_IRETQ;
+    uint64_t frame[5]; /* rip, cs, and for an interrupt flags, rsp, ss */
+    size_t size = is_interrupt ? sizeof frame : 2 * sizeof *frame;
+    if (instruction->decoded.operand_width != 64 || !guest_read(frame, thread->registers[RSP], size) ||
+        (uint16_t)frame[1] != USER_CODE_SEGMENT)
+        return false;
+    const ZydisDecodedOperand *extra = &instruction->arguments[0];
+    thread->pc = frame[0];
+    thread->registers[RSP] += size + (extra->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? extra->imm.value.u : 0);
+    if (is_interrupt) {
+        thread->flags = (thread->flags & ~(uint64_t)FLAGS_CHANGEABLE) | (frame[2] & FLAGS_CHANGEABLE);
+        thread->registers[RSP] = frame[3];
+    }
+    return true;
+}
+
+static bool emulate(struct thread *thread, const struct instruction *instruction)
+{
+    const ZydisDecodedOperand *first = &instruction->arguments[0];
+    uint64_t *reg = &thread->registers[argument_register(first) % NO_REG];
+    switch (instruction->decoded.mnemonic) {
+    case ZYDIS_MNEMONIC_RDGSBASE:
+        *reg = cut_to_size(thread->gs_base, first);
+        return true;
+    case ZYDIS_MNEMONIC_WRGSBASE:
+        thread->gs_base = cut_to_size(*reg, first);
+        return true;
+    case ZYDIS_MNEMONIC_WRFSBASE:
+        thread->fs_base = (uint64_t)((int64_t)(cut_to_size(*reg, first) << 16) >> 16);
+        return true;
+    case ZYDIS_MNEMONIC_XBEGIN: /* a transaction may always abort at once */
+        thread->registers[RAX] = 0;
+        thread->pc += first->imm.value.u;
+        return true;
+    case ZYDIS_MNEMONIC_IRETQ:
+    case ZYDIS_MNEMONIC_RET:
+        return return_far(thread, instruction);
+    default:
+        return false;
+    }
+}
+
+void emulate_last_instruction(struct thread *thread, const struct block *block)
+{
+    uint64_t pc = block->pc + block->recoveries[block->count - 1].guest_offset;
+    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+    struct instruction instruction;
+    if (!guest_read(bytes, pc, thread->pc - pc) || decode(bytes, thread->pc - pc, pc, &instruction) != DECODED)
+        engine_fail("the instruction at %#lx changed while it ran", pc);
+    thread->log.needs_state = true;
+    if (emulate(thread, &instruction))
+        return;
+    message_warn("%s at %#lx loads a segment register, which is not supported, so the program gets SIGSEGV",
+                 ZydisMnemonicGetString(instruction.decoded.mnemonic), pc);
+    thread->pc = pc;
+    signals_raise_fault(thread, SIGSEGV, SI_KERNEL, 0, TRAP_PROTECTION);
+}

@@ -1,0 +1,67 @@
+/* signals.h: the program's signals.
+ *
+ * The engine owns the real handlers and the real alternate stack, and never blocks the signals
+ * that faults raise. Its handler only notes a signal and sends the thread to the dispatcher,
+ * which builds the frame that the kernel would have. */
+#pragma once
+
+#include "engine/base/thread.h"
+
+#include <ucontext.h>
+
+#define SIGNAL_BIT(number) (1ULL << ((number) - 1))
+#define FAULT_SIGNALS                                                                              \
+    (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
+     SIGNAL_BIT(SIGTRAP))
+#define UNBLOCKABLE_SIGNALS (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
+
+#define KERNEL_SA_RESTORER 0x04000000
+#define KERNEL_SS_AUTODISARM ((int)(1U << 31))
+
+enum { TRAP_DEBUG = 1, TRAP_BREAKPOINT = 3, TRAP_INVALID = 6, TRAP_PROTECTION = 13, TRAP_PAGE = 14 };
+
+/* Where each register is in a signal context. */
+extern const uint8_t context_slot[16];
+
+/* ---- signal_handler.c ---- */
+
+void signal_handler(int number, siginfo_t *info, void *context);
+
+/* ---- signal_actions.c: dispositions, masks and the alternate stack ---- */
+
+/* Takes over what this process inherited. */
+void signals_start(struct thread *thread);
+void signals_clear_handlers(struct process *process);
+void signals_set_action(struct process *process, int number, struct signal_action action);
+bool signal_kills_by_default(int number);
+
+void signals_set_real_mask(uint64_t mask);
+void signals_apply_mask(struct thread *thread);
+/* For an exec, which keeps ignored and blocked signals; and back, if it fails. */
+void signals_expose(struct thread *thread);
+void signals_take_back(struct thread *thread);
+
+bool signals_on_alternate_stack(const struct thread *thread, uint64_t stack_pointer);
+stack_t signals_describe_alternate_stack(const struct thread *thread);
+long signals_set_alternate_stack(struct thread *thread, stack_t stack);
+
+long emulate_sigaction(struct thread *thread, const uint64_t *arguments);
+long emulate_sigprocmask(struct thread *thread, const uint64_t *arguments);
+long emulate_sigpending(struct thread *thread, const uint64_t *arguments);
+long emulate_sigaltstack(struct thread *thread, const uint64_t *arguments);
+
+/* ---- signal_delivery.c ---- */
+
+/* Whether signals_deliver would do anything. */
+bool signals_are_waiting(const struct thread *thread);
+void signals_deliver(struct thread *thread);
+/* As if the instruction at the thread's pc had caused it. */
+void signals_raise_fault(struct thread *thread, int number, int code, uint64_t address,
+                         unsigned trap);
+
+/* ---- signal_frame.c ---- */
+
+/* Sends the thread to the handler. False if the frame cannot be written. */
+bool signal_frame_push(struct thread *thread, const struct pending_signal *signal,
+                       const struct signal_action *action);
+bool signal_frame_pop(struct thread *thread);

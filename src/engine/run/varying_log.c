@@ -1,0 +1,115 @@
+/* varying_log.c: log as events the accesses of a rep, masked move or gather, from what translated
+ * code saved before it. */
+#include "engine/base/cpu.h"
+#include "engine/base/support.h"
+#include "engine/log/log.h"
+#include "engine/run/dispatch.h"
+#include "engine/translate/decode.h"
+
+#include <string.h>
+
+static uint64_t segment_base(const struct thread *thread, const struct operand *operand)
+{
+    return operand->segment == SEGMENT_FS ? thread->fs_base : 0;
+}
+
+/* At level full each event also has its operands' memory, which bounds its count. */
+static void log_elements(struct thread *thread, struct repeated_accesses all)
+{
+    uint8_t data[LOG_MAX_DATA];
+    bool has_values = engine.level == FF_LEVEL_FULL, paired = all.kinds >> 2 != NO_OPERAND;
+    uint64_t most = has_values ? sizeof data / 2 / all.size : all.count;
+    while (all.count) {
+        struct repeated_accesses part = all;
+        part.count = all.count < most ? all.count : most;
+        size_t bytes = has_values ? part.count * part.size : 0;
+        uint64_t below = part.stride < 0 ? bytes - part.size : 0;
+        /* A move's destination holds what it loaded, even where the two overlap. */
+        bool moves = part.kinds >> 2 == FF_STORE;
+        if (bytes && (!guest_read(data, part.addresses[moves] - below, bytes) ||
+                      (paired && !guest_read(data + bytes, part.addresses[1] - below, bytes))))
+            memset(data, 0, sizeof data);
+        uint64_t fields[EVENT_MAX_FIELDS];
+        memcpy(fields, &part, sizeof fields);
+        log_event(thread, EVENT_ACCESSES, fields, COUNT_OF(fields), data, bytes << paired);
+        all.count -= part.count;
+        all.addresses[0] += part.count * (uint64_t)part.stride;
+        all.addresses[1] += part.count * (uint64_t)part.stride;
+    }
+}
+
+static void log_repeat(struct thread *thread, const struct varying *varying, struct repeated_accesses all)
+{
+    int64_t distance = (int64_t)(thread->registers[varying->operands[0].base] - thread->varying.address);
+    all.count = (uint64_t)(distance < 0 ? -distance : distance) / all.size;
+    all.stride = distance < 0 ? -all.stride : all.stride;
+    for (unsigned i = 0; i < varying->count; i++) {
+        const struct operand *operand = &varying->operands[i];
+        all.addresses[i] = segment_base(thread, operand) + thread->registers[operand->base] - (uint64_t)distance;
+    }
+    if (varying->count == 2)
+        all.kinds = varying->operands[0].kind | varying->operands[1].kind << 2;
+    log_elements(thread, all);
+}
+
+/* A gather clears each lane's mask as it finishes that lane. */
+static uint64_t unfinished_lanes(const struct thread *thread, const struct operand *operand)
+{
+    uint64_t lanes = 0;
+    int vector = vector_register(operand->mask);
+    if (vector < 0) {
+        cpu_read_component(thread->vectors, XSAVE_MASKS, (operand->mask - ZYDIS_REGISTER_K0) * sizeof lanes,
+                           &lanes, sizeof lanes);
+        return lanes;
+    }
+    uint8_t bytes[32];
+    cpu_read_component(thread->vectors, XSAVE_SSE, (size_t)vector * 16, bytes, 16);
+    cpu_read_component(thread->vectors, XSAVE_AVX, (size_t)vector * 16, bytes + 16, 16);
+    for (unsigned lane = 0; lane < operand->lanes; lane++)
+        lanes |= (uint64_t)(bytes[(lane + 1) * operand->size - 1] >> 7) << lane;
+    return lanes;
+}
+
+static int64_t gather_index(const struct thread *thread, const struct operand *operand, unsigned lane)
+{
+    int64_t index = 0;
+    memcpy(&index, thread->varying.indices + (size_t)lane * operand->index_size, operand->index_size);
+    return operand->index_size == 4 ? (int32_t)index : index;
+}
+
+static void log_lanes(struct thread *thread, const struct operand *operand, uint64_t mask,
+                      struct repeated_accesses all)
+{
+    uint64_t base = segment_base(thread, operand) + thread->varying.address;
+    if (operand->shape == SHAPE_PACKED_LANES) {
+        all.count = __builtin_popcountll(mask);
+        all.addresses[0] = base;
+        log_elements(thread, all);
+        return;
+    }
+    for (unsigned lane = 0; lane < operand->lanes; lane += all.count ? all.count : 1) {
+        bool gathers = operand->shape == SHAPE_GATHER;
+        uint64_t inactive = ~(mask >> lane);
+        all.count = gathers ? !(inactive & 1) : inactive ? __builtin_ctzll(inactive) : 64;
+        all.addresses[0] = base + (gathers ? (uint64_t)gather_index(thread, operand, lane) * operand->scale
+                                           : (uint64_t)lane * operand->size);
+        log_elements(thread, all);
+    }
+}
+
+void log_varying_accesses(struct thread *thread, const struct block *block, bool faulted)
+{
+    const struct operand *operand = &block->varying->operands[0];
+    struct repeated_accesses all = {.block = block->id,
+                                    .instruction = block->count - 1U + (faulted ? REPEATED_FAULTED : 0),
+                                    .stride = operand->size,
+                                    .size = operand->size,
+                                    .kinds = operand->kind | NO_OPERAND << 2};
+    thread->log.needs_state |= faulted;
+    if (operand->shape == SHAPE_REPEAT)
+        log_repeat(thread, block->varying, all);
+    else if (!faulted)
+        log_lanes(thread, operand, thread->varying.mask, all);
+    else if (operand->shape == SHAPE_GATHER)
+        log_lanes(thread, operand, thread->varying.mask & ~unfinished_lanes(thread, operand), all);
+}

@@ -1,0 +1,84 @@
+/* decode.h: what the translator needs to know about one of the program's instructions. */
+#pragma once
+
+#include "engine/cache/block.h"
+
+#include <Zydis/Zydis.h>
+
+enum control {
+    CONTROL_NONE,
+    CONTROL_BRANCH,
+    CONTROL_COUNTED_BRANCH, /* loop and jrcxz, which have only a short form */
+    CONTROL_JUMP,
+    CONTROL_CALL,
+    CONTROL_INDIRECT, /* jump, call or return */
+    CONTROL_ENGINE,   /* the engine carries it out */
+};
+
+struct instruction {
+    uint64_t pc, target;
+    const uint8_t *bytes;
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand arguments[ZYDIS_MAX_OPERAND_COUNT];
+    enum control control;
+    ff_instruction_kind kind;
+    enum exit_kind exit; /* if it is the block's last */
+    bool ends_block, does_nothing, is_undescribed;
+    uint16_t used, written; /* general registers, as bits */
+    uint16_t written_xmm;
+    unsigned operand_count; /* loads first */
+    struct operand operands[2];
+    /* Its ModRM operand, if that is relative to rip or GS and so cannot be copied as it is. */
+    bool needs_new_address;
+    struct operand address;
+};
+
+enum decode_result { DECODED, DECODE_INVALID, DECODE_CUT_SHORT };
+
+enum decode_result decode(const uint8_t *bytes, size_t size, uint64_t pc,
+                          struct instruction *instruction);
+
+/* Fills in the memory operands. */
+void decode_operands(struct instruction *instruction);
+struct operand decode_address(const struct instruction *instruction,
+                              const ZydisDecodedOperand *argument);
+
+/* The general register that holds `reg`, or NO_REG. */
+static inline enum reg general_register(ZydisRegister reg)
+{
+    if (reg >= ZYDIS_REGISTER_AX && reg <= ZYDIS_REGISTER_R15)
+        return (reg - ZYDIS_REGISTER_AX) % 16;
+    if (reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_R15B)
+        return reg - ZYDIS_REGISTER_AL - (reg >= ZYDIS_REGISTER_AH ? 4 : 0);
+    return NO_REG;
+}
+
+/* The number of an xmm, ymm or zmm register, or -1. */
+static inline int vector_register(ZydisRegister reg)
+{
+    if (reg < ZYDIS_REGISTER_XMM0 || reg > ZYDIS_REGISTER_ZMM31)
+        return -1;
+    return (int)(reg - ZYDIS_REGISTER_XMM0) % 32;
+}
+
+/* The general register whose low bits are this argument, or NO_REG. */
+static inline enum reg argument_register(const ZydisDecodedOperand *argument)
+{
+    if (argument->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+        (argument->reg.value >= ZYDIS_REGISTER_AH && argument->reg.value <= ZYDIS_REGISTER_BH))
+        return NO_REG;
+    return general_register(argument->reg.value);
+}
+
+static inline bool operand_varies(const struct operand *operand)
+{
+    return operand->shape >= SHAPE_REPEAT;
+}
+
+static inline bool instruction_varies(const struct instruction *instruction)
+{
+    return instruction->operand_count && operand_varies(&instruction->operands[0]);
+}
+
+/* Whether it copies its second argument to the low end of its first, and has no others. */
+bool instruction_moves_vector(const struct instruction *instruction);

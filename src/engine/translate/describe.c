@@ -1,0 +1,107 @@
+#include "engine/base/cpu.h"
+#include "engine/translate/translation.h"
+#include "trace/bytes.h"
+
+void describe_number(struct translation *t, uint64_t number)
+{
+    t->described = put_number(t->described, number);
+}
+
+static struct address next_word(const struct translation *t)
+{
+    return at_register(t->word.now, (int32_t)t->word_bytes);
+}
+
+/* movw $slot, the word's last two bytes */
+static unsigned finish_word(struct translation *t, unsigned slot)
+{
+    t->word_bytes += raw_word_size(engine.level);
+    EMIT(&t->at, 0x66);
+    emit_memory(&t->at, OP_SET_32, 0, at_register(t->word.now, (int32_t)t->word_bytes - 2));
+    EMIT(&t->at, slot & 0xff, slot >> 8);
+    return VALUE_WORDS + t->words++;
+}
+
+static unsigned finish_ordinary_word(struct translation *t)
+{
+    *t->described++ = STEP_WORD;
+    return finish_word(t, t->next_slot++);
+}
+
+/* mov reg, the next word */
+unsigned log_register(struct translation *t, enum reg reg)
+{
+    emit_memory(&t->at, OP_STORE, reg, next_word(t));
+    return finish_ordinary_word(t);
+}
+
+unsigned log_tally(struct translation *t, enum reg reg, enum tally slot)
+{
+    emit_memory(&t->at, OP_STORE, reg, next_word(t));
+    *t->described++ = STEP_TALLY_WORD;
+    describe_number(t, slot);
+    return finish_word(t, slot);
+}
+
+/* movlps xmm, the next word; movhps xmm, the one after. VEX forms avoid a transition penalty. */
+unsigned log_xmm(struct translation *t, unsigned xmm)
+{
+    static const uint8_t opcodes[] = {0x13, 0x17};
+    unsigned first = VALUE_WORDS + t->words;
+    for (size_t half = 0; half < COUNT_OF(opcodes); half++) {
+        if (cpu.has_avx) {
+            EMIT(&t->at, 0xc4, 0xe1 ^ (xmm >> 3) << 7 ^ (t->word.now >> 3) << 5, 0x78, opcodes[half]);
+            emit_address(&t->at, xmm, next_word(t));
+        } else {
+            emit_memory(&t->at, 0x0f00 | opcodes[half], xmm, next_word(t));
+        }
+        finish_ordinary_word(t);
+    }
+    return first;
+}
+
+unsigned describe_derived(struct translation *t, struct formula formula, unsigned bits,
+                          bool is_signed, unsigned shift)
+{
+    *t->described++ = STEP_DERIVE;
+    t->described = put_formula(t->described, formula);
+    describe_number(t, 64 - bits);
+    describe_number(t, shift * 2 + is_signed);
+    return VALUE_DERIVED + t->derived++;
+}
+
+unsigned describe_value(struct translation *t, struct formula formula)
+{
+    return formula.index || formula.offset ? describe_derived(t, formula, 64, false, 0)
+                                           : formula.base;
+}
+
+void describe_site(struct translation *t, enum step step, const struct operand *operand,
+                   struct formula address)
+{
+    *t->described++ = step;
+    describe_number(t, operand->kind);
+    describe_number(t, operand->size);
+    t->described = put_formula(t->described, address);
+}
+
+void describe_assignment(struct translation *t, unsigned to, unsigned from)
+{
+    *t->described++ = STEP_ASSIGN;
+    describe_number(t, to);
+    describe_number(t, from);
+}
+
+void describe_stack(struct translation *t, struct formula formula)
+{
+    *t->described++ = STEP_STACK;
+    describe_number(t, formula.base);
+    t->described = put_signed(t->described, formula.offset);
+}
+
+void describe_instruction(struct translation *t, bool is_undescribed)
+{
+    if (is_undescribed)
+        *t->described++ = STEP_UNDESCRIBED;
+    *t->described++ = t->instruction->kind << 4 | t->instruction->decoded.length;
+}

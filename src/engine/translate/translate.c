@@ -1,0 +1,242 @@
+/* translate.c: choose a block's instructions, translate each, and publish the result.
+ *
+ * A block runs on through conditional branches, so code that falls through pays for one entry. */
+#include "engine/translate/translate.h"
+
+#include "engine/cache/cache.h"
+#include "engine/cache/code_map.h"
+#include "engine/cache/space.h"
+#include "engine/log/messages.h"
+#include "engine/translate/translation.h"
+#include "trace/bytes.h"
+
+#define MAX_CODE_SIZE 256
+#define MAX_BRANCHES 6 /* what follows each is translated before it is known to run */
+
+struct stretch {
+    struct code_window window;
+    uint8_t bytes[MAX_CODE_SIZE];
+    size_t fetched, size;
+    struct instruction instructions[BLOCK_MAX_INSTRUCTIONS];
+    unsigned count, branches;
+    uint16_t used;
+};
+
+/* Too large for a thread's stack, and `cache_lock` allows one translation at a time. */
+static struct stretch stretch;
+static struct translation translation;
+static unsigned next_slot = TALLY_SLOTS;
+
+static size_t fetch(struct stretch *code, uint64_t pc)
+{
+    size_t size = code->window.executable_end - pc, in_page = PAGE - pc % PAGE;
+    if (size > MAX_CODE_SIZE)
+        size = MAX_CODE_SIZE;
+    if (guest_read(code->bytes, pc, size))
+        return size;
+    return in_page < size && guest_read(code->bytes, pc, in_page) ? in_page : 0;
+}
+
+static bool stores(const struct instruction *instruction)
+{
+    unsigned count = instruction->operand_count;
+    return instruction->is_undescribed || (count && instruction->operands[count - 1].kind != FF_LOAD);
+}
+
+static bool may_go_on(const struct stretch *code, uint64_t pc, unsigned variant)
+{
+    const struct instruction *last = &code->instructions[code->count - 1];
+    /* A store may have changed what follows, which only a block's entry checks. */
+    return !last->ends_block && !(variant & VARIANT_ONE_STEP) &&
+           code->count < BLOCK_MAX_INSTRUCTIONS && pc < code->window.range_end &&
+           !(code->window.can_change && stores(last)) &&
+           (variant & VARIANT_IN_FUNCTION || !code_map_is_entry_point(pc));
+}
+
+/* A block that ends with a conditional branch logs more, so it stops before one instead. */
+static bool has_room_for(const struct stretch *code, const struct instruction *instruction)
+{
+    return registers_suffice(code->used | instruction->used) &&
+           (instruction->control != CONTROL_BRANCH ||
+            (code->branches < MAX_BRANCHES && code->count + 1 < BLOCK_MAX_INSTRUCTIONS));
+}
+
+static enum decode_result choose_instructions(struct stretch *code, uint64_t pc, unsigned variant)
+{
+    code->size = code->count = code->branches = code->used = 0;
+    do {
+        struct instruction *instruction = &code->instructions[code->count];
+        enum decode_result result = decode(code->bytes + code->size, code->fetched - code->size,
+                                           pc + code->size, instruction);
+        if (result != DECODED)
+            return result;
+        if (code->count && !has_room_for(code, instruction))
+            break;
+        code->size += instruction->decoded.length;
+        code->branches += instruction->control == CONTROL_BRANCH;
+        code->used |= instruction->used;
+        code->count++;
+    } while (may_go_on(code, pc + code->size, variant));
+    return DECODED;
+}
+
+static bool moves_stack_by_constant(const struct instruction *instruction)
+{
+    switch (instruction->decoded.meta.category) {
+    case ZYDIS_CATEGORY_PUSH:
+    case ZYDIS_CATEGORY_CALL:
+    case ZYDIS_CATEGORY_RET:
+        return true;
+    case ZYDIS_CATEGORY_POP:
+        return argument_register(&instruction->arguments[0]) != RSP;
+    default:
+        return (instruction->decoded.mnemonic == ZYDIS_MNEMONIC_ADD ||
+                instruction->decoded.mnemonic == ZYDIS_MNEMONIC_SUB) &&
+               instruction->decoded.operand_width == 64 &&
+               instruction->arguments[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+               instruction->arguments[1].imm.value.u + (1 << 24) < 1 << 25;
+    }
+}
+
+static bool may_log_words(const struct translation *t, const struct stretch *code)
+{
+    for (unsigned i = 0; i < code->count && t->logs_stack; i++) {
+        const struct instruction *instruction = &code->instructions[i];
+        if (t->logs_values || (instruction->written >> RSP & 1 && !moves_stack_by_constant(instruction)))
+            return true;
+        for (unsigned k = 0; k < instruction->operand_count && t->logs_accesses; k++) {
+            const struct operand *operand = &instruction->operands[k];
+            if (operand->shape != SHAPE_PLAIN || operand->is_32_bit || operand->index != NO_REG ||
+                (operand->base != RSP && operand->base != NO_REG))
+                return true;
+        }
+    }
+    return false;
+}
+
+static struct block *new_block(const struct stretch *code, uint64_t pc, unsigned variant)
+{
+    struct block *block = space_allocate(sizeof *block + code->count * sizeof(struct recovery));
+    unsigned exits = code->branches + 1 + code->window.can_change +
+                     (code->instructions[code->count - 1].control == CONTROL_COUNTED_BRANCH);
+    block->exits = space_allocate(exits * sizeof(struct exit));
+    block->pc = pc;
+    block->size = code->size;
+    block->variant = variant;
+    return block;
+}
+
+static void start(struct translation *t, const struct stretch *code, struct block *block)
+{
+    t->block = block;
+    t->logs_stack = block->variant & VARIANT_RECORDING;
+    t->logs_accesses = t->logs_stack && engine.level >= FF_LEVEL_MEMORY;
+    t->logs_values = t->logs_stack && engine.level == FF_LEVEL_FULL;
+    t->at = space.hot.next;
+    t->described = t->description;
+    t->word_bytes = t->words = t->derived = t->detour_count = 0;
+    t->has_exited = t->exits_for_accesses = false;
+    memset(t->accesses, 0, sizeof t->accesses);
+    if (next_slot > SLOT_COUNT - BLOCK_MAX_WORDS)
+        next_slot = TALLY_SLOTS;
+    t->first_slot = t->next_slot = next_slot;
+    registers_plan(t, code->used);
+    knowledge_start(t);
+}
+
+static void translate_instruction(struct translation *t, struct access_plan *plan, bool is_last)
+{
+    struct block *block = t->block;
+    const struct instruction *instruction = t->instruction;
+    unsigned words_before = t->words;
+    registers_make_way(t);
+    t->recovery = &block->recoveries[block->count];
+    *t->recovery = (struct recovery){.run_before = raw_run(block->count, t->accesses, false),
+                                     .guest_offset = instruction->pc - block->pc,
+                                     .word_bytes = t->word_bytes,
+                                     .scratch = NO_REG,
+                                     .path_register = t->path.now,
+                                     .word_register = t->word.now};
+    accesses_before(t, plan);
+    if (instruction->control == CONTROL_NONE)
+        copy_instruction(t);
+    else
+        control_perform(t);
+    accesses_after(t, plan);
+    scratch_return(t);
+    describe_instruction(t, plan->is_undescribed);
+    block->last_word_bytes = (t->words - words_before) * raw_word_size(engine.level);
+    control_leave(t, ++block->count, is_last);
+    t->recovery->host_end = t->at - block->entry;
+}
+
+static void translate_instructions(struct translation *t, const struct stretch *code)
+{
+    for (unsigned i = 0; i < code->count; i++) {
+        struct access_plan plan;
+        t->instruction = &code->instructions[i];
+        if (!accesses_plan(t, &plan) && i > 0) {
+            t->instruction--;
+            control_cut(t, i);
+            break;
+        }
+        translate_instruction(t, &plan, i + 1 == code->count);
+    }
+    control_finish(t);
+}
+
+static uint32_t publish(const struct translation *t, const struct stretch *code)
+{
+    static uint8_t message[DESCRIPTION_MAX_SIZE + MAX_CODE_SIZE + 5 * MAX_NUMBER_SIZE];
+    const struct instruction *last = &code->instructions[t->block->count - 1];
+    uint8_t *out = put_number(message, t->block->pc);
+    out = put_number(out, code->window.mapping);
+    out = put_number(out, t->next_slot == t->first_slot ? 0 : t->first_slot);
+    out = put_string(out, code->bytes, last->pc + last->decoded.length - t->block->pc);
+    out = mempcpy(out, t->description, (size_t)(t->described - t->description));
+    return message_send(MESSAGE_BLOCK, message, (size_t)(out - message));
+}
+
+static bool read_stretch(struct stretch *code, uint64_t pc, unsigned variant,
+                         struct translate_error *error)
+{
+    *error = (struct translate_error){TRANSLATE_NOT_EXECUTABLE, pc};
+    if (!code_map_window(pc, MAX_CODE_SIZE, &code->window))
+        return false;
+    code->fetched = fetch(code, pc);
+    enum decode_result result = choose_instructions(code, pc, variant);
+    if (code->count)
+        return true;
+    if (result == DECODE_INVALID) {
+        error->failure = TRANSLATE_INVALID;
+    } else {
+        error->address = pc + code->fetched;
+        if (error->address < code->window.executable_end)
+            error->failure = TRANSLATE_UNREADABLE;
+    }
+    return false;
+}
+
+struct block *translate(uint64_t pc, unsigned variant, bool for_lookups,
+                        struct translate_error *error)
+{
+    static uint32_t quiet_ids; /* these blocks are not in the trace */
+    struct stretch *code = &stretch;
+    struct translation *t = &translation;
+    if (!read_stretch(code, pc, variant, error))
+        return NULL;
+
+    struct block *block = new_block(code, pc, variant);
+    start(t, code, block);
+    entry_emit(t, &(struct entry_plan){for_lookups, code->window.can_change ? code->bytes : NULL,
+                                       may_log_words(t, code)});
+    translate_instructions(t, code);
+    block->id = t->logs_stack ? publish(t, code) : quiet_ids++ % LIMIT_BLOCKS;
+    entry_finish(t);
+
+    next_slot = t->next_slot;
+    space_add_fragment(space.hot.next, block);
+    space.hot.next = t->at;
+    cache_add(block);
+    return block;
+}
