@@ -12,6 +12,7 @@ struct encoder {
     ZSTD_CCtx *compressor;
     struct buffer head, body, plain;
     bool failed; /* while building the current record */
+    uint32_t thread; /* of the packed chunk */
     struct packer packer;
 };
 
@@ -207,15 +208,20 @@ static struct effort stream_effort(ff_level level, enum stream stream)
     return usual_effort;
 }
 
-bool encode_chunk(struct encoder *encoder, const struct raw_chunk *chunk, struct counts *counts,
-                  struct buffer *out)
+bool encoder_pack_chunk(struct encoder *encoder, const struct raw_chunk *chunk,
+                        uint64_t *instructions)
 {
-    struct packer *packer = &encoder->packer;
-    if (!packer_pack(packer, encoder->level, chunk))
-        return false;
-    *counts = packer->counts;
+    bool packed = packer_pack(&encoder->packer, encoder->level, chunk);
+    encoder->thread = chunk->thread;
+    *instructions = encoder->packer.counts.instructions;
+    return packed;
+}
 
-    const uint64_t fields[] = {chunk->thread, counts->loads,    counts->stores, counts->modifies,
+bool encode_packed_chunk(struct encoder *encoder, struct buffer *out)
+{
+    const struct packer *packer = &encoder->packer;
+    const struct counts *counts = &packer->counts;
+    const uint64_t fields[] = {encoder->thread, counts->loads,    counts->stores, counts->modifies,
                                counts->calls, counts->syscalls, counts->signals};
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
         head_number(encoder, fields[i]);

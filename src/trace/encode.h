@@ -32,6 +32,8 @@ bool encode_mapping(struct encoder *encoder, const ff_mapping *mapping, uint32_t
 bool encode_list(struct encoder *encoder, enum record_type type, const struct buffer *items,
                  size_t count, struct buffer *out);
 
-/* Also false if the chunk is malformed. */
-bool encode_chunk(struct encoder *encoder, const struct raw_chunk *chunk, struct counts *counts,
-                  struct buffer *out);
+/* In two steps, so that the raw chunk's memory is free again before the slower one.
+ * The first is also false if the chunk is malformed. */
+bool encoder_pack_chunk(struct encoder *encoder, const struct raw_chunk *chunk,
+                        uint64_t *instructions);
+bool encode_packed_chunk(struct encoder *encoder, struct buffer *out);

@@ -1,0 +1,103 @@
+#include "record/program.h"
+
+#include "record/record.h"
+#include "trace/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define ENGINE_FROM_PROGRAM "../libexec/footfall/footfall-engine"
+
+/* As execvp: a file that is there but cannot run is reported only if no later one can. */
+static int search_path(const char *name, struct launch_plan *plan)
+{
+    const char *path = g_getenv("PATH");
+    g_auto(GStrv) folders = g_strsplit(path ? path : "/bin:/usr/bin", ":", 0);
+    int result = -ENOENT;
+    for (char **folder = folders; *folder && name[0]; folder++) {
+        g_autofree char *candidate = g_strconcat(**folder ? *folder : ".", "/", name, NULL);
+        int attempt = launch_plan(AT_FDCWD, candidate, 0, plan);
+        if (attempt == -EACCES)
+            result = attempt;
+        else if ((attempt != -ENOENT && attempt != -ENOTDIR) || plan->missing)
+            return attempt;
+    }
+    return result;
+}
+
+int program_find(char *const *argv, struct program *program, ff_error *error)
+{
+    struct launch_plan *plan = &program->plan;
+    const char *name = argv[0];
+    program->argv = argv;
+    int result = strchr(name, '/') ? launch_plan(AT_FDCWD, name, 0, plan) : search_path(name, plan);
+    if (result == 0 && !plan->untraced)
+        return 0;
+    if (result == 0)
+        trace_fail(error, FF_ERR_ARGUMENT, "cannot record %s: %s", name, plan->untraced);
+    else if (plan->missing)
+        trace_fail(error, FF_ERR_IO, "cannot run %s: its interpreter %s: %s%s", name, plan->missing,
+                   strerror(-result),
+                   g_str_has_suffix(plan->missing, "\r") ? " (the script has CRLF line ends)" : "");
+    else if (result == -ENOEXEC)
+        trace_fail(error, FF_ERR_IO, "cannot run %s: it is neither an ELF program nor a #! script", name);
+    else
+        trace_fail(error, FF_ERR_IO, "cannot run %s: %s", name, strerror(-result));
+    return result == -ENOENT ? RECORD_NOT_FOUND : RECORD_CANNOT_RUN;
+}
+
+int program_find_engine(char path[PATH_MAX], ff_error *error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(self ? self : "");
+    g_autofree char *engine = g_canonicalize_filename(ENGINE_FROM_PROGRAM, self ? folder : NULL);
+    if (g_strlcpy(path, engine, PATH_MAX) < PATH_MAX && access(path, X_OK) == 0)
+        return 0;
+    trace_fail(error, FF_ERR_IO, "cannot run the engine %s: %s", engine, strerror(errno));
+    return RECORD_FAILED;
+}
+
+static long exec_engine(const char *path, char *const *argv, char *const *envp)
+{
+    return execve(path, argv, envp);
+}
+
+int program_fork(struct program *program, const char *engine, int channel_id, const sigset_t *mask,
+                 const struct sigaction *child_action, ff_error *error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0 || (program->pid = fork()) < 0) {
+        trace_fail(error, FF_ERR_IO, "cannot start a process: %s", strerror(errno));
+        return RECORD_FAILED;
+    }
+    if (program->pid > 0) {
+        close(ends[0]);
+        launch_abandon(&program->plan);
+        program->go_ahead = ends[1];
+        return 0;
+    }
+
+    char go;
+    close(ends[1]);
+    if (read(ends[0], &go, 1) != 1)
+        _exit(RECORD_FAILED);
+    sigaction(SIGCHLD, child_action, NULL);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    struct handover handover = {.channel_id = channel_id, .parent_image = -1};
+    launch_exec(engine, &program->plan, handover, program->argv, environ,
+                g_malloc(launch_scratch_size(program->argv, environ)), exec_engine);
+    fprintf(stderr, "footfall: cannot run the engine %s: %s\n", engine, strerror(errno));
+    _exit(RECORD_FAILED);
+}
+
+void program_release(struct program *program, bool run)
+{
+    bool released = run && write(program->go_ahead, "", 1) == 1;
+    close(program->go_ahead);
+    if (!released && !run)
+        waitpid(program->pid, NULL, 0);
+}

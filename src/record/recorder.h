@@ -1,0 +1,133 @@
+/* recorder.h: the state that the recorder's files share.
+ *
+ * The intake thread turns the ring's messages into jobs. Workers compress them at once but write
+ * them in order, so the file is whole up to any point: a chunk follows the blocks it runs. The
+ * main thread watches processes and signals. */
+#pragma once
+
+#include "channel/channel.h"
+#include "record/output.h"
+#include "record/record.h"
+#include "trace/encode.h"
+
+#include <signal.h>
+
+struct recorder;
+
+struct job {
+    /* Runs on a worker and fills in `record`. */
+    bool (*encode)(struct recorder *recorder, struct encoder *encoder, struct job *job);
+    struct buffer record;
+    bool is_done, is_chunk;
+    uint64_t instructions;
+    union {
+        struct {
+            uint32_t slot;
+            struct raw_chunk raw;
+        } chunk;
+        struct {
+            enum record_type type;
+            struct buffer items;
+            size_t count;
+        } list;
+        struct module *module;
+    };
+};
+
+struct pipeline {
+    GThreadPool *workers;
+    GMutex lock;
+    GQueue unwritten;
+};
+
+struct image {
+    int32_t pid;
+    uint32_t in_file; /* its number there */
+    bool is_over;   /* its logs are all in */
+    bool has_ended; /* it said how */
+    GBytes *untraced_exec;
+    char *name;
+};
+
+struct recorder {
+    const struct record_options *options;
+    struct channel_settings settings;
+    struct channel *channel;
+    int channel_id;
+    struct output output;
+    struct pipeline pipeline;
+    _Atomic bool has_given_up;
+
+    /* Guards all that follows, and the ring's tail. */
+    GMutex lock;
+    struct encoder *encoder;
+    uint32_t ring_tail;
+    uint32_t numbers[MESSAGE_NUMBERED];
+    struct buffer code, links;
+    size_t code_count, link_count;
+    uint32_t last_link_target;
+    bool slot_is_queued[CHANNEL_MAX_SLOTS];
+    GArray *images;
+    uint32_t images_in_file;
+    GHashTable *modules, *warnings;
+    bool function_was_found, module_was_found;
+    char *incomplete; /* the first reason */
+    bool is_finishing;
+
+    pid_t program;
+    GHashTable *watched;  /* pids, other than the program's */
+    GArray *already_gone; /* pids that ended before they could be watched */
+    int epoll;
+};
+
+/* ---- record.c ---- */
+
+void recorder_mark_incomplete(struct recorder *recorder, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void recorder_warn(struct recorder *recorder, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Lets the program run on unrecorded. */
+void recorder_give_up(struct recorder *recorder);
+
+/* ---- pipeline.c ---- */
+
+void pipeline_start(struct recorder *recorder, unsigned workers);
+/* Takes a job from g_new0. Needs the recorder's lock. */
+void pipeline_add(struct recorder *recorder, struct job *job);
+/* Adds a job for a record that is whole already, if `encoded`. */
+void pipeline_add_record(struct recorder *recorder, bool encoded, struct buffer *record);
+void pipeline_finish(struct recorder *recorder);
+
+/* ---- intake.c. All but the thread need the recorder's lock. ---- */
+
+void *intake_thread(void *recorder);
+void intake_drain(struct recorder *recorder);
+/* Takes what a dead or replaced image left in its slots. */
+void intake_salvage(struct recorder *recorder, uint32_t image);
+
+/* ---- images.c. Likewise. Each returns false for a malformed message. ---- */
+
+bool images_add(struct recorder *recorder, const uint8_t *message, size_t size);
+bool images_expect_untraced(struct recorder *recorder, const uint8_t *message, size_t size);
+bool images_cancel_untraced(struct recorder *recorder, uint32_t image);
+bool images_note_exit(struct recorder *recorder, struct message_exit message);
+/* `wait_status` is NULL if only the process's parent can know it. */
+void images_bury(struct recorder *recorder, int32_t pid, const int *wait_status);
+void images_bury_all(struct recorder *recorder);
+
+static inline struct image *image_at(const struct recorder *recorder, uint32_t index)
+{
+    return index < recorder->images->len ? &g_array_index(recorder->images, struct image, index) : NULL;
+}
+
+/* ---- modules.c. Likewise. ---- */
+
+GHashTable *modules_new(void);
+bool modules_add_mapping(struct recorder *recorder, const uint8_t *message, size_t size);
+
+/* ---- watch.c ---- */
+
+/* Needs the recorder's lock. */
+void watch_process(struct recorder *recorder, int32_t pid);
+/* The signals that watch_until_done takes; they must be blocked in every thread. */
+void watch_signal_set(sigset_t *set);
+/* Returns the program's wait status once its whole tree has ended, or the user stops waiting. */
+int watch_until_done(struct recorder *recorder, pid_t program);
