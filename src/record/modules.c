@@ -3,6 +3,7 @@
 #include "launch/launch.h"
 #include "record/recorder.h"
 #include "symbols/extract.h"
+#include "symbols/symbolizer.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -128,7 +129,7 @@ static void reply(struct recorder *recorder, const struct module *module, const 
 {
     struct mapping_reply *reply = &recorder->channel->mapping_reply;
     const char *wanted = recorder->options->module;
-    bool is_selected = wanted && module_name_matches(module->path, wanted);
+    bool is_selected = wanted && module_matches(&(ff_module){.path = module->path}, wanted);
     uint32_t count = 0;
     for (unsigned i = 0; i < module->entry_points->len && count < CHANNEL_MAX_ENTRY_POINTS; i++) {
         uint64_t address = g_array_index(module->entry_points, uint64_t, i) + mapping->bias;

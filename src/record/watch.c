@@ -150,7 +150,7 @@ static void wait_for_others(struct watch *watch)
 {
     struct recorder *recorder = watch->recorder;
     gint64 speak_at = g_get_monotonic_time() + QUIET_WAIT_US;
-    int32_t example;
+    int32_t example = 0;
     while (!watch->user_gave_up && others_remain(recorder, &example)) {
         if (speak_at && g_get_monotonic_time() > speak_at) {
             g_autofree char *line = g_strdup_printf(

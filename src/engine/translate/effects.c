@@ -241,8 +241,9 @@ static void tell_stack(struct translation *t)
 static void tell_register(struct translation *t, enum reg reg)
 {
     struct formula formula;
-    unsigned value = knowledge_of(t, reg, &formula) ? describe_value(t, formula) : log_register(t, reg);
-    if (value != formula.base || formula.offset || formula.index)
+    bool is_known = knowledge_of(t, reg, &formula);
+    unsigned value = is_known ? describe_value(t, formula) : log_register(t, reg);
+    if (!is_known || formula.base || formula.index) /* a constant is more use as it is */
         knowledge_set(t, reg, formula_of(value, 0));
     describe_assignment(t, VALUE_GENERAL + reg, value);
 }
