@@ -13,7 +13,7 @@ enum difference_cause {
 
 /* An instruction of one run. */
 struct diff_place {
-    const struct view *view; /* NULL for none */
+    const struct view *view;
     const ff_mapping *mapping;
     const ff_instruction *instruction;
 };

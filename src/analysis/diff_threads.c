@@ -12,8 +12,6 @@ static struct diff_place place_in(const struct comparison *comparison, unsigned 
                                   unsigned offset)
 {
     const struct track *track = &comparison->tracks[side];
-    if (track->ended)
-        return (struct diff_place){0};
     const ff_block *block = track->run.block;
     return (struct diff_place){comparison->views[side], block->mapping,
                                &block->instructions[track->index + offset]};

@@ -274,7 +274,7 @@ static struct flow_node *post_dominator(struct flow_graph *graph, struct flow_no
     uint32_t length = 0;
     for (const struct flow_node *node = end; node; node = node->parent)
         length++;
-    g_autofree struct flow_node **path = g_new0(struct flow_node *, length + 1);
+    struct flow_node **path = g_new0(struct flow_node *, length + 1);
     graph->visit++;
     uint32_t index = length;
     for (struct flow_node *node = end; node; node = node->parent) {
@@ -287,7 +287,9 @@ static struct flow_node *post_dominator(struct flow_graph *graph, struct flow_no
         uint32_t reached = furthest_detour(graph, path[index++], length);
         furthest = MAX(furthest, reached);
     } while (index < furthest && furthest < length);
-    return path[furthest];
+    struct flow_node *meeting = path[furthest];
+    g_free(path);
+    return meeting;
 }
 
 static const struct flow_node *explored(struct flow_graph *graph, struct flow_node *node)

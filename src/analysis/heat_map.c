@@ -153,7 +153,7 @@ static void pack_rows(const struct slices *slices, const struct layout *layout, 
     guint count;
     g_autofree struct slice **sorted = (void *)g_hash_table_get_keys_as_array(slices->all, &count);
     qsort(sorted, count, sizeof *sorted, compare_slices);
-    g_autofree const char **labels = g_new(const char *, count);
+    const char **labels = g_new(const char *, count);
     for (guint i = 0; i < count; i++)
         labels[i] = g_intern_string(layout_label(layout, sorted[i]->lowest));
 
@@ -168,6 +168,7 @@ static void pack_rows(const struct slices *slices, const struct layout *layout, 
         end = row_end(&packing, first, slices_per_row);
         add_row(map, &packing, first, end);
     }
+    g_free(labels);
 }
 
 /* ---- The walks ---- */

@@ -12,9 +12,9 @@ struct heat_row {
 };
 
 struct heat_map {
-    const ff_image *image;   /* whose addresses: the busiest program, with its forks */
-    uint64_t first_position; /* column N starts at first_position + N * column_width */
-    uint64_t column_width;   /* in instructions */
+    const ff_image *image;            /* whose addresses: the busiest program, with its forks */
+    uint64_t first_position;          /* column N starts at first_position + N * column_width */
+    uint64_t column_width;            /* in instructions */
     unsigned column_count, row_count; /* no rows if nothing was accessed */
     struct heat_row *rows;            /* by rising address */
     uint64_t *counts;                 /* of accesses: counts[row * column_count + column] */

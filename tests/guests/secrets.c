@@ -150,7 +150,8 @@ SUBJECT strings(const unsigned char *secret)
         memset(start, secret[0], size);
         start[size] = 0;
         memcpy(copy, start, size + 1);
-        sink = strlen(start) + strcmp(start, copy) + memcmp(start, copy, size) + !strchr(start, 1);
+        sink = strcmp(start, copy) == 0 && memcmp(start, copy, size) == 0;
+        sink = strlen(start) + !strchr(start, 1);
         sink = !strrchr(start, 1) + !memchr(start, 1, size) + strnlen(start, size);
         sink = stpncpy(copy, start, size) - copy;
     }
