@@ -43,10 +43,8 @@ foreach(folder util trace channel launch engine symbols record analysis export i
     endif()
 endforeach()
 
-if(TARGET footfall-engine AND TARGET ff_record)
-    add_subdirectory(packaging)
-    add_subdirectory(examples)
-endif()
+add_subdirectory(packaging)
+add_subdirectory(examples)
 
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)

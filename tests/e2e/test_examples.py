@@ -55,7 +55,7 @@ def test_totals_of_a_program_with_threads_and_children(binding, trace, tmp_path)
 
 @pytest.mark.parametrize("name, start", [("exact/recursion", 7), ("exact/rep_string", 0)])
 def test_a_window_agrees_with_dump(binding, trace, name, start):
-    record(trace, program(name), level="full")
+    record(trace, program(name), level="full", status=run(program(name), status=None).returncode)
     lines = dump(trace, "--from", start, "--count", 300)
     with binding.Trace(trace) as opened:
         batches = list(opened.batches(start, 300, values=True, registers=True))
@@ -76,7 +76,7 @@ def test_a_window_agrees_with_dump(binding, trace, name, start):
 def test_misuse_raises(binding, trace):
     with pytest.raises(binding.Error, match="test.trace"):
         binding.Trace(trace)
-    record(trace, program("exact/loop"), level="flow")
+    record(trace, guest("alternating_branch.S"), level="flow")
     with binding.Trace(trace) as opened:
         with pytest.raises(binding.Error, match="--level full"):
             next(opened.batches(values=True))

@@ -7,9 +7,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import BUILD, ROOT, footfall, info, program, record, run
+from support import BUILD, ROOT, footfall, guest, info, record, run
 
 NOBODY = 65534
+LOOP = "alternating_branch.S"
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +43,7 @@ def check_main_job(installed, outside, **user):
     """Records a program, and checks and exports the trace, with nothing from the checkout."""
     folder = Path(tempfile.mkdtemp(dir=outside))
     folder.chmod(0o777)
-    shutil.copy(program("exact/loop"), folder)
+    shutil.copy(guest(LOOP), folder / "loop")
     record(folder / "expected.trace", folder / "loop")
 
     def use(*arguments):
@@ -102,7 +103,7 @@ def test_the_library_exports_only_the_public_api(tree):
 
 
 def test_the_examples_work_from_the_tree(tree, outside, trace):
-    record(trace, program("exact/loop"))
+    record(trace, guest(LOOP))
     env = {"PKG_CONFIG_PATH": f"{tree}/lib/pkgconfig", "LD_LIBRARY_PATH": f"{tree}/lib",
            "PYTHONPATH": f"{tree}/lib/python3/dist-packages", "PYTHONDONTWRITEBYTECODE": "1"}
     flags = run("pkg-config", "--cflags", "--libs", "footfall", env=env).stdout
