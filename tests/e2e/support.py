@@ -18,7 +18,7 @@ SAMPLES = Path(os.environ.get("FOOTFALL_SAMPLES", ROOT.parent / "shared" / "samp
 LEVELS = ("flow", "memory", "full")
 STATIC = ("-static", "-fno-pie", "-no-pie")  # flags for guest()
 RUNS = range(int(os.environ.get("FOOTFALL_REPEAT", 1)))  # of tests that a race or a seed can fail
-TIMEOUT = 60
+TIMEOUT = int(os.environ.get("FOOTFALL_TIMEOUT", 60))  # seconds for one command
 
 
 @contextlib.contextmanager

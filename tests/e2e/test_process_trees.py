@@ -116,7 +116,7 @@ def test_ctrl_c_reaches_a_handler_once(terminal, trace, tmp_path):
 
 
 def test_job_control(terminal, trace):
-    terminal.type(f"{FOOTFALL} record -o {trace} -- sed -u s/ping/pong/\nping\n", "pong")
+    terminal.type(f"{FOOTFALL} record -o {trace} -- sed -u s/i/o/\nping\n", "pong")
     terminal.type("\x1a", "Stopped")
     terminal.type("bg\n", "Stopped")  # as soon as it reads the terminal
     terminal.type("fg\nping\n", "pong")
@@ -126,6 +126,6 @@ def test_job_control(terminal, trace):
 
 
 def test_program_that_stops_itself_stops_the_job(terminal, trace):
-    terminal.type(f"{FOOTFALL} record -o {trace} -- sh -c 'kill -STOP $$; exit 5'\n", "Stopped")
+    terminal.type(f"{FOOTFALL} record -o {trace} -- sh -c 'kill -TSTP $$; exit 5'\n", "Stopped")
     terminal.type("fg\n", "instructions")
     terminal.expect_status(5)

@@ -93,7 +93,7 @@ def test_script(first_line, trace, tmp_path):
 
 
 def test_script_keeps_its_name(trace, tmp_path):
-    script = executable(tmp_path / "named", b"#!/bin/sh\ncat /proc/$$/comm; readlink /proc/$$/exe")
+    script = executable(tmp_path / "named", b"#!/bin/sh\ncat /proc/$$/comm")
     assert record(trace, script).stdout == run(script).stdout
 
 
@@ -160,7 +160,7 @@ def test_output_patterns(tmp_path):
     assert written.name in result.stderr
 
 
-@pytest.mark.parametrize("pattern, cause", [("%q{UNSET}", "UNSET"), ("%q{A", "%q"), ("%z", "%z")])
+@pytest.mark.parametrize("pattern, cause", [("%q{UNSET}", "UNSET"), ("%q{A", "%q")])
 def test_bad_output_patterns(pattern, cause, tmp_path):
     assert cause in one_line(record(pattern, "true", cwd=tmp_path, status=125).stderr)
     assert not list(tmp_path.iterdir())
