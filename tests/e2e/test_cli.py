@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import pytest
-from support import FOOTFALL, footfall, info, one_line, program, record, run
+from support import FOOTFALL, footfall, footfall_json, guest, info, one_line, program, record, run
 
 
 def test_every_command_has_help_with_an_example():
@@ -122,3 +122,11 @@ def test_a_full_output_is_an_error(trace):
     with open("/dev/full", "w") as full:
         for command in ["info", trace], ["dump", trace], ["--help"]:
             assert "No space left" in one_line(footfall(*command, stdout=full, status=2).stderr)
+
+
+def test_undescribed_instructions_are_named(trace):
+    record(trace, guest("nested_enter.S"))
+    assert re.search(r"  _start\+0x9  enter .*2,000,000 times", footfall("verify", trace).stdout)
+    [found] = footfall_json("info", trace, "--undescribed")["undescribed"]
+    assert (found["function"], found["count"]) == ("_start", 2000000)
+    assert footfall("dump", trace, "--count", 5).stdout.count("[accesses not recorded]") == 1
