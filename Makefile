@@ -17,6 +17,7 @@ package: all
 	@$(BUILD) --target package
 
 demo: all
+	@$(INSTALL) workloads
 	@scripts/demo build
 
 test: all
