@@ -1,1 +1,3 @@
-footfall_folder(export ff_analysis ff_symbols ff_util)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+footfall_folder(export ff_analysis ff_symbols ff_util PkgConfig::JANSSON)
