@@ -27,10 +27,15 @@ def test_thousand_live_threads(level, trace):
     footfall("verify", trace)
 
 
-@pytest.mark.parametrize("flags", [(), ("--last", "4M"), ("--level", "full")], ids=str)
-def test_memory_does_not_grow_with_the_run(flags, trace):
+@pytest.mark.parametrize(
+    "flags, stores", [((), 3 * 10**7), (("--last", "4M"), 3 * 10**7), (("--level", "full"), 10**7)]
+)
+def test_memory_does_not_grow_with_the_run(flags, stores, trace):
+    """The short run is long enough to have used every buffer."""
     path = guest("scatter.c")
-    short, long = (peak_memory(trace, path, n, flags=flags) for n in (10**7, 10**8))
+    short = peak_memory(trace, path, stores, flags=flags)
+    trace.unlink()
+    long = peak_memory(trace, path, 10 * stores, flags=flags)
     trace.unlink()
     assert MB < long < 256 * MB
     assert long < short + 32 * MB
