@@ -1,0 +1,117 @@
+/* gdb.c: the `gdb` command. It becomes GDB, which starts it again with --serve behind a pipe. */
+#include "analysis/program.h"
+#include "cli/cli.h"
+#include "gdb/server.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* GDB keeps registers and memory until the target runs, which a monitor command does not do. */
+static const char commands[] = "define hookpost-monitor\n"
+                               "  maintenance flush dcache\n"
+                               "  pipe maintenance flush register-cache | cat >/dev/null\n"
+                               "end\n"
+                               "define goto\n"
+                               "  monitor goto $arg0\n"
+                               "  monitor arrive\n"
+                               "  continue\n"
+                               "end\n"
+                               "document goto\n"
+                               "Jump to a position of the trace, or to its start or end.\n"
+                               "end\n";
+
+static void add_command(GPtrArray *words, const char *option, const char *command)
+{
+    g_ptr_array_add(words, g_strdup(option));
+    g_ptr_array_add(words, g_strdup(command));
+}
+
+/* Paths reach the server through the environment, so neither GDB nor the shell parses them. */
+static char *connect_command(const struct view *view, const ff_image *image)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *trace = g_canonicalize_filename(view->path, NULL);
+    g_setenv("FOOTFALL_SERVER", self ? self : "footfall", TRUE);
+    g_setenv("FOOTFALL_TRACE", trace, TRUE);
+    g_setenv("FOOTFALL_PROGRAM", image->path, TRUE);
+    return g_strdup_printf("target remote | exec \"$FOOTFALL_SERVER\" gdb --serve --pid %d "
+                           "--program \"$FOOTFALL_PROGRAM\" \"$FOOTFALL_TRACE\"",
+                           image->pid);
+}
+
+static int become_gdb(const struct view *view, const ff_image *image, char **more_arguments)
+{
+    struct program *program = program_new(view, image);
+    program_note_changes(program, cli_note);
+    int script = memfd_create("footfall.gdb", 0);
+    if (script < 0 || write_all(script, commands, strlen(commands)) != 0)
+        return cli_fail("cannot prepare GDB's commands: %s", g_strerror(errno));
+    g_autofree char *script_path = g_strdup_printf("/proc/self/fd/%d", script);
+    g_autofree char *connect = connect_command(view, image);
+    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    add_command(words, "gdb", "-q");
+    add_command(words, "-ix", script_path);
+    add_command(words, "-iex", "set sysroot /");
+    add_command(words, "-iex", "set remotetimeout 600");
+    if (program->executable && program->executable->segments)
+        add_command(words, "-se", program_path(program));
+    else
+        add_command(words, "-iex", "set remote pid-to-exec-file-packet off");
+    add_command(words, "-ex", connect);
+    /* Otherwise GDB does not say which thread is to step backwards. */
+    add_command(words, "-ex", "set scheduler-locking step");
+    program_free(program);
+    for (char **argument = more_arguments; *argument; argument++)
+        g_ptr_array_add(words, g_strdup(*argument));
+    g_ptr_array_add(words, NULL);
+    execvp("gdb", (char **)words->pdata);
+    return cli_fail("cannot run gdb: %s", g_strerror(errno));
+}
+
+static int run(int argc, char **argv)
+{
+    struct selection selection = {0};
+    const char *name = NULL;
+    bool serve = false;
+    const struct cli_option options[] = {
+        {"pid", 0, OPTION_ID, &selection.pid, "PID", "Debug this process, not the first"},
+        {"program", 0, OPTION_TEXT, &name, "NAME", "Debug the first process that ran NAME"},
+        {"serve", 0, OPTION_FLAG, &serve, NULL,
+         "Speak GDB's remote protocol on standard input and output"},
+        {0},
+    };
+    const struct cli_syntax syntax = {&gdb_command, options, NULL, 1, CLI_ANY_NUMBER, false, NULL};
+    char **operands = cli_parse(&syntax, argc, argv);
+    if (serve && operands[1])
+        return cli_fail("gdb: --serve takes no arguments for GDB");
+
+    g_autoptr(view_t) view = NULL;
+    const ff_image *image = NULL;
+    ff_error error;
+    ff_status status = serve ? view_open(operands[0], &selection, &view, &error)
+                             : cli_open_view(operands[0], &selection, &view, &error);
+    if (status == FF_OK)
+        status = view_need_level(view, FF_LEVEL_FULL, "debugging", &error);
+    if (status == FF_OK)
+        status = program_choose(view, name, &image, &error);
+    if (status != FF_OK)
+        return cli_exit_status(status, &error);
+    if (!serve)
+        return become_gdb(view, image, operands + 1);
+    (void)signal(SIGINT, SIG_IGN); /* GDB passes Ctrl-C on through the pipe */
+    return cli_exit_status(gdb_serve(view, image, STDIN_FILENO, STDOUT_FILENO, &error), &error);
+}
+
+const struct command gdb_command = {
+    .name = "gdb",
+    .arguments = "FILE [OPTION...] [-- GDB-ARGUMENT...]",
+    .summary = "Debug a trace in GDB, forwards and backwards",
+    .details =
+        "The trace must be recorded with --level full. In GDB, 'monitor position' shows where\n"
+        "you are, and 'goto POSITION' jumps.",
+    .example = "footfall gdb crash.trace\n"
+               "footfall gdb crash.trace -- -batch -ex continue -ex backtrace",
+    .run = run,
+};
