@@ -13,7 +13,9 @@ static const struct slot_shape shapes[][SLOT_CLASSES] = {
     [FF_LEVEL_FLOW] = {{.events_size = MIB, .paths_size = 16 * MIB, .words_size = 2 * MIB},
                        {.events_size = 64 * KIB, .paths_size = 128 * KIB, .words_size = 16 * KIB}},
     [FF_LEVEL_MEMORY] = {{.events_size = MIB, .paths_size = 4 * MIB, .words_size = 12 * MIB},
-                         {.events_size = 64 * KIB, .paths_size = 64 * KIB, .words_size = 128 * KIB}},
+                         {.events_size = 64 * KIB,
+                          .paths_size = 64 * KIB,
+                          .words_size = 128 * KIB}},
     [FF_LEVEL_FULL] = {{.events_size = 4 * MIB, .paths_size = 2 * MIB, .words_size = 12 * MIB},
                        {.events_size = 64 * KIB, .paths_size = 32 * KIB, .words_size = 160 * KIB}},
 };
@@ -28,7 +30,7 @@ void channel_plan(struct channel_settings *settings, unsigned cores, unsigned sm
     const uint32_t counts[SLOT_CLASSES] = {cores * 2 + 4, small_slots};
     uint32_t first = 0;
     settings->size = channel_header_size();
-    for (enum slot_class class = 0; class < SLOT_CLASSES; class++) {
+    for (enum slot_class class = 0; class < SLOT_CLASSES; class ++) {
         struct slot_shape *shape = &settings->shapes[class];
         *shape = shapes[settings->level][class];
         shape->first = first;
@@ -53,8 +55,11 @@ struct slot_buffers channel_slot(const struct channel_settings *settings, struct
     uint8_t *events = (uint8_t *)channel + shape->offset + (slot - shape->first) * slot_size(shape);
     uint8_t *paths = events + shape->events_size;
     uint8_t *words = paths + shape->paths_size + CHANNEL_GUARD;
-    return (struct slot_buffers){events, paths, (uint32_t *)paths,
-                                 (uint32_t *)(paths + shape->paths_size), words,
+    return (struct slot_buffers){events,
+                                 paths,
+                                 (uint32_t *)paths,
+                                 (uint32_t *)(paths + shape->paths_size),
+                                 words,
                                  words + shape->words_size};
 }
 

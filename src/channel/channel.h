@@ -30,8 +30,8 @@ struct slot_shape {
 struct channel_settings {
     ff_level level;
     bool by_function, by_module;
-    bool obey_marks;         /* start with recording off */
-    bool ignore_marks;       /* neither this nor obey_marks: as each executable's note says */
+    bool obey_marks;   /* start with recording off */
+    bool ignore_marks; /* neither this nor obey_marks: as each executable's note says */
     bool has_skip, has_length;
     uint64_t start_time;    /* CLOCK_MONOTONIC */
     uint64_t pid_namespace; /* the recorder's */
@@ -134,7 +134,7 @@ struct channel {
 };
 
 #define RING_CONTENDED (1U << 31)
-#define RING_HOLDER_UNNUMBERED (RING_CONTENDED - 1)
+#define RING_HELD_BY_PID (1U << 30) /* an image that has no number yet gives its pid, or 0 */
 
 struct slot_buffers {
     uint8_t *events, *events_end;

@@ -114,8 +114,8 @@ static int name_program(int directory, const char *path, int flags, struct launc
     bool by_descriptor = directory != AT_FDCWD && path[0] != '/';
     if (by_descriptor && raw_syscall(SYS_fcntl, directory, F_GETFD) < 0)
         return -EBADF;
-    int length = by_descriptor ? snprintf(plan->name, sizeof plan->name, "/dev/fd/%d%s%s", directory,
-                                          path[0] ? "/" : "", path)
+    int length = by_descriptor ? snprintf(plan->name, sizeof plan->name, "/dev/fd/%d%s%s",
+                                          directory, path[0] ? "/" : "", path)
                                : snprintf(plan->name, sizeof plan->name, "%s", path);
     return length < (int)sizeof plan->name ? 0 : -ENAMETOOLONG;
 }

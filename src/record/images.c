@@ -26,15 +26,21 @@ static bool parse(const struct recorder *recorder, const uint8_t *message, size_
         return false;
     memcpy(head, message, sizeof *head);
     size_t auxv_size = (size_t)head->auxv_count * 2 * sizeof(uint64_t);
-    if (head->auxv_count > MAX_AUXV || size < sizeof *head + auxv_size || head->origin > FF_IMAGE_EXEC ||
+    if (head->auxv_count > MAX_AUXV || size < sizeof *head + auxv_size ||
+        head->origin > FF_IMAGE_EXEC ||
         (head->origin != FF_IMAGE_FIRST && !image_at(recorder, head->parent)))
         return false;
     memcpy(parsed->auxv, message + sizeof *head, auxv_size);
 
-    const char *at = (const char *)message + sizeof *head + auxv_size, *end = (const char *)message + size;
+    const char *at = (const char *)message + sizeof *head + auxv_size,
+               *end = (const char *)message + size;
     ff_image *image = &parsed->image;
-    *image = (ff_image){.origin = head->origin, .pid = head->pid, .ppid = head->ppid, .time = head->time,
-                        .auxv = parsed->auxv, .auxv_count = head->auxv_count};
+    *image = (ff_image){.origin = head->origin,
+                        .pid = head->pid,
+                        .ppid = head->ppid,
+                        .time = head->time,
+                        .auxv = parsed->auxv,
+                        .auxv_count = head->auxv_count};
     image->path = take_text(&at, end);
     image->name = take_text(&at, end);
     image->untraced = take_text(&at, end);
@@ -49,7 +55,8 @@ static uint32_t write_image(struct recorder *recorder, const struct parsed_image
     const struct image *parent = image_at(recorder, parsed->head.parent);
     struct buffer record = {0};
     pipeline_add_record(
-        recorder, encode_image(recorder->encoder, &parsed->image, parent ? parent->in_file : 0, &record),
+        recorder,
+        encode_image(recorder->encoder, &parsed->image, parent ? parent->in_file : 0, &record),
         &record);
     return recorder->images_in_file++;
 }
@@ -57,7 +64,8 @@ static uint32_t write_image(struct recorder *recorder, const struct parsed_image
 static void write_exit(struct recorder *recorder, uint32_t in_file, int wait_status)
 {
     struct buffer record = {0};
-    pipeline_add_record(recorder, encode_exit(recorder->encoder, in_file, wait_status, &record), &record);
+    pipeline_add_record(recorder, encode_exit(recorder->encoder, in_file, wait_status, &record),
+                        &record);
 }
 
 static void close_image(struct recorder *recorder, uint32_t index)
@@ -88,7 +96,8 @@ bool images_add(struct recorder *recorder, const uint8_t *message, size_t size)
 bool images_expect_untraced(struct recorder *recorder, const uint8_t *message, size_t size)
 {
     struct parsed_image parsed;
-    if (!parse(recorder, message, size, &parsed) || !images_cancel_untraced(recorder, parsed.head.parent))
+    if (!parse(recorder, message, size, &parsed) ||
+        !images_cancel_untraced(recorder, parsed.head.parent))
         return false;
     image_at(recorder, parsed.head.parent)->untraced_exec = g_bytes_new(message, size);
     return true;
@@ -118,22 +127,26 @@ static uint32_t explain_silent_end(struct recorder *recorder, const struct image
 {
     struct parsed_image parsed;
     size_t size = 0;
-    const uint8_t *message = image->untraced_exec ? g_bytes_get_data(image->untraced_exec, &size) : NULL;
+    const uint8_t *message =
+        image->untraced_exec ? g_bytes_get_data(image->untraced_exec, &size) : NULL;
     if (message && parse(recorder, message, size, &parsed)) {
-        recorder_mark_incomplete(recorder, "%s ran unrecorded: %s", parsed.image.path, parsed.image.untraced);
+        recorder_mark_incomplete(recorder, "%s ran unrecorded: %s", parsed.image.path,
+                                 parsed.image.untraced);
         recorder_warn(recorder, "%s ran unrecorded: %s", parsed.image.path, parsed.image.untraced);
         return write_image(recorder, &parsed);
     }
     if (wait_status && WIFEXITED(*wait_status))
-        recorder_mark_incomplete(recorder, "process %d (%s) ended inside the engine", image->pid, image->name);
+        recorder_mark_incomplete(recorder, "process %d (%s) ended inside the engine", image->pid,
+                                 image->name);
     else
-        recorder_mark_incomplete(recorder,
-                                 "process %d (%s) was killed by SIG%s, so what it did after its last "
-                                 "system call is missing",
-                                 image->pid, image->name,
-                                 wait_status && sigabbrev_np(WTERMSIG(*wait_status))
-                                     ? sigabbrev_np(WTERMSIG(*wait_status))
-                                     : "KILL");
+        recorder_mark_incomplete(
+            recorder,
+            "process %d (%s) was killed by SIG%s, so what it did after its last "
+            "system call is missing",
+            image->pid, image->name,
+            wait_status && sigabbrev_np(WTERMSIG(*wait_status))
+                ? sigabbrev_np(WTERMSIG(*wait_status))
+                : "KILL");
     return image->in_file;
 }
 

@@ -3,13 +3,19 @@
 #include "record/recorder.h"
 #include "trace/bytes.h"
 
+#include <errno.h>
+#include <poll.h>
+#include <sys/pidfd.h>
+#include <unistd.h>
+
 #define LIST_BATCH_SIZE (512 << 10) /* a reader decompresses this much to get at one block */
 #define IDLE_MS 1000
 
 static bool encode_list_job(struct recorder *recorder, struct encoder *encoder, struct job *job)
 {
     (void)recorder;
-    bool encoded = encode_list(encoder, job->list.type, &job->list.items, job->list.count, &job->record);
+    bool encoded =
+        encode_list(encoder, job->list.type, &job->list.items, job->list.count, &job->record);
     buffer_free(&job->list.items);
     return encoded;
 }
@@ -100,8 +106,9 @@ static bool add_chunk(struct recorder *recorder, uint32_t slot)
     flush_lists(recorder);
     struct job *job = g_new0(struct job, 1);
     *job = (struct job){.encode = encode_chunk_job, .is_chunk = true, .chunk.slot = slot};
-    job->chunk.raw = (struct raw_chunk){state.thread,      buffers.events,   buffers.words,   buffers.paths,
-                                        state.events_size, state.word_count, state.path_count};
+    job->chunk.raw =
+        (struct raw_chunk){state.thread,      buffers.events,   buffers.words,   buffers.paths,
+                           state.events_size, state.word_count, state.path_count};
     /* Its last release may still be under way. */
     while (__atomic_exchange_n(&recorder->slot_is_queued[slot], true, __ATOMIC_SEQ_CST))
         g_thread_yield();
@@ -116,7 +123,9 @@ static bool add_thread(struct recorder *recorder, struct message_thread message)
     struct buffer record = {0};
     if (!image_at(recorder, message.image))
         return false;
-    pipeline_add_record(recorder, encode_thread(recorder->encoder, image_at(recorder, message.image)->in_file, message.tid, &record),
+    pipeline_add_record(recorder,
+                        encode_thread(recorder->encoder, image_at(recorder, message.image)->in_file,
+                                      message.tid, &record),
                         &record);
     return true;
 }
@@ -191,6 +200,33 @@ void intake_drain(struct recorder *recorder)
         futex_wake(&channel->ring_tail, INT_MAX);
 }
 
+/* The holder died between any two stores, so the numbers are put right from the recorder's own. */
+static void break_ring_lock(struct recorder *recorder, uint32_t name)
+{
+    struct channel *channel = recorder->channel;
+    if ((__atomic_load_n(&channel->ring_lock, __ATOMIC_SEQ_CST) & ~RING_CONTENDED) != name)
+        return;
+    intake_drain(recorder);
+    memcpy(channel->numbers, recorder->numbers, sizeof channel->numbers);
+    __atomic_store_n(&channel->ring_lock, 0, __ATOMIC_SEQ_CST);
+    futex_wake(&channel->ring_lock, INT_MAX);
+}
+
+/* A process that is killed while it announces itself is not watched yet. */
+static void check_unnumbered_holder(struct recorder *recorder)
+{
+    uint32_t name =
+        __atomic_load_n(&recorder->channel->ring_lock, __ATOMIC_SEQ_CST) & ~RING_CONTENDED;
+    if (name <= RING_HELD_BY_PID)
+        return;
+    struct pollfd process = {.fd = pidfd_open((pid_t)(name - RING_HELD_BY_PID), 0),
+                             .events = POLLIN};
+    if (process.fd < 0 ? errno == ESRCH : poll(&process, 1, 0) == 1)
+        break_ring_lock(recorder, name);
+    if (process.fd >= 0)
+        close(process.fd);
+}
+
 void *intake_thread(void *argument)
 {
     struct recorder *recorder = argument;
@@ -198,6 +234,7 @@ void *intake_thread(void *argument)
         uint32_t rung = __atomic_load_n(&recorder->channel->doorbell, __ATOMIC_SEQ_CST);
         g_mutex_lock(&recorder->lock);
         intake_drain(recorder);
+        check_unnumbered_holder(recorder);
         is_finishing = recorder->is_finishing;
         g_mutex_unlock(&recorder->lock);
         if (!is_finishing)
@@ -206,23 +243,13 @@ void *intake_thread(void *argument)
     return NULL;
 }
 
-/* The holder died between any two stores, so the numbers are put right from the recorder's own. */
-static void break_ring_lock(struct recorder *recorder, uint32_t image)
-{
-    struct channel *channel = recorder->channel;
-    if ((__atomic_load_n(&channel->ring_lock, __ATOMIC_SEQ_CST) & ~RING_CONTENDED) != image + 1)
-        return;
-    memcpy(channel->numbers, recorder->numbers, sizeof channel->numbers);
-    __atomic_store_n(&channel->ring_lock, 0, __ATOMIC_SEQ_CST);
-    futex_wake(&channel->ring_lock, INT_MAX);
-}
-
 void intake_salvage(struct recorder *recorder, uint32_t image)
 {
-    break_ring_lock(recorder, image);
+    break_ring_lock(recorder, image + 1);
     for (uint32_t slot = 0; slot < slot_count(recorder); slot++) {
         const struct slot_state *state = &recorder->channel->slots[slot];
-        if (state->owner != image + 1 || __atomic_load_n(&recorder->slot_is_queued[slot], __ATOMIC_SEQ_CST) ||
+        if (state->owner != image + 1 ||
+            __atomic_load_n(&recorder->slot_is_queued[slot], __ATOMIC_SEQ_CST) ||
             __atomic_load_n(&state->owner, __ATOMIC_SEQ_CST) != image + 1)
             continue;
         bool is_published = state->events_size && state->events_size % 2 == 0;

@@ -39,8 +39,8 @@ static void read_facts(struct module *module)
     if (module->has_facts)
         return;
     if (module->image) {
-        elf_facts_from_memory(g_bytes_get_data(module->image, NULL), g_bytes_get_size(module->image),
-                              &module->facts);
+        elf_facts_from_memory(g_bytes_get_data(module->image, NULL),
+                              g_bytes_get_size(module->image), &module->facts);
         g_bytes_unref(module->image);
     } else if (module->file >= 0) {
         elf_facts_from_file(module->file, module->path, &module->facts);
@@ -57,7 +57,8 @@ static bool encode_module_job(struct recorder *recorder, struct encoder *encoder
     read_facts(module);
     ff_module described = {
         .path = module->path, .build_id = facts->build_id, .build_id_size = facts->build_id_size};
-    bool encoded = encode_module(encoder, &described, facts->symbols, facts->symbol_count, &job->record);
+    bool encoded =
+        encode_module(encoder, &described, facts->symbols, facts->symbol_count, &job->record);
     elf_facts_free(facts);
     return encoded;
 }
@@ -171,11 +172,15 @@ bool modules_add_mapping(struct recorder *recorder, const uint8_t *message, size
         g_hash_table_insert(recorder->modules, key, module);
     }
 
-    ff_mapping mapping = {.start = head.start, .end = head.end, .file_offset = head.file_offset,
+    ff_mapping mapping = {.start = head.start,
+                          .end = head.end,
+                          .file_offset = head.file_offset,
                           .bias = find_bias(module, &head)};
     struct buffer record = {0};
     pipeline_add_record(
-        recorder, encode_mapping(recorder->encoder, &mapping, image->in_file, module->index, &record), &record);
+        recorder,
+        encode_mapping(recorder->encoder, &mapping, image->in_file, module->index, &record),
+        &record);
     reply(recorder, module, &mapping);
     return true;
 }

@@ -80,7 +80,8 @@ static int create(struct output *output)
 static struct spool *add_spool(struct output *output)
 {
     g_autofree char *folder = output->is_new ? g_path_get_dirname(output->path) : NULL;
-    g_autofree char *name = g_build_filename(folder ? folder : g_get_tmp_dir(), ".footfall-XXXXXX", NULL);
+    g_autofree char *name =
+        g_build_filename(folder ? folder : g_get_tmp_dir(), ".footfall-XXXXXX", NULL);
     int file = g_mkstemp_full(name, O_RDWR | O_CLOEXEC, 0600);
     if (file < 0)
         return NULL;
@@ -194,7 +195,8 @@ void output_unspool(struct output *output)
         record.size = 0;
         errno = EIO;
         if (!buffer_reserve(&record, chunk->size) ||
-            pread(spool->file, record.data, chunk->size, (off_t)chunk->offset) != (ssize_t)chunk->size)
+            pread(spool->file, record.data, chunk->size, (off_t)chunk->offset) !=
+                (ssize_t)chunk->size)
             output->error = output->error ? output->error : errno;
         record.size = chunk->size;
         output_write_chunk(output, &record, chunk->instructions);

@@ -44,7 +44,8 @@ int program_find(char *const *argv, struct program *program, ff_error *error)
                    strerror(-result),
                    g_str_has_suffix(plan->missing, "\r") ? " (the script has CRLF line ends)" : "");
     else if (result == -ENOEXEC)
-        trace_fail(error, FF_ERR_IO, "cannot run %s: it is neither an ELF program nor a #! script", name);
+        trace_fail(error, FF_ERR_IO, "cannot run %s: it is neither an ELF program nor a #! script",
+                   name);
     else
         trace_fail(error, FF_ERR_IO, "cannot run %s: %s", name, strerror(-result));
     return result == -ENOENT ? RECORD_NOT_FOUND : RECORD_CANNOT_RUN;

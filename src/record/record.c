@@ -45,7 +45,8 @@ void recorder_give_up(struct recorder *recorder)
 static unsigned worker_count(void)
 {
     cpu_set_t allowed;
-    unsigned cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : MAX_WORKERS;
+    unsigned cores =
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : MAX_WORKERS;
     return MIN(cores, MAX_WORKERS);
 }
 
@@ -71,7 +72,8 @@ static bool attach_channel(struct recorder *recorder)
         channel_plan(&recorder->settings, worker_count(), small);
         if (small > FEWEST_SMALL_SLOTS && recorder->settings.size > address_space.rlim_cur / 8)
             continue;
-        recorder->channel_id = shmget(IPC_PRIVATE, recorder->settings.size, IPC_CREAT | SHM_NORESERVE | 0600);
+        recorder->channel_id =
+            shmget(IPC_PRIVATE, recorder->settings.size, IPC_CREAT | SHM_NORESERVE | 0600);
         if (recorder->channel_id < 0)
             continue;
         recorder->channel = shmat(recorder->channel_id, NULL, 0);
@@ -150,7 +152,8 @@ static void warn_of_empty_regions(struct recorder *recorder)
     const struct channel *channel = recorder->channel;
     if (options->function && !channel->function_was_entered)
         recorder_warn(recorder, "--function %s never matched: %s", options->function,
-                      recorder->function_was_found ? "it was not called" : "no loaded file has such a symbol");
+                      recorder->function_was_found ? "it was not called"
+                                                   : "no loaded file has such a symbol");
     else if (options->module && !recorder->module_was_found)
         recorder_warn(recorder, "--module %s never matched a loaded file", options->module);
     else if (options->marks == RECORD_MARKS_OBEY && !channel->start_mark_was_seen)
@@ -178,8 +181,10 @@ static int finish_file(struct recorder *recorder, struct record_result *result, 
     if (!output->error)
         return 0;
     trace_fail(error, FF_ERR_IO,
-               "cannot write %s: %s; it holds the first %" PRIu64 " instructions, and the program ran on "
-               "unrecorded", result->path, strerror(output->error), output->instructions);
+               "cannot write %s: %s; it holds the first %" PRIu64
+               " instructions, and the program ran on "
+               "unrecorded",
+               result->path, strerror(output->error), output->instructions);
     return RECORD_FAILED;
 }
 

@@ -43,8 +43,8 @@ struct pipeline {
 struct image {
     int32_t pid;
     uint32_t in_file; /* its number there */
-    bool is_over;   /* its logs are all in */
-    bool has_ended; /* it said how */
+    bool is_over;     /* its logs are all in */
+    bool has_ended;   /* it said how */
     GBytes *untraced_exec;
     char *name;
 };
@@ -82,7 +82,8 @@ struct recorder {
 
 /* ---- record.c ---- */
 
-void recorder_mark_incomplete(struct recorder *recorder, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void recorder_mark_incomplete(struct recorder *recorder, const char *format, ...)
+    G_GNUC_PRINTF(2, 3);
 void recorder_warn(struct recorder *recorder, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Lets the program run on unrecorded. */
 void recorder_give_up(struct recorder *recorder);
@@ -115,7 +116,8 @@ void images_bury_all(struct recorder *recorder);
 
 static inline struct image *image_at(const struct recorder *recorder, uint32_t index)
 {
-    return index < recorder->images->len ? &g_array_index(recorder->images, struct image, index) : NULL;
+    return index < recorder->images->len ? &g_array_index(recorder->images, struct image, index)
+                                         : NULL;
 }
 
 /* ---- modules.c. Likewise. ---- */

@@ -22,7 +22,8 @@ struct watch {
 /* Events carry the descriptor and the pid; a pid of 0 is the signal descriptor. */
 static void add_to_epoll(struct recorder *recorder, int file, int32_t pid)
 {
-    struct epoll_event event = {.events = EPOLLIN, .data.u64 = (uint64_t)file << 32 | (uint32_t)pid};
+    struct epoll_event event = {.events = EPOLLIN,
+                                .data.u64 = (uint64_t)file << 32 | (uint32_t)pid};
     epoll_ctl(recorder->epoll, EPOLL_CTL_ADD, file, &event);
 }
 
@@ -105,12 +106,14 @@ static void take_signal(struct watch *watch, const struct signalfd_siginfo *info
     watch->terminal_asked_to_stop |= signal == SIGTSTP;
     if (signal == SIGCHLD)
         reap_program(watch);
-    else if (!watch->program_ended && (is_for_program || (signal == SIGHUP && getsid(0) == getpid())))
+    else if (!watch->program_ended &&
+             (is_for_program || (signal == SIGHUP && getsid(0) == getpid())))
         kill(watch->program, signal);
     else if (watch->program_ended && signal == SIGTSTP)
         stop_like(signal);
     else if (watch->program_ended)
-        watch->user_gave_up |= signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+        watch->user_gave_up |=
+            signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
 }
 
 static void take_event(struct watch *watch, int timeout_ms)
@@ -155,7 +158,8 @@ static void wait_for_others(struct watch *watch)
         if (speak_at && g_get_monotonic_time() > speak_at) {
             g_autofree char *line = g_strdup_printf(
                 "the program has ended; waiting for processes it started, such as %d (Ctrl-C stops "
-                "recording and leaves them running)", example);
+                "recording and leaves them running)",
+                example);
             recorder->options->warn(line);
             speak_at = 0;
         }
@@ -163,7 +167,8 @@ static void wait_for_others(struct watch *watch)
     }
     g_mutex_lock(&recorder->lock);
     if (watch->user_gave_up) {
-        recorder_mark_incomplete(recorder, "recording was stopped while process %d was still running", example);
+        recorder_mark_incomplete(
+            recorder, "recording was stopped while process %d was still running", example);
         intake_drain(recorder);
         recorder_give_up(recorder);
     }

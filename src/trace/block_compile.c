@@ -149,8 +149,9 @@ static struct block *build(ff_trace *trace, const struct draft *draft)
     size_t details = all->sites * sizeof(struct site_detail);
     size_t instructions = draft->count * sizeof(ff_instruction);
     size_t alignment = 24;
-    struct block *block = trace_allocate(trace, sizeof *block + stops + slots + sites + derivations +
-                                                    assignments + details + instructions + alignment);
+    struct block *block =
+        trace_allocate(trace, sizeof *block + stops + slots + sites + derivations + assignments +
+                                  details + instructions + alignment);
     if (!block)
         return NULL;
     uint8_t *room = (uint8_t *)block->stops;

@@ -85,7 +85,8 @@ static ff_status add_thread(ff_trace *trace, struct parser *head, struct body bo
     thread.tid = (int32_t)get_number(head);
     if (head->bad)
         return FF_ERR_CORRUPT;
-    trace->summary.threads += thread.image->origin != FF_IMAGE_EXEC || thread.tid != thread.image->pid;
+    trace->summary.threads +=
+        thread.image->origin != FF_IMAGE_EXEC || thread.tid != thread.image->pid;
     return add_item(trace, &trace->threads, head, &thread, sizeof thread);
 }
 

@@ -115,7 +115,8 @@ static ff_status use_chunk(ff_cursor *cursor, const struct chunk *chunk, uint32_
                            ff_error *error)
 {
     struct decoder **decoder = &cursor->by_thread[chunk->thread->index];
-    bool under_way = *decoder && (*decoder)->chunk == chunk && (*decoder)->slices_begun <= slice + 1;
+    bool under_way =
+        *decoder && (*decoder)->chunk == chunk && (*decoder)->slices_begun <= slice + 1;
     if (!*decoder) {
         *decoder = cursor->spare ? cursor->spare : decoder_new(cursor->trace, cursor->decompressor);
         cursor->spare = NULL;
@@ -181,7 +182,8 @@ static ff_status take_repetition(ff_cursor *cursor, ff_error *error)
     ff_status status = block_load(cursor->trace, (uint32_t)left->block, &taken.block, error);
     if (status != FF_OK)
         return status;
-    bool full = cursor->trace->summary.level == FF_LEVEL_FULL, paired = left->kinds >> 2 < FF_MODIFY;
+    bool full = cursor->trace->summary.level == FF_LEVEL_FULL,
+         paired = left->kinds >> 2 < FF_MODIFY;
     uint64_t bytes = left->count * left->size;
     if ((left->instruction & ~REPEATED_FAULTED) >= taken.block->public.count ||
         left->size - 1 >= 64 || left->count > ADDRESS_MASK || (left->kinds & 3) > FF_STORE ||

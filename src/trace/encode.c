@@ -11,7 +11,7 @@ struct encoder {
     ff_level level;
     ZSTD_CCtx *compressor;
     struct buffer head, body, plain;
-    bool failed; /* while building the current record */
+    bool failed;     /* while building the current record */
     uint32_t thread; /* of the packed chunk */
     struct packer packer;
 };
@@ -222,7 +222,7 @@ bool encode_packed_chunk(struct encoder *encoder, struct buffer *out)
     const struct packer *packer = &encoder->packer;
     const struct counts *counts = &packer->counts;
     const uint64_t fields[] = {encoder->thread, counts->loads,    counts->stores, counts->modifies,
-                               counts->calls, counts->syscalls, counts->signals};
+                               counts->calls,   counts->syscalls, counts->signals};
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
         head_number(encoder, fields[i]);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {

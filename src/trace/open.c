@@ -141,9 +141,9 @@ void ff_trace_close(ff_trace *trace)
         return;
     for (size_t i = 0; i < BUFFER_COUNT(trace->allocations, void *); i++)
         free(BUFFER_ITEMS(trace->allocations, void *)[i]);
-    struct buffer *buffers[] = {&trace->images,     &trace->threads, &trace->modules,
-                                &trace->mappings,   &trace->code,    &trace->link_lists,
-                                &trace->chunks,     &trace->slices,  &trace->boundaries,
+    struct buffer *buffers[] = {&trace->images,      &trace->threads, &trace->modules,
+                                &trace->mappings,    &trace->code,    &trace->link_lists,
+                                &trace->chunks,      &trace->slices,  &trace->boundaries,
                                 &trace->allocations, &trace->links};
     for (size_t i = 0; i < sizeof buffers / sizeof(struct buffer *); i++)
         buffer_free(buffers[i]);

@@ -68,7 +68,8 @@ static size_t pack_event(struct packer *packer, const struct raw_chunk *chunk, s
         out = put_number(put_signed(out, (int64_t)(event.time - at->time)), event.cpu);
         at->time = event.time;
     }
-    unsigned kept_fields = event.type == EVENT_SLICE ? 0 : event.field_count; /* it is in the head */
+    unsigned kept_fields =
+        event.type == EVENT_SLICE ? 0 : event.field_count; /* it is in the head */
     out = put_number(out, kept_fields);
     for (unsigned i = 0; i < kept_fields; i++)
         out = put_signed(out, (int64_t)fields[i]);

@@ -8,7 +8,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define CHECK_OFFSET(field, offset) _Static_assert(offsetof(struct thread, field) == (offset), #field)
+#define CHECK_OFFSET(field, offset)                                                                \
+    _Static_assert(offsetof(struct thread, field) == (offset), #field)
 CHECK_OFFSET(self, THREAD_SELF);
 CHECK_OFFSET(registers, THREAD_REGISTERS);
 CHECK_OFFSET(fs_base, THREAD_FS);

@@ -18,6 +18,7 @@ enum {
     FLAG_TRAP = 1 << 8,
     FLAG_DIRECTION = 1 << 10,
     FLAG_RESUME = 1 << 16,
+    FLAG_ALIGNMENT_CHECK = 1 << 18,
     FLAGS_AT_START = 0x202,
     FLAGS_CHANGEABLE = 0x40cd5, /* the arithmetic ones, direction and alignment check */
 };
@@ -57,6 +58,7 @@ struct thread_signals {
     struct pending_signal pending[PENDING_FAULT_CLASSES];
     struct pending_signal fault; /* raised by the program's own instruction */
     volatile bool dropped_trap_flag;
+    bool is_stepping_unaligned;
 };
 
 struct thread_log {

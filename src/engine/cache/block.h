@@ -42,17 +42,18 @@ struct exit {
     uint8_t *displacement; /* of the jump to change */
     const uint8_t *stub;   /* where that goes while it is not linked */
     uint8_t kind;
-    uint8_t after;    /* this many instructions */
+    uint8_t after; /* this many instructions */
     bool is_linked, must_announce;
 };
 
 /* How to get the program's state back when an instruction's translation faults. */
 struct recovery {
-    uint32_t run_before;  /* the path entry for the instructions before it */
-    uint16_t host_end;    /* from the block's entry */
-    uint16_t spilled_at;  /* likewise; the scratch register's value is saved from here on */
-    uint16_t rax_rcx_saved_at; /* likewise, for an indirect branch; else 0 */
-    uint16_t word_bytes;  /* logged before it, and not yet added to the cursor */
+    uint32_t run_before;         /* the path entry for the instructions before it */
+    uint16_t host_end;           /* from the block's entry */
+    uint16_t spilled_at;         /* likewise; the scratch register's value is saved from here on */
+    uint16_t rax_rcx_saved_at;   /* likewise, for an indirect branch; else 0 */
+    uint16_t own_start, own_end; /* likewise: the instruction itself, without its logging */
+    uint16_t word_bytes;         /* logged before it, and not yet added to the cursor */
     uint8_t scratch;
     uint8_t path_register, word_register;
     uint8_t guest_offset;

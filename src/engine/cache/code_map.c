@@ -95,10 +95,11 @@ void code_map_protect(uint64_t start, uint64_t end, int protection)
     size_t index = split_at(start);
     for (uint64_t address = start; address < end;) {
         if (index == range_count || ranges[index].start > address) {
-            uint64_t next = index < range_count && ranges[index].start < end ? ranges[index].start : end;
+            uint64_t next =
+                index < range_count && ranges[index].start < end ? ranges[index].start : end;
             if (protection & PROT_EXEC)
-                insert(index++,
-                       (struct code_range){.start = address, .end = next, .protection = protection});
+                insert(index++, (struct code_range){
+                                    .start = address, .end = next, .protection = protection});
             address = next;
             continue;
         }

@@ -5,8 +5,8 @@
 static void emit_opcode(uint8_t **at, enum opcode opcode, unsigned reg, enum reg index,
                         enum reg base)
 {
-    unsigned rex = (opcode & OP_WIDE ? 8 : 0) | (reg >> 3 & 1) << 2 | (index >> 3 & 1) << 1 |
-                   (base >> 3 & 1);
+    unsigned rex =
+        (opcode & OP_WIDE ? 8 : 0) | (reg >> 3 & 1) << 2 | (index >> 3 & 1) << 1 | (base >> 3 & 1);
     if (rex)
         EMIT(at, 0x40 | rex);
     if (opcode & 0xff00)

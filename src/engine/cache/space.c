@@ -12,7 +12,7 @@
 #define COLD_SIZE (10 * MIB)
 #define DATA_SIZE (72 * MIB)
 #define FRAGMENTS_SIZE (8 * MIB)
-#define HEADROOM (MIB / 4)      /* more than one block needs of any */
+#define HEADROOM (MIB / 4)        /* more than one block needs of any */
 #define HUGE_PAGES_FROM (MIB / 2) /* small programs start sooner without them */
 #define TABLE_SIZE (LOOKUP_ENTRIES * sizeof(void *))
 #define TABLES_ADDRESS 0x7f000000ULL /* below AddressSanitizer's shadow, above usual programs */
@@ -35,7 +35,7 @@ static void emit_routines(void)
     uint8_t **at = &space.cold.next;
     space.leave = *at;
     EMIT(at, 0xff, 0x25, 0, 0, 0, 0);
-    emit_u64(at, (uint64_t)cache_leave);
+    retarget(*at - 4, space_literal((uint64_t)cache_leave));
     space.lookup_miss = *at;
     emit_save(at, RAX, FIELD(pc));
     emit_set_field(at, FIELD(exit), LEFT_BY_LOOKUP);
@@ -141,7 +141,8 @@ struct block *space_block_with_id(uint32_t id, bool recording)
 {
     const struct fragment *fragment = (const struct fragment *)space.fragments.next;
     while (fragment-- > (const struct fragment *)space.fragments.start)
-        if (fragment->block->id == id && (fragment->block->variant & VARIANT_RECORDING) == recording)
+        if (fragment->block->id == id &&
+            (fragment->block->variant & VARIANT_RECORDING) == recording)
             return fragment->block;
     return NULL;
 }

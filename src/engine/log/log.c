@@ -80,9 +80,9 @@ static bool start_chunk(struct thread *thread)
 static bool make_room(struct thread *thread, size_t size)
 {
     const struct thread_log *log = &thread->log;
-    return log->is_recording &&
-           ((log->has_slot && (size_t)(log->buffers.events_end - log->event) >= size + SPARE_EVENTS) ||
-            start_chunk(thread));
+    return log->is_recording && ((log->has_slot && (size_t)(log->buffers.events_end - log->event) >=
+                                                       size + SPARE_EVENTS) ||
+                                 start_chunk(thread));
 }
 
 void log_event(struct thread *thread, unsigned type, const uint64_t *fields, unsigned field_count,
@@ -94,9 +94,8 @@ void log_event(struct thread *thread, unsigned type, const uint64_t *fields, uns
 
 void log_synchronize(struct thread *thread)
 {
-    if (make_room(thread, 0) &&
-        __atomic_load_n(&engine.channel->last_slice_order, __ATOMIC_SEQ_CST) !=
-            thread->log.slice_order)
+    if (make_room(thread, 0) && __atomic_load_n(&engine.channel->last_slice_order,
+                                                __ATOMIC_SEQ_CST) != thread->log.slice_order)
         start_slice(thread);
 }
 
@@ -106,7 +105,7 @@ void log_state(struct thread *thread)
         append_state(thread);
 }
 
-bool log_is_nearly_full(const struct thread *thread)
+static bool is_nearly_full(const struct thread *thread)
 {
     const struct thread_log *log = &thread->log;
     return log->has_slot && (log->buffers.paths_end - log->path < SPARE_PATHS ||
@@ -115,7 +114,7 @@ bool log_is_nearly_full(const struct thread *thread)
 
 bool log_prepare_run(struct thread *thread)
 {
-    if ((log_is_nearly_full(thread) && !start_chunk(thread)) || !make_room(thread, 0))
+    if ((is_nearly_full(thread) && !start_chunk(thread)) || !make_room(thread, 0))
         return false;
     log_state(thread);
     return thread->log.has_slot;

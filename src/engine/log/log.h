@@ -26,7 +26,6 @@ void log_state(struct thread *thread);
 
 /* Makes room for translated code to run. False if the recorder is gone. */
 bool log_prepare_run(struct thread *thread);
-bool log_is_nearly_full(const struct thread *thread);
 
 /* Before the thread may block or die. */
 void log_pause(struct thread *thread);

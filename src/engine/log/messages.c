@@ -10,7 +10,8 @@ bool recorder_is_listening(void)
 {
     struct channel *channel = engine.channel;
     int holder = __atomic_load_n(&channel->recorder_alive.__data.__lock, __ATOMIC_RELAXED);
-    return holder & FUTEX_TID_MASK && !__atomic_load_n(&channel->recorder_gave_up, __ATOMIC_RELAXED);
+    return holder & FUTEX_TID_MASK &&
+           !__atomic_load_n(&channel->recorder_gave_up, __ATOMIC_RELAXED);
 }
 
 uint64_t trace_time(void)
@@ -18,12 +19,28 @@ uint64_t trace_time(void)
     return channel_clock() - engine.channel->settings.start_time;
 }
 
+bool shares_recorder_pids(void)
+{
+    uint64_t namespace = channel_pid_namespace();
+    return !namespace || namespace == engine.channel->settings.pid_namespace;
+}
+
+static void wait_for_ring(struct channel *channel, uint32_t holder)
+{
+    futex_wait(&channel->ring_lock, holder,
+               holder & RING_HELD_BY_PID ? PATIENCE_MS / 10 : PATIENCE_MS);
+    if (holder & RING_HELD_BY_PID &&
+        __atomic_load_n(&channel->ring_lock, __ATOMIC_RELAXED) == holder)
+        channel_ring_doorbell(channel); /* the recorder does not know of that process yet */
+}
+
 /* The lock names its holder's image, so the recorder can break it if that process is killed. */
 static bool lock_ring(struct channel *channel)
 {
-    uint32_t name = current_thread()->process->image + 1;
+    const struct process *process = current_thread()->process;
+    uint32_t name = process->image + 1;
     if (!name)
-        name = RING_HOLDER_UNNUMBERED;
+        name = RING_HELD_BY_PID | (shares_recorder_pids() ? (uint32_t)process->pid : 0);
     for (uint32_t mark = 0; recorder_is_listening(); mark = RING_CONTENDED) {
         uint32_t seen = 0;
         if (__atomic_compare_exchange_n(&channel->ring_lock, &seen, name | mark, false,
@@ -32,7 +49,7 @@ static bool lock_ring(struct channel *channel)
         uint32_t contended = seen | RING_CONTENDED;
         if (__atomic_compare_exchange_n(&channel->ring_lock, &seen, contended, false,
                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-            futex_wait(&channel->ring_lock, contended, PATIENCE_MS);
+            wait_for_ring(channel, contended);
     }
     return false;
 }

@@ -6,6 +6,7 @@
 #include "engine/base/thread.h"
 
 bool recorder_is_listening(void);
+bool shares_recorder_pids(void);
 
 /* Returns the message's number, if its type is numbered. */
 uint32_t message_send(enum message_type type, const void *payload, size_t size);

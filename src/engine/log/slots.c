@@ -36,10 +36,9 @@ static bool try_class(struct thread *thread, enum slot_class class)
     const struct slot_shape *shape = &channel->settings.shapes[class];
     for (uint32_t slot = shape->first; slot < shape->first + shape->count; slot++) {
         uint32_t owner = __atomic_load_n(&channel->slots[slot].owner, __ATOMIC_RELAXED);
-        if (owner ||
-            !__atomic_compare_exchange_n(&channel->slots[slot].owner, &owner,
-                                         thread->process->image + 1, false, __ATOMIC_ACQUIRE,
-                                         __ATOMIC_RELAXED))
+        if (owner || !__atomic_compare_exchange_n(&channel->slots[slot].owner, &owner,
+                                                  thread->process->image + 1, false,
+                                                  __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
             continue;
         struct thread_log *log = &thread->log;
         channel->slots[slot].thread = log->index;

@@ -13,7 +13,8 @@
 #include <linux/sched.h>
 #include <string.h>
 
-/* The kernel gets the program's arguments, stack and TLS included. The child leaves both at once. */
+/* The kernel gets the program's arguments, stack and TLS included. The child leaves both at once.
+ */
 struct request {
     long number;
     const uint64_t *arguments;
@@ -154,8 +155,9 @@ static long clone_as_requested(struct thread *thread, const struct request *requ
 
 long emulate_clone(struct thread *thread, const uint64_t *arguments)
 {
-    return clone_as_requested(thread, &(struct request){SYS_clone, arguments, (uint32_t)arguments[0],
-                                                        arguments[1], arguments[4], arguments[3]});
+    return clone_as_requested(thread,
+                              &(struct request){SYS_clone, arguments, (uint32_t)arguments[0],
+                                                arguments[1], arguments[4], arguments[3]});
 }
 
 long emulate_clone3(struct thread *thread, const uint64_t *arguments)

@@ -28,7 +28,8 @@ static void raise_fetch_fault(struct thread *thread, const struct translate_erro
     uint8_t residence;
     if (error->failure == TRANSLATE_INVALID) {
         message_warn("the bytes at %#lx are no instruction that the decoder knows, so the program "
-                     "gets SIGILL", thread->pc);
+                     "gets SIGILL",
+                     thread->pc);
         signals_raise_fault(thread, SIGILL, ILL_ILLOPN, thread->pc, TRAP_INVALID);
     } else if (error->failure == TRANSLATE_UNREADABLE) {
         signals_raise_fault(thread, SIGBUS, BUS_ADRERR, error->address, TRAP_PAGE);
@@ -50,8 +51,8 @@ static void flush_cache(struct thread *thread)
 }
 
 /* NULL if the thread must go round again: it has a fault to take, or the cache is full. */
-static struct block *find_block(struct thread *thread, unsigned variant, const struct arrival *arrival,
-                                bool *is_full)
+static struct block *find_block(struct thread *thread, unsigned variant,
+                                const struct arrival *arrival, bool *is_full)
 {
     bool connects = arrival->pc == thread->pc && arrival->variant == variant &&
                     arrival->generation == space.generation && !(variant & VARIANT_ONE_STEP) &&
@@ -81,7 +82,8 @@ static struct block *find_block(struct thread *thread, unsigned variant, const s
 static uint32_t *choose_paths(struct thread *thread, const struct permit *permit)
 {
     const struct thread_log *log = &thread->log;
-    size_t most = permit->variant & VARIANT_ONE_STEP ? 1 : permit->instructions / BLOCK_MAX_INSTRUCTIONS;
+    size_t most =
+        permit->variant & VARIANT_ONE_STEP ? 1 : permit->instructions / BLOCK_MAX_INSTRUCTIONS;
     size_t entries = permit->budget ? most + 1 : SIZE_MAX;
     if (log->is_recording && (size_t)(log->buffers.paths_end - log->path) <= entries) {
         thread->paths_end = log->buffers.paths_end;
@@ -103,7 +105,8 @@ static const struct block *last_block_run(const struct thread *thread)
     const uint32_t *entry = thread->path;
     while (!(*entry & PATH_IS_ID))
         entry--;
-    const struct block *block = space_block_with_id(path_entry_id(*entry), thread->log.is_recording);
+    const struct block *block =
+        space_block_with_id(path_entry_id(*entry), thread->log.is_recording);
     while (block && ++entry < thread->path) {
         const struct exit *exit = block->exits, *end = exit + block->exit_count;
         while (exit < end && (exit->after != (*entry & 127) || !exit->declared))
@@ -218,12 +221,10 @@ static struct arrival leave(struct thread *thread, unsigned variant)
     const struct block *faulted = thread->faulted_block;
     switch (thread->exit) {
     case 0:
+    case LEFT_AT_GUARD:
         break;
     case LEFT_BY_LOOKUP:
         arrival.by_lookup = true;
-        break;
-    case LEFT_AT_GUARD:
-        world_yield(thread, true);
         break;
     case LEFT_BY_FAULT:
         if (faulted->varying && thread->faulted_instruction + 1 == faulted->count)
@@ -238,9 +239,8 @@ static struct arrival leave(struct thread *thread, unsigned variant)
 void dispatch(struct thread *thread)
 {
     for (struct arrival arrival = {0};;) {
-        thread->attention = false;
-        __atomic_signal_fence(__ATOMIC_SEQ_CST);
-        world_yield(thread, log_is_nearly_full(thread));
+        bool was_called = __atomic_exchange_n(&thread->attention, false, __ATOMIC_SEQ_CST);
+        world_yield(thread, was_called);
         signals_deliver(thread);
 
         struct permit permit = region_enter(thread);

@@ -18,14 +18,16 @@ static bool return_far(struct thread *thread, const struct instruction *instruct
     bool is_interrupt = instruction->decoded.mnemonic == ZYDIS_MNEMONIC_IRETQ;
     uint64_t frame[5]; /* rip, cs, and for an interrupt flags, rsp, ss */
     size_t size = is_interrupt ? sizeof frame : 2 * sizeof *frame;
-    if (instruction->decoded.operand_width != 64 || !guest_read(frame, thread->registers[RSP], size) ||
-        (uint16_t)frame[1] != USER_CODE_SEGMENT)
+    if (instruction->decoded.operand_width != 64 ||
+        !guest_read(frame, thread->registers[RSP], size) || (uint16_t)frame[1] != USER_CODE_SEGMENT)
         return false;
     const ZydisDecodedOperand *extra = &instruction->arguments[0];
     thread->pc = frame[0];
-    thread->registers[RSP] += size + (extra->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? extra->imm.value.u : 0);
+    thread->registers[RSP] +=
+        size + (extra->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? extra->imm.value.u : 0);
     if (is_interrupt) {
-        thread->flags = (thread->flags & ~(uint64_t)FLAGS_CHANGEABLE) | (frame[2] & FLAGS_CHANGEABLE);
+        thread->flags =
+            (thread->flags & ~(uint64_t)FLAGS_CHANGEABLE) | (frame[2] & FLAGS_CHANGEABLE);
         thread->registers[RSP] = frame[3];
     }
     return true;
@@ -62,13 +64,15 @@ void emulate_last_instruction(struct thread *thread, const struct block *block)
     uint64_t pc = block->pc + block->recoveries[block->count - 1].guest_offset;
     uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
     struct instruction instruction;
-    if (!guest_read(bytes, pc, thread->pc - pc) || decode(bytes, thread->pc - pc, pc, &instruction) != DECODED)
+    if (!guest_read(bytes, pc, thread->pc - pc) ||
+        decode(bytes, thread->pc - pc, pc, &instruction) != DECODED)
         engine_fail("the instruction at %#lx changed while it ran", pc);
     thread->log.needs_state = true;
     if (emulate(thread, &instruction))
         return;
-    message_warn("%s at %#lx loads a segment register, which is not supported, so the program gets SIGSEGV",
-                 ZydisMnemonicGetString(instruction.decoded.mnemonic), pc);
+    message_warn(
+        "%s at %#lx loads a segment register, which is not supported, so the program gets SIGSEGV",
+        ZydisMnemonicGetString(instruction.decoded.mnemonic), pc);
     thread->pc = pc;
     signals_raise_fault(thread, SIGSEGV, SI_KERNEL, 0, TRAP_PROTECTION);
 }

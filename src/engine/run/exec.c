@@ -1,4 +1,5 @@
-/* exec.c: exec the engine in the program's place, or the program itself if it cannot be followed. */
+/* exec.c: exec the engine in the program's place, or the program itself if it cannot be followed.
+ */
 #include "engine/base/support.h"
 #include "engine/base/switch.h"
 #include "engine/log/messages.h"
@@ -22,7 +23,8 @@ struct exec_request {
 
 static bool string_is_readable(uint64_t address)
 {
-    for (char piece[256]; !guest_read_string(piece, address, sizeof piece); address += sizeof piece - 1)
+    for (char piece[256]; !guest_read_string(piece, address, sizeof piece);
+         address += sizeof piece - 1)
         if (strlen(piece) < sizeof piece - 1)
             return false;
     return true;
@@ -54,7 +56,8 @@ static long exec_syscall(long number, const uint64_t arguments[6])
 
 static long exec_engine(const char *path, char *const *argv, char *const *envp)
 {
-    return exec_syscall(SYS_execve, (const uint64_t[6]){(uint64_t)path, (uint64_t)argv, (uint64_t)envp});
+    return exec_syscall(SYS_execve,
+                        (const uint64_t[6]){(uint64_t)path, (uint64_t)argv, (uint64_t)envp});
 }
 
 static long exec_traced(struct thread *thread, const struct exec_request *request,
@@ -76,22 +79,27 @@ static long exec_natively(struct thread *thread, const struct exec_request *requ
                           const struct launch_plan *plan, const char *why)
 {
     image_announce_untraced(thread->process, plan->name, why, request->argv);
-    long result = exec_syscall(
-        SYS_execveat, (const uint64_t[6]){request->directory, (uint64_t)request->path,
-                                          (uint64_t)request->argv, (uint64_t)request->envp, request->flags});
+    long result =
+        exec_syscall(SYS_execveat, (const uint64_t[6]){request->directory, (uint64_t)request->path,
+                                                       (uint64_t)request->argv,
+                                                       (uint64_t)request->envp, request->flags});
     message_send(MESSAGE_EXEC_FAILED, &thread->process->image, sizeof thread->process->image);
     return result;
 }
 
-/* After a change of user, root directory or namespace. */
-static const char *why_engine_cannot_follow(void)
+static const char *why_engine_cannot_follow(int file)
 {
     struct shmid_ds segment;
+    long spare = raw_syscall(SYS_fcntl, file, F_DUPFD_CLOEXEC, 0);
+    if (spare < 0)
+        return "it has too few free descriptors for the engine to start";
+    raw_syscall(SYS_close, spare);
     if (!recorder_is_listening())
         return "the recorder has gone";
     if (raw_syscall(SYS_shmctl, engine.channel_id, IPC_STAT, &segment) != 0)
         return "its user or namespace cannot reach the recorder";
-    if (raw_syscall(SYS_faccessat2, AT_FDCWD, engine.channel->settings.engine_path, X_OK, AT_EACCESS) != 0)
+    if (raw_syscall(SYS_faccessat2, AT_FDCWD, engine.channel->settings.engine_path, X_OK,
+                    AT_EACCESS) != 0)
         return "its user or root directory cannot reach the engine";
     return NULL;
 }
@@ -103,7 +111,7 @@ static long exec_planned(struct thread *thread, const struct exec_request *reque
     bool has_siblings = thread->process->thread_count > 1;
     if (has_siblings)
         world_stop(thread, thread->process);
-    const char *why = plan->untraced ? plan->untraced : why_engine_cannot_follow();
+    const char *why = plan->untraced ? plan->untraced : why_engine_cannot_follow(plan->file);
     long result = why ? 0 : exec_traced(thread, request, plan);
     launch_abandon(plan);
     if (why)

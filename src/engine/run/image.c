@@ -36,12 +36,6 @@ void image_describe(const uint64_t *auxv, size_t auxv_count, char *const *argv)
     keep_arguments(&current, argv);
 }
 
-static bool shares_recorder_pids(void)
-{
-    uint64_t namespace = channel_pid_namespace();
-    return !namespace || namespace == engine.channel->settings.pid_namespace;
-}
-
 static uint32_t send_image(enum message_type type, ff_image_origin origin, uint32_t parent,
                            const char *const texts[3], const struct description *description)
 {

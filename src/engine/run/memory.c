@@ -1,4 +1,5 @@
-/* Calls that change mappings hold `cache_lock`, so that the code map changes in the kernel's order. */
+/* Calls that change mappings hold `cache_lock`, so that the code map changes in the kernel's order.
+ */
 #include "engine/run/memory.h"
 
 #include "engine/cache/cache.h"
@@ -15,7 +16,7 @@
 #include <sys/shm.h>
 #include <sys/stat.h>
 
-#define SNAPSHOT_LIMIT ((uint64_t)256 << 10)          /* of a private file mapping, at level full */
+#define SNAPSHOT_LIMIT ((uint64_t)256 << 10) /* of a private file mapping, at level full */
 #define WRITABLE_SNAPSHOT_LIMIT ((uint64_t)16 << 20)
 #define MAX_VDSO_SIZE ((size_t)64 << 10)
 
@@ -42,8 +43,8 @@ bool path_of_file(int file, char path[PATH_MAX])
     return length > 0;
 }
 
-static void announce(struct thread *thread, struct code_range *range, struct message_mapping message,
-                     const void *more, size_t more_size)
+static void announce(struct thread *thread, struct code_range *range,
+                     struct message_mapping message, const void *more, size_t more_size)
 {
     static struct mapping_reply reply;
     message.image = thread->process->image;
@@ -95,7 +96,8 @@ void memory_note_vdso(struct thread *thread, uint64_t start, uint64_t size)
     uint8_t more[sizeof name + MAX_VDSO_SIZE];
     size_t copied = size <= MAX_VDSO_SIZE ? size : 0;
     memcpy(mempcpy(more, name, sizeof name), (const void *)start, copied);
-    struct code_range range = {.start = start, .end = start + size, .protection = PROT_READ | PROT_EXEC};
+    struct code_range range = {
+        .start = start, .end = start + size, .protection = PROT_READ | PROT_EXEC};
     lock_acquire(&cache_lock);
     announce(thread, &range, (struct message_mapping){.file = -1}, more, sizeof name + copied);
     lock_release(&cache_lock);
@@ -134,8 +136,9 @@ void memory_log_contents(struct thread *thread, const struct new_mapping *mappin
 long emulate_mmap(struct thread *thread, const uint64_t *arguments)
 {
     lock_acquire(&cache_lock);
-    long result = raw_syscall(SYS_mmap, arguments[0], arguments[1], readable_if_executable(arguments[2]),
-                              arguments[3], arguments[4], arguments[5]);
+    long result =
+        raw_syscall(SYS_mmap, arguments[0], arguments[1], readable_if_executable(arguments[2]),
+                    arguments[3], arguments[4], arguments[5]);
     struct new_mapping mapping = {(uint64_t)result,  arguments[1],      arguments[5],
                                   (int)arguments[2], (int)arguments[3], (int)arguments[4]};
     if (!raw_failed(result))
@@ -178,7 +181,8 @@ static void log_remap(struct thread *thread, const uint64_t *arguments, uint64_t
     uint64_t kept = old_size < size ? old_size : size;
     if (to != from) {
         log_map(thread, to, kept, FF_MAP_MOVED, from);
-        log_map(thread, from, old_size, arguments[3] & MREMAP_DONTUNMAP ? FF_MAP_UNKNOWN : FF_MAP_NOTHING, 0);
+        log_map(thread, from, old_size,
+                arguments[3] & MREMAP_DONTUNMAP ? FF_MAP_UNKNOWN : FF_MAP_NOTHING, 0);
     } else {
         log_map(thread, from + kept, old_size - kept, FF_MAP_NOTHING, 0);
     }
@@ -213,7 +217,8 @@ long emulate_madvise(struct thread *thread, const uint64_t *arguments)
     int advice = (int)arguments[2];
     uint64_t size = PAGE_UP(arguments[1]);
     long result = pass(SYS_madvise, arguments);
-    if (result != 0 || !size || (advice != MADV_DONTNEED && advice != MADV_FREE && advice != MADV_REMOVE))
+    if (result != 0 || !size ||
+        (advice != MADV_DONTNEED && advice != MADV_FREE && advice != MADV_REMOVE))
         return result;
     lock_acquire(&cache_lock);
     code_map_drop_blocks(arguments[0], arguments[0] + size);
@@ -232,7 +237,8 @@ long emulate_shmat(struct thread *thread, const uint64_t *arguments)
         return result;
     struct new_mapping mapping = {.start = (uint64_t)result,
                                   .size = segment.shm_segsz,
-                                  .protection = PROT_READ | (arguments[2] & SHM_EXEC ? PROT_EXEC : 0),
+                                  .protection =
+                                      PROT_READ | (arguments[2] & SHM_EXEC ? PROT_EXEC : 0),
                                   .flags = MAP_SHARED | MAP_ANONYMOUS};
     memory_note_code(thread, &mapping);
     memory_log_contents(thread, &mapping);

@@ -129,9 +129,9 @@ void region_leave(const struct permit *permit, uint64_t instructions_run)
     __atomic_add_fetch(&permit->budget->left, permit->instructions - instructions_run,
                        __ATOMIC_SEQ_CST);
     uint32_t borrowers = __atomic_load_n(&permit->budget->borrowers, __ATOMIC_SEQ_CST);
-    while (borrowers && !__atomic_compare_exchange_n(&permit->budget->borrowers, &borrowers,
-                                                     borrowers - 1, false, __ATOMIC_SEQ_CST,
-                                                     __ATOMIC_SEQ_CST))
+    while (borrowers &&
+           !__atomic_compare_exchange_n(&permit->budget->borrowers, &borrowers, borrowers - 1,
+                                        false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
         continue;
 }
 

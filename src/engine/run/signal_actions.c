@@ -14,8 +14,9 @@
 bool signal_kills_by_default(int number)
 {
     return !(SIGNAL_BIT(number) &
-             (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) |
-              SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU)));
+             (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) |
+              SIGNAL_BIT(SIGWINCH) | SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) |
+              SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU)));
 }
 
 /* A signal that would kill is caught too, so that the trace can be finished first. */
@@ -51,8 +52,9 @@ void signals_clear_handlers(struct process *process)
 {
     for (int number = 1; number <= SIGNAL_COUNT; number++) {
         bool is_ignored = process->actions[number].handler == (uint64_t)SIG_IGN;
-        signals_set_action(process, number,
-                           (struct signal_action){.handler = (uint64_t)(is_ignored ? SIG_IGN : SIG_DFL)});
+        signals_set_action(
+            process, number,
+            (struct signal_action){.handler = (uint64_t)(is_ignored ? SIG_IGN : SIG_DFL)});
     }
 }
 
@@ -95,7 +97,8 @@ long emulate_sigaction(struct thread *thread, const uint64_t *arguments)
         return -EINVAL;
     if (arguments[1] && !guest_read(&action, arguments[1], sizeof action))
         return -EFAULT;
-    if (number < 1 || number > SIGNAL_COUNT || (arguments[1] && SIGNAL_BIT(number) & UNBLOCKABLE_SIGNALS))
+    if (number < 1 || number > SIGNAL_COUNT ||
+        (arguments[1] && SIGNAL_BIT(number) & UNBLOCKABLE_SIGNALS))
         return -EINVAL;
     struct signal_action old = thread->process->actions[number];
     if (arguments[1]) {
@@ -120,8 +123,8 @@ long emulate_sigprocmask(struct thread *thread, const uint64_t *arguments)
         uint64_t mask = how == SIG_BLOCK ? old | set : how == SIG_UNBLOCK ? old & ~set : set;
         /* A signal that has already arrived comes before the call. */
         uint64_t real = mask & ~FAULT_SIGNALS;
-        long result = guest_syscall(SYS_rt_sigprocmask,
-                                    (const uint64_t[6]){SIG_SETMASK, (uint64_t)&real, 0, sizeof real});
+        long result = guest_syscall(
+            SYS_rt_sigprocmask, (const uint64_t[6]){SIG_SETMASK, (uint64_t)&real, 0, sizeof real});
         if (result != 0)
             return result;
         thread->signals.mask = mask & ~UNBLOCKABLE_SIGNALS;
@@ -140,6 +143,22 @@ long emulate_sigpending(struct thread *thread, const uint64_t *arguments)
             set |= SIGNAL_BIT(thread->signals.pending[i].info.si_signo);
     set &= thread->signals.mask;
     return guest_write(arguments[0], &set, arguments[1]) ? 0 : -EFAULT;
+}
+
+long signals_take_held(struct thread *thread, const uint64_t *arguments)
+{
+    uint64_t set;
+    if (arguments[3] != sizeof set || !guest_read(&set, arguments[0], sizeof set))
+        return 0;
+    for (size_t i = PENDING_ORDINARY + 1; i < PENDING_FAULT_CLASSES; i++) {
+        siginfo_t info = thread->signals.pending[i].info;
+        if (!info.si_signo || !(set & thread->signals.mask & SIGNAL_BIT(info.si_signo)))
+            continue;
+        thread->signals.pending[i].info.si_signo = 0;
+        return arguments[1] && !guest_write(arguments[1], &info, sizeof info) ? -EFAULT
+                                                                              : info.si_signo;
+    }
+    return 0;
 }
 
 bool signals_on_alternate_stack(const struct thread *thread, uint64_t stack_pointer)
@@ -181,5 +200,6 @@ long emulate_sigaltstack(struct thread *thread, const uint64_t *arguments)
     if (arguments[0] && !guest_read(&stack, arguments[0], sizeof stack))
         return -EFAULT;
     long result = arguments[0] ? signals_set_alternate_stack(thread, stack) : 0;
-    return result == 0 && arguments[1] && !guest_write(arguments[1], &old, sizeof old) ? -EFAULT : result;
+    return result == 0 && arguments[1] && !guest_write(arguments[1], &old, sizeof old) ? -EFAULT
+                                                                                       : result;
 }

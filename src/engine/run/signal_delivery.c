@@ -41,7 +41,8 @@ static _Noreturn void die(struct thread *thread, const struct pending_signal *si
 {
     bool is_fault = signal == &thread->signals.fault;
     LOG_EVENT(thread, FF_EVENT_SIGNAL, signal->info.si_signo, signal->info.si_code,
-              is_fault ? (uint64_t)signal->info.si_addr : 0, thread->pc, 0, thread->registers[RSP], 0);
+              is_fault ? (uint64_t)signal->info.si_addr : 0, thread->pc, 0, thread->registers[RSP],
+              0);
     lifetime_die(thread, signal->info.si_signo);
 }
 
@@ -89,8 +90,10 @@ static void deliver_sent(struct thread *thread, struct pending_signal *signal)
     if (number == SIGSYS && signal->info.si_code == 1 /* SYS_SECCOMP */)
         signal->info.si_call_addr = (void *)thread->pc;
     /* The mask or the action has changed since it arrived, so the kernel must have it again. */
-    if (mask_in_force(thread) & SIGNAL_BIT(number) || (by_default && !signal_kills_by_default(number)))
-        raw_syscall(SYS_rt_tgsigqueueinfo, thread->process->pid, thread->tid, number, &signal->info);
+    if (mask_in_force(thread) & SIGNAL_BIT(number) ||
+        (by_default && !signal_kills_by_default(number)))
+        raw_syscall(SYS_rt_tgsigqueueinfo, thread->process->pid, thread->tid, number,
+                    &signal->info);
     else if (by_default)
         die(thread, signal);
     else if (handler != (uint64_t)SIG_IGN && !run_handler(thread, signal))

@@ -9,7 +9,7 @@
 #define RED_ZONE 128
 #define XSAVE_MAGIC 0x46505853
 #define XSAVE_END_MAGIC 0x46505845
-#define CONTEXT_FLAGS 7                      /* has xsave state; saves and restores SS */
+#define CONTEXT_FLAGS 7                     /* has xsave state; saves and restores SS */
 #define USER_SEGMENTS (0x33 | 0x2bLL << 48) /* CS and SS */
 #define FXSAVE_SIZE 512
 
@@ -43,7 +43,8 @@ static bool write_vectors(struct thread *thread, uint64_t address)
            guest_write(address + cpu.vectors_size, &end_magic, sizeof end_magic);
 }
 
-static struct frame describe_thread(const struct thread *thread, const struct pending_signal *signal)
+static struct frame describe_thread(const struct thread *thread,
+                                    const struct pending_signal *signal)
 {
     struct frame frame = {.flags = CONTEXT_FLAGS,
                           .stack = thread->signals.alternate_stack,
@@ -69,7 +70,8 @@ bool signal_frame_push(struct thread *thread, const struct pending_signal *signa
     stack_t *alternate = &thread->signals.alternate_stack;
     uint64_t top = thread->registers[RSP] - RED_ZONE;
     bool on_alternate = signals_on_alternate_stack(thread, thread->registers[RSP]);
-    if (action->flags & SA_ONSTACK && alternate->ss_size && !signals_on_alternate_stack(thread, top)) {
+    if (action->flags & SA_ONSTACK && alternate->ss_size &&
+        !signals_on_alternate_stack(thread, top)) {
         top = (uint64_t)alternate->ss_sp + alternate->ss_size;
         on_alternate = true;
     }
@@ -79,7 +81,8 @@ bool signal_frame_push(struct thread *thread, const struct pending_signal *signa
     struct frame frame = describe_thread(thread, signal);
     frame.return_address = action->restorer;
     frame.machine.fpregs = (fpregset_t)vectors;
-    if (!(action->flags & KERNEL_SA_RESTORER) || (on_alternate && address <= (uint64_t)alternate->ss_sp) ||
+    if (!(action->flags & KERNEL_SA_RESTORER) ||
+        (on_alternate && address <= (uint64_t)alternate->ss_sp) ||
         !write_vectors(thread, vectors) || !guest_write(address, &frame, sizeof frame))
         return false;
 

@@ -79,7 +79,8 @@ static void note_signal(struct thread *thread, siginfo_t *info, ucontext_t *cont
         uint64_t mask = ~FAULT_SIGNALS;
         memcpy(&context->uc_sigmask, &mask, sizeof mask);
         if (pending->info.si_signo)
-            raw_syscall(SYS_rt_tgsigqueueinfo, thread->process->pid, thread->tid, info->si_signo, info);
+            raw_syscall(SYS_rt_tgsigqueueinfo, thread->process->pid, thread->tid, info->si_signo,
+                        info);
     }
     if (!pending->info.si_signo)
         *pending = capture(info, context->uc_mcontext.gregs);
@@ -97,13 +98,32 @@ static greg_t *send_cursor_home(struct thread *thread, greg_t *context, enum reg
     return slot;
 }
 
+static const struct recovery *recovery_at(const struct block *block, ptrdiff_t offset)
+{
+    const struct recovery *recovery = block->recoveries;
+    while (recovery + 1 < block->recoveries + block->count && recovery->host_end <= offset)
+        recovery++;
+    return recovery;
+}
+
+static bool is_programs_own(const struct block *block, greg_t pc)
+{
+    const struct recovery *recovery = recovery_at(block, (const uint8_t *)pc - block->entry);
+    return is_between(pc, block->entry + recovery->own_start, block->entry + recovery->own_end);
+}
+
+/* The program has turned alignment checks on, and logging is not aligned: step over one
+ * instruction with them off. */
+static void toggle_unaligned_step(struct thread *thread, greg_t *context)
+{
+    context[REG_EFL] ^= FLAG_TRAP | FLAG_ALIGNMENT_CHECK;
+    thread->signals.is_stepping_unaligned ^= true;
+}
+
 static void recover_instruction(struct thread *thread, const struct block *block, greg_t *context)
 {
-    size_t offset = (size_t)((const uint8_t *)context[REG_RIP] - block->entry);
-    unsigned index = 0;
-    while (index + 1 < block->count && block->recoveries[index].host_end <= offset)
-        index++;
-    const struct recovery *recovery = &block->recoveries[index];
+    ptrdiff_t offset = (const uint8_t *)context[REG_RIP] - block->entry;
+    const struct recovery *recovery = recovery_at(block, offset);
     if (recovery->rax_rcx_saved_at && offset >= recovery->rax_rcx_saved_at) {
         context[REG_RAX] = (greg_t)thread->saved_rax;
         context[REG_RCX] = (greg_t)thread->saved_rcx;
@@ -115,7 +135,7 @@ static void recover_instruction(struct thread *thread, const struct block *block
         recovery->run_before;
 
     thread->faulted_block = block;
-    thread->faulted_instruction = index;
+    thread->faulted_instruction = recovery - block->recoveries;
     leave_cache(thread, context, LEFT_BY_FAULT, block->pc + recovery->guest_offset);
 }
 
@@ -124,7 +144,15 @@ static void take_fault(struct thread *thread, const siginfo_t *info, greg_t *con
     greg_t pc = context[REG_RIP];
     const struct block *block = space_block_at((uint64_t)pc);
     bool is_paging = info->si_signo == SIGSEGV || info->si_signo == SIGBUS;
-    if (pc == (greg_t)guarded_copy_instruction) {
+    if (thread->signals.is_stepping_unaligned) {
+        toggle_unaligned_step(thread, context);
+        if (info->si_signo == SIGTRAP)
+            return;
+    }
+    if (block && info->si_signo == SIGBUS && info->si_code == BUS_ADRALN &&
+        !is_programs_own(block, pc)) {
+        toggle_unaligned_step(thread, context);
+    } else if (pc == (greg_t)guarded_copy_instruction) {
         context[REG_RIP] = (greg_t)guarded_copy_failed;
     } else if (pc == (greg_t)legacy_syscall_instruction) { /* a kernel without 32-bit calls */
         thread->signals.fault = capture(info, context);

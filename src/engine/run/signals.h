@@ -9,7 +9,7 @@
 
 #include <ucontext.h>
 
-#define SIGNAL_BIT(number) (1ULL << ((number) - 1))
+#define SIGNAL_BIT(number) (1ULL << ((number)-1))
 #define FAULT_SIGNALS                                                                              \
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
      SIGNAL_BIT(SIGTRAP))
@@ -18,7 +18,13 @@
 #define KERNEL_SA_RESTORER 0x04000000
 #define KERNEL_SS_AUTODISARM ((int)(1U << 31))
 
-enum { TRAP_DEBUG = 1, TRAP_BREAKPOINT = 3, TRAP_INVALID = 6, TRAP_PROTECTION = 13, TRAP_PAGE = 14 };
+enum {
+    TRAP_DEBUG = 1,
+    TRAP_BREAKPOINT = 3,
+    TRAP_INVALID = 6,
+    TRAP_PROTECTION = 13,
+    TRAP_PAGE = 14
+};
 
 /* Where each register is in a signal context. */
 extern const uint8_t context_slot[16];
@@ -48,6 +54,8 @@ long signals_set_alternate_stack(struct thread *thread, stack_t stack);
 long emulate_sigaction(struct thread *thread, const uint64_t *arguments);
 long emulate_sigprocmask(struct thread *thread, const uint64_t *arguments);
 long emulate_sigpending(struct thread *thread, const uint64_t *arguments);
+/* For sigtimedwait: takes a blocked signal that the engine holds. 0 if there is none. */
+long signals_take_held(struct thread *thread, const uint64_t *arguments);
 long emulate_sigaltstack(struct thread *thread, const uint64_t *arguments);
 
 /* ---- signal_delivery.c ---- */

@@ -38,7 +38,8 @@ static long refuse(struct thread *thread, const uint64_t *arguments)
 static long emulate_arch_prctl(struct thread *thread, const uint64_t *arguments)
 {
     int code = (int)arguments[0];
-    uint64_t *base = code == ARCH_SET_FS || code == ARCH_GET_FS ? &thread->fs_base : &thread->gs_base;
+    uint64_t *base =
+        code == ARCH_SET_FS || code == ARCH_GET_FS ? &thread->fs_base : &thread->gs_base;
     if (code == ARCH_GET_FS || code == ARCH_GET_GS)
         return guest_write(arguments[1], base, sizeof *base) ? 0 : -EFAULT;
     if (code >> 8 == 0x50) /* shadow stacks, which translated returns would not keep */
@@ -58,7 +59,8 @@ static long emulate_prctl(struct thread *thread, const uint64_t *arguments)
         return -EINVAL;
     long result = pass_on(thread, arguments);
     char name[16] = "";
-    if ((int)arguments[0] == PR_SET_NAME && result == 0 && raw_syscall(SYS_prctl, PR_GET_NAME, name) == 0)
+    if ((int)arguments[0] == PR_SET_NAME && result == 0 &&
+        raw_syscall(SYS_prctl, PR_GET_NAME, name) == 0)
         log_event(thread, FF_EVENT_RENAME, NULL, 0, name, strlen(name));
     return result;
 }
@@ -78,6 +80,12 @@ static long emulate_close(struct thread *thread, const uint64_t *arguments)
     return pass_on(thread, arguments);
 }
 
+static long emulate_sigtimedwait(struct thread *thread, const uint64_t *arguments)
+{
+    long held = signals_take_held(thread, arguments);
+    return held ? held : pass_on(thread, arguments);
+}
+
 #define ARGUMENT(index) (1 << (index))
 
 /* How a call treats the link /proc/self/exe. */
@@ -94,6 +102,7 @@ static const struct syscall_facts {
     [SYS_rt_sigaction] = {emulate_sigaction},
     [SYS_rt_sigprocmask] = {emulate_sigprocmask},
     [SYS_rt_sigpending] = {emulate_sigpending},
+    [SYS_rt_sigtimedwait] = {emulate_sigtimedwait},
     [SYS_sigaltstack] = {emulate_sigaltstack},
     [SYS_clone] = {emulate_clone},
     [SYS_clone3] = {emulate_clone3},
@@ -203,7 +212,8 @@ static long pass_on_path(struct thread *thread, const struct call *call)
             arguments[index] = (uint64_t)engine.executable;
     }
     long result = pass_on(thread, arguments);
-    if (result >= 0 && facts->link_use == LINK_OPENED && proc_self_names_memory(thread, call->paths))
+    if (result >= 0 && facts->link_use == LINK_OPENED &&
+        proc_self_names_memory(thread, call->paths))
         thread->process->memory_file = (int)result;
     return result;
 }
@@ -212,7 +222,8 @@ static long pass_on_path(struct thread *thread, const struct call *call)
 static long pass_on_wait(struct thread *thread, const struct call *call)
 {
     uint64_t address = call->arguments[__builtin_ctz(call->facts->wait_mask)], mask;
-    if (call->facts->wait_mask_is_indirect && !(address && guest_read(&address, address, sizeof address)))
+    if (call->facts->wait_mask_is_indirect &&
+        !(address && guest_read(&address, address, sizeof address)))
         address = 0;
     if (!address || !guest_read(&mask, address, sizeof mask))
         return pass_on(thread, call->arguments);
@@ -238,7 +249,8 @@ static long attempt(struct thread *thread, const struct call *call)
     return call->facts->wait_mask ? pass_on_wait(thread, call) : pass_on(thread, call->arguments);
 }
 
-/* Tries again when it was only the engine, or a signal that the program blocks, that interrupted. */
+/* Tries again when it was only the engine, or a signal that the program blocks, that interrupted.
+ */
 static long carry_out(struct thread *thread, const struct call *call)
 {
     for (;;) {
@@ -247,7 +259,8 @@ static long carry_out(struct thread *thread, const struct call *call)
         if (signals_are_waiting(thread))
             thread->attention = true;
         long result = attempt(thread, call);
-        bool was_interrupted = result == SYSCALL_NOT_STARTED || (result == -EINTR && thread->attention);
+        bool was_interrupted =
+            result == SYSCALL_NOT_STARTED || (result == -EINTR && thread->attention);
         if (!was_interrupted || signals_are_waiting(thread))
             return result;
         signals_apply_mask(thread);
@@ -290,7 +303,8 @@ void syscall_perform(struct thread *thread)
                                   registers[R10], registers[R8],  registers[R9]};
     memcpy(call.arguments, arguments, sizeof arguments);
     call.number = (int)registers[RAX];
-    call.facts = (size_t)call.number < COUNT_OF(facts_by_number) ? &facts_by_number[call.number] : &ordinary;
+    call.facts =
+        (size_t)call.number < COUNT_OF(facts_by_number) ? &facts_by_number[call.number] : &ordinary;
     read_paths(&call);
     LOG_EVENT_WITH(thread, FF_EVENT_SYSCALL, call.paths, call.paths_size, call.number, arguments[0],
                    arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);

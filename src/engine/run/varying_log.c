@@ -38,14 +38,17 @@ static void log_elements(struct thread *thread, struct repeated_accesses all)
     }
 }
 
-static void log_repeat(struct thread *thread, const struct varying *varying, struct repeated_accesses all)
+static void log_repeat(struct thread *thread, const struct varying *varying,
+                       struct repeated_accesses all)
 {
-    int64_t distance = (int64_t)(thread->registers[varying->operands[0].base] - thread->varying.address);
+    int64_t distance =
+        (int64_t)(thread->registers[varying->operands[0].base] - thread->varying.address);
     all.count = (uint64_t)(distance < 0 ? -distance : distance) / all.size;
     all.stride = distance < 0 ? -all.stride : all.stride;
     for (unsigned i = 0; i < varying->count; i++) {
         const struct operand *operand = &varying->operands[i];
-        all.addresses[i] = segment_base(thread, operand) + thread->registers[operand->base] - (uint64_t)distance;
+        all.addresses[i] =
+            segment_base(thread, operand) + thread->registers[operand->base] - (uint64_t)distance;
     }
     if (varying->count == 2)
         all.kinds = varying->operands[0].kind | varying->operands[1].kind << 2;
@@ -58,8 +61,9 @@ static uint64_t unfinished_lanes(const struct thread *thread, const struct opera
     uint64_t lanes = 0;
     int vector = vector_register(operand->mask);
     if (vector < 0) {
-        cpu_read_component(thread->vectors, XSAVE_MASKS, (operand->mask - ZYDIS_REGISTER_K0) * sizeof lanes,
-                           &lanes, sizeof lanes);
+        cpu_read_component(thread->vectors, XSAVE_MASKS,
+                           (operand->mask - ZYDIS_REGISTER_K0) * sizeof lanes, &lanes,
+                           sizeof lanes);
         return lanes;
     }
     uint8_t bytes[32];
@@ -70,10 +74,12 @@ static uint64_t unfinished_lanes(const struct thread *thread, const struct opera
     return lanes;
 }
 
-static int64_t gather_index(const struct thread *thread, const struct operand *operand, unsigned lane)
+static int64_t gather_index(const struct thread *thread, const struct operand *operand,
+                            unsigned lane)
 {
     int64_t index = 0;
-    memcpy(&index, thread->varying.indices + (size_t)lane * operand->index_size, operand->index_size);
+    memcpy(&index, thread->varying.indices + (size_t)lane * operand->index_size,
+           operand->index_size);
     return operand->index_size == 4 ? (int32_t)index : index;
 }
 
@@ -91,8 +97,9 @@ static void log_lanes(struct thread *thread, const struct operand *operand, uint
         bool gathers = operand->shape == SHAPE_GATHER;
         uint64_t inactive = ~(mask >> lane);
         all.count = gathers ? !(inactive & 1) : inactive ? __builtin_ctzll(inactive) : 64;
-        all.addresses[0] = base + (gathers ? (uint64_t)gather_index(thread, operand, lane) * operand->scale
-                                           : (uint64_t)lane * operand->size);
+        all.addresses[0] =
+            base + (gathers ? (uint64_t)gather_index(thread, operand, lane) * operand->scale
+                            : (uint64_t)lane * operand->size);
         log_elements(thread, all);
     }
 }
@@ -101,7 +108,8 @@ void log_varying_accesses(struct thread *thread, const struct block *block, bool
 {
     const struct operand *operand = &block->varying->operands[0];
     struct repeated_accesses all = {.block = block->id,
-                                    .instruction = block->count - 1U + (faulted ? REPEATED_FAULTED : 0),
+                                    .instruction =
+                                        block->count - 1U + (faulted ? REPEATED_FAULTED : 0),
                                     .stride = operand->size,
                                     .size = operand->size,
                                     .kinds = operand->kind | NO_OPERAND << 2};

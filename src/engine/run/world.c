@@ -3,11 +3,12 @@
 #include "engine/base/support.h"
 #include "engine/log/log.h"
 
-#include <string.h>
+#include <errno.h>
 
 /* A signal that the engine never blocks, marked by a value that no program sends. */
 #define KICK_SIGNAL SIGFPE
 #define KICK_CODE (-0x4646)
+#define TURN_NS 300000
 
 static struct thread *stopper;
 static const struct process *stopped_scope;
@@ -15,14 +16,39 @@ static uint32_t resumptions;
 
 /* A ticket lock, so that a thread that gives up its turn goes to the back. */
 static uint32_t next_ticket, now_serving;
+static int32_t turn_pid, turn_tid;
+
+static bool kick(int32_t pid, int32_t tid)
+{
+    siginfo_t info = {.si_signo = KICK_SIGNAL, .si_code = KICK_CODE};
+    return raw_syscall(SYS_rt_tgsigqueueinfo, pid, tid, KICK_SIGNAL, &info) == 0;
+}
+
+static uint32_t ticket_bit(uint32_t ticket)
+{
+    return 1U << ticket % 32;
+}
+
+/* The next in line ends the turn under way once it has lasted long enough. */
+static void wait_for_turn(uint32_t ticket, uint32_t serving)
+{
+    uint64_t end = channel_clock() + TURN_NS;
+    struct timespec deadline = {(time_t)(end / 1000000000), (long)(end % 1000000000)};
+    if (raw_syscall(SYS_futex, &now_serving, FUTEX_WAIT_BITSET_PRIVATE, serving,
+                    ticket == serving + 1 ? &deadline : NULL, NULL,
+                    ticket_bit(ticket)) == -ETIMEDOUT &&
+        __atomic_load_n(&turn_tid, __ATOMIC_SEQ_CST))
+        kick(turn_pid, turn_tid);
+}
 
 static void take_turn(struct thread *thread)
 {
     uint32_t ticket = __atomic_fetch_add(&next_ticket, 1, __ATOMIC_SEQ_CST), serving;
     while ((serving = __atomic_load_n(&now_serving, __ATOMIC_SEQ_CST)) != ticket)
-        raw_syscall(SYS_futex, &now_serving, FUTEX_WAIT_BITSET_PRIVATE, serving, NULL, NULL,
-                    1U << ticket % 32);
+        wait_for_turn(ticket, serving);
     thread->has_turn = true;
+    turn_pid = thread->process->pid;
+    __atomic_store_n(&turn_tid, thread->tid, __ATOMIC_SEQ_CST);
 }
 
 static bool others_want_turn(void)
@@ -35,10 +61,11 @@ static void end_turn(struct thread *thread)
     if (!thread->has_turn)
         return;
     thread->has_turn = false;
+    __atomic_store_n(&turn_tid, 0, __ATOMIC_SEQ_CST);
     uint32_t ticket = __atomic_add_fetch(&now_serving, 1, __ATOMIC_SEQ_CST);
     if (__atomic_load_n(&next_ticket, __ATOMIC_SEQ_CST) != ticket)
         raw_syscall(SYS_futex, &now_serving, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL,
-                    1U << ticket % 32);
+                    ticket_bit(ticket) | ticket_bit(ticket + 1));
 }
 
 static bool is_stopped(const struct thread *thread)
@@ -96,9 +123,7 @@ static void kick_if_active(struct thread *thread, void *context)
     if (thread == call->caller || (call->scope && thread->process != call->scope) ||
         !__atomic_load_n(&thread->is_active, __ATOMIC_SEQ_CST))
         return;
-    siginfo_t info = {.si_signo = KICK_SIGNAL, .si_code = KICK_CODE};
-    call->anyone_active |= raw_syscall(SYS_rt_tgsigqueueinfo, thread->process->pid, thread->tid,
-                                       KICK_SIGNAL, &info) == 0;
+    call->anyone_active |= kick(thread->process->pid, thread->tid);
 }
 
 void world_kick_others(struct thread *thread)
@@ -138,5 +163,7 @@ void world_reset_after_fork(struct thread *thread)
     stopper = NULL;
     stopped_scope = NULL;
     now_serving = 0;
+    turn_pid = (int32_t)raw_syscall(SYS_getpid);
+    turn_tid = thread->tid;
     next_ticket = thread->has_turn;
 }

@@ -22,14 +22,16 @@ static void map_part(struct loaded_file *loaded, const char *name, struct new_ma
 
 static void map_segment(struct loaded_file *loaded, const char *name, const Elf64_Phdr *segment)
 {
-    int protection = (segment->p_flags & PF_R ? PROT_READ : 0) | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+    int protection = (segment->p_flags & PF_R ? PROT_READ : 0) |
+                     (segment->p_flags & PF_W ? PROT_WRITE : 0) |
                      (segment->p_flags & PF_X ? PROT_EXEC : 0);
     uint64_t address = loaded->bias + segment->p_vaddr, start = PAGE_DOWN(address);
     uint64_t file_end = address + segment->p_filesz, end = PAGE_UP(address + segment->p_memsz);
     if (segment->p_filesz) {
         map_part(loaded, name,
-                 (struct new_mapping){start, PAGE_UP(file_end) - start, PAGE_DOWN(segment->p_offset),
-                                      protection, MAP_PRIVATE, loaded->file});
+                 (struct new_mapping){start, PAGE_UP(file_end) - start,
+                                      PAGE_DOWN(segment->p_offset), protection, MAP_PRIVATE,
+                                      loaded->file});
         start = PAGE_UP(file_end);
         static const uint8_t zeros[PAGE];
         if (segment->p_memsz > segment->p_filesz)
@@ -37,17 +39,19 @@ static void map_segment(struct loaded_file *loaded, const char *name, const Elf6
     }
     if (end > start)
         map_part(loaded, name,
-                 (struct new_mapping){start, end - start, 0, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1});
+                 (struct new_mapping){start, end - start, 0, protection,
+                                      MAP_PRIVATE | MAP_ANONYMOUS, -1});
 }
 
 /* Claims the whole span, so that no segment can land on the engine. Returns the bias. */
-static uint64_t reserve(const struct loaded_file *loaded, const char *name, uint64_t hint, uint64_t alignment)
+static uint64_t reserve(const struct loaded_file *loaded, const char *name, uint64_t hint,
+                        uint64_t alignment)
 {
     bool is_fixed = loaded->headers.file.e_type == ET_EXEC;
     uint64_t size = loaded->end - loaded->start + (is_fixed ? 0 : alignment - PAGE);
-    long address = raw_syscall(SYS_mmap, is_fixed ? loaded->start : hint, size, PROT_NONE,
-                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (is_fixed ? MAP_FIXED_NOREPLACE : 0),
-                               -1, 0);
+    long address = raw_syscall(
+        SYS_mmap, is_fixed ? loaded->start : hint, size, PROT_NONE,
+        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (is_fixed ? MAP_FIXED_NOREPLACE : 0), -1, 0);
     if (loaded->end <= loaded->start || raw_failed(address))
         engine_fail("%s: there is no room for it in memory", name);
     raw_syscall(SYS_munmap, address, size); /* no other thread exists yet to take it */
@@ -62,7 +66,8 @@ void load_file(int file, const char *name, uint64_t hint, struct loaded_file *lo
     uint64_t alignment = PAGE;
     loaded->file = file;
     loaded->start = UINT64_MAX;
-    FOR_SEGMENTS (segment, loaded, PT_LOAD) {
+    FOR_SEGMENTS(segment, loaded, PT_LOAD)
+    {
         if (PAGE_DOWN(segment->p_vaddr) < loaded->start)
             loaded->start = PAGE_DOWN(segment->p_vaddr);
         if (PAGE_UP(segment->p_vaddr + segment->p_memsz) > loaded->end)
@@ -77,14 +82,14 @@ void load_file(int file, const char *name, uint64_t hint, struct loaded_file *lo
     loaded->end += loaded->bias;
     loaded->program_headers += loaded->bias;
     loaded->entry = header->e_entry + loaded->bias;
-    FOR_SEGMENTS (segment, loaded, PT_LOAD)
-        map_segment(loaded, name, segment);
+    FOR_SEGMENTS(segment, loaded, PT_LOAD)
+    map_segment(loaded, name, segment);
 }
 
 bool loaded_wants_executable_stack(const struct loaded_file *loaded)
 {
-    FOR_SEGMENTS (segment, loaded, PT_GNU_STACK)
-        return segment->p_flags & PF_X;
+    FOR_SEGMENTS(segment, loaded, PT_GNU_STACK)
+    return segment->p_flags & PF_X;
     return false;
 }
 
@@ -94,7 +99,8 @@ bool loaded_has_start_mark(const struct loaded_file *loaded)
         Elf64_Nhdr header;
         char name[sizeof FOOTFALL_MARK_NOTE];
     } note;
-    FOR_SEGMENTS (segment, loaded, PT_NOTE) {
+    FOR_SEGMENTS(segment, loaded, PT_NOTE)
+    {
         uint64_t at = loaded->bias + segment->p_vaddr, end = at + segment->p_filesz;
         uint64_t padding = segment->p_align == 8 ? 7 : 3;
         while (at + sizeof note <= end && guest_read(&note, at, sizeof note)) {

@@ -23,7 +23,8 @@
 
 /* From the engine's own random address, far enough for both heaps to grow. */
 #define PROGRAM_DISTANCE (64ULL << 30)
-#define HEAP_GAP_BITS 0x1fff000ULL /* random bits of the engine's address, as the kernel adds some */
+#define HEAP_GAP_BITS                                                                              \
+    0x1fff000ULL /* random bits of the engine's address, as the kernel adds some */
 
 static struct {
     int argc;
@@ -210,7 +211,10 @@ int main(int argc, char **argv, char **envp)
     if (!thread)
         engine_fail("out of memory for the engine's own use");
     thread_adopt(thread);
-    __asm__ volatile("xsave64 (%0)" : : "r"(thread->vectors), "a"(cpu.saved_components), "d"(0) : "memory");
+    __asm__ volatile("xsave64 (%0)"
+                     :
+                     : "r"(thread->vectors), "a"(cpu.saved_components), "d"(0)
+                     : "memory");
     cpu_reset_vectors(thread->vectors);
     signals_start(thread);
     run_on_stack(thread->stack_top, start_program, thread);

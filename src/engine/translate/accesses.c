@@ -95,7 +95,8 @@ static unsigned log_saved_memory(struct translation *t, const struct operand *op
 
 static int low_xmm(const ZydisDecodedOperand *argument)
 {
-    return argument->type == ZYDIS_OPERAND_TYPE_REGISTER ? vector_register(argument->reg.value) : -1;
+    return argument->type == ZYDIS_OPERAND_TYPE_REGISTER ? vector_register(argument->reg.value)
+                                                         : -1;
 }
 
 /* Whether the loaded bytes end up in a register that is logged anyway. */
@@ -111,7 +112,8 @@ static bool loads_into_result(const struct instruction *instruction, const struc
         return argument_register(first) != NO_REG && argument_register(first) != RSP;
     default:
         return instruction->control == CONTROL_INDIRECT ||
-               (instruction_moves_vector(instruction) && low_xmm(first) >= 0 && operand->size <= 16);
+               (instruction_moves_vector(instruction) && low_xmm(first) >= 0 &&
+                operand->size <= 16);
     }
 }
 

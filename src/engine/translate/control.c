@@ -36,7 +36,8 @@ static void fetch_indirect_target(struct translation *t)
     emit_save(&t->at, RCX, FIELD(saved_rcx));
     t->recovery->rax_rcx_saved_at = t->at - t->block->entry;
     if (instruction->kind == FF_INSTRUCTION_RETURN) {
-        int32_t extra = first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? (uint16_t)first->imm.value.u : 0;
+        int32_t extra =
+            first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? (uint16_t)first->imm.value.u : 0;
         EMIT(&t->at, 0x58);
         emit_advance(&t->at, RSP, extra);
         t->block->last_stack_change = 8 + extra;
@@ -119,8 +120,9 @@ static void look_up_target(struct translation *t)
 static void go_on(struct translation *t, unsigned count, bool follows_branch)
 {
     const struct instruction *instruction = t->instruction;
-    struct exit *exit = control_new_exit(t, t->exits_for_accesses ? EXIT_VARYING : instruction->exit,
-                                         instruction->pc + instruction->decoded.length, count);
+    struct exit *exit =
+        control_new_exit(t, t->exits_for_accesses ? EXIT_VARYING : instruction->exit,
+                         instruction->pc + instruction->decoded.length, count);
     exit->must_announce = follows_branch;
     leave_by(t, ALWAYS, exit);
 }
@@ -175,7 +177,8 @@ void control_leave(struct translation *t, unsigned count, bool is_last)
 
 void control_finish(struct translation *t)
 {
-    for (const struct detour *detour = t->detours; detour < t->detours + t->detour_count; detour++) {
+    for (const struct detour *detour = t->detours; detour < t->detours + t->detour_count;
+         detour++) {
         retarget(detour->displacement, t->at);
         registers_go_home(&t->at, detour->path, detour->word, detour->written);
         leave_by(t, ALWAYS, detour->exit);

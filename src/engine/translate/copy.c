@@ -15,9 +15,9 @@ static void add_address(struct translation *t, enum reg scratch, unsigned scale,
 {
     enum opcode lea = operand->is_32_bit ? OP_LEA_32 : OP_LEA;
     emit_memory(&t->at, lea, scratch, (struct address){operand->base, scratch, scale, 0});
-    emit_memory(&t->at, lea, scratch,
-                (struct address){scratch, operand->index, operand->scale,
-                                 (int32_t)operand->displacement});
+    emit_memory(
+        &t->at, lea, scratch,
+        (struct address){scratch, operand->index, operand->scale, (int32_t)operand->displacement});
 }
 
 /* The offset divided by the operand's bits. A shift would change the flags, so it is multiplied
@@ -39,7 +39,9 @@ static void emit_offset_in_segment(struct translation *t, enum reg scratch,
 {
     if (operand->shape == SHAPE_TABLE) {
         emit_registers(&t->at, OP_LOAD_8, scratch, RAX);
-        add_address(t, scratch, 1, &(struct operand){.base = RBX, .index = NO_REG, .is_32_bit = operand->is_32_bit});
+        add_address(
+            t, scratch, 1,
+            &(struct operand){.base = RBX, .index = NO_REG, .is_32_bit = operand->is_32_bit});
     } else if (operand->shape == SHAPE_BIT_OFFSET && fits_32(operand->displacement)) {
         emit_bit_offset(t, scratch, operand);
         add_address(t, scratch, operand->size, operand);
@@ -80,7 +82,8 @@ enum reg copy_address_to_scratch(struct translation *t, const struct operand *op
     return scratch;
 }
 
-void copy_load(struct translation *t, enum opcode opcode, enum reg to, const struct operand *operand)
+void copy_load(struct translation *t, enum opcode opcode, enum reg to,
+               const struct operand *operand)
 {
     struct address address = {operand->base, operand->index, operand->scale,
                               (int32_t)operand->displacement};
@@ -88,7 +91,8 @@ void copy_load(struct translation *t, enum opcode opcode, enum reg to, const str
         operand->segment != SEGMENT_GS) {
         emit_constant(&t->at, to, (uint64_t)operand->displacement);
         address = at_register(to, 0);
-    } else if (operand->shape != SHAPE_PLAIN || operand->is_32_bit || operand->segment == SEGMENT_GS) {
+    } else if (operand->shape != SHAPE_PLAIN || operand->is_32_bit ||
+               operand->segment == SEGMENT_GS) {
         address = at_register(copy_address_to_scratch(t, operand), 0);
     }
     if (operand->segment == SEGMENT_FS)
@@ -139,7 +143,8 @@ static bool can_take_new_address(const struct instruction *instruction)
 {
     for (unsigned i = 0; i < instruction->decoded.operand_count; i++) {
         const ZydisDecodedOperand *argument = &instruction->arguments[i];
-        if (argument->type == ZYDIS_OPERAND_TYPE_MEMORY && argument->mem.segment == ZYDIS_REGISTER_GS &&
+        if (argument->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            argument->mem.segment == ZYDIS_REGISTER_GS &&
             (argument->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN ||
              argument->mem.type == ZYDIS_MEMOP_TYPE_VSIB))
             return false;

@@ -126,8 +126,8 @@ static void classify_other(struct instruction *instruction)
     } else if (mnemonic == ZYDIS_MNEMONIC_PAUSE && engine.level == FF_LEVEL_FULL) {
         leave_to_engine(instruction, EXIT_YIELD);
     } else {
-        instruction->ends_block = instruction_varies(instruction) || mnemonic == ZYDIS_MNEMONIC_UD2 ||
-                                  mnemonic == ZYDIS_MNEMONIC_HLT;
+        instruction->ends_block = instruction_varies(instruction) ||
+                                  mnemonic == ZYDIS_MNEMONIC_UD2 || mnemonic == ZYDIS_MNEMONIC_HLT;
     }
 }
 

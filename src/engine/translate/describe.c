@@ -50,7 +50,8 @@ unsigned log_xmm(struct translation *t, unsigned xmm)
     unsigned first = VALUE_WORDS + t->words;
     for (size_t half = 0; half < COUNT_OF(opcodes); half++) {
         if (cpu.has_avx) {
-            EMIT(&t->at, 0xc4, 0xe1 ^ (xmm >> 3) << 7 ^ (t->word.now >> 3) << 5, 0x78, opcodes[half]);
+            EMIT(&t->at, 0xc4, 0xe1 ^ (xmm >> 3) << 7 ^ (t->word.now >> 3) << 5, 0x78,
+                 opcodes[half]);
             emit_address(&t->at, xmm, next_word(t));
         } else {
             emit_memory(&t->at, 0x0f00 | opcodes[half], xmm, next_word(t));

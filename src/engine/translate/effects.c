@@ -125,7 +125,8 @@ static bool learn_result(struct translation *t, enum reg reg, struct result resu
     } else if (is_cut) {
         if (!t->logs_values && (!t->logs_accesses || result.bits > 32))
             return false;
-        formula = formula_of(describe_derived(t, formula, result.bits, result.is_signed, result.shift), 0);
+        formula = formula_of(
+            describe_derived(t, formula, result.bits, result.is_signed, result.shift), 0);
         if (result.is_signed && size == 32)
             formula = formula_of(describe_derived(t, formula, 32, false, 0), 0);
     }

@@ -97,10 +97,13 @@ static struct formula log_whole_address(struct translation *t, const struct oper
 static struct formula log_sum(struct translation *t, const struct operand *operand)
 {
     struct knowledge *k = &t->knowledge;
-    struct sum wanted = {k->registers[operand->base].symbol, k->registers[operand->index].symbol,
-                         operand->scale, {0}};
-    int64_t offset = wrapping_sum(wrapping_sum(operand->displacement, k->registers[operand->base].offset, 1),
-                                  k->registers[operand->index].offset, operand->scale);
+    struct sum wanted = {k->registers[operand->base].symbol,
+                         k->registers[operand->index].symbol,
+                         operand->scale,
+                         {0}};
+    int64_t offset =
+        wrapping_sum(wrapping_sum(operand->displacement, k->registers[operand->base].offset, 1),
+                     k->registers[operand->index].offset, operand->scale);
     struct sum *sum = k->sums;
     while (sum < k->sums + k->sum_count &&
            (sum->base != wanted.base || sum->index != wanted.index || sum->scale != wanted.scale))
@@ -146,6 +149,6 @@ struct formula knowledge_address(struct translation *t, const struct operand *op
     struct formula offset = offset_in_segment(t, operand);
     if (operand->segment == SEGMENT_NONE)
         return offset;
-    return add_or_derive(t, offset, formula_of(operand->segment == SEGMENT_FS ? VALUE_FS : VALUE_GS, 0),
-                         1);
+    return add_or_derive(t, offset,
+                         formula_of(operand->segment == SEGMENT_FS ? VALUE_FS : VALUE_GS, 0), 1);
 }

@@ -192,8 +192,10 @@ static void add_operand(struct instruction *instruction, const ZydisDecodedOpera
     if (operand_varies(&operand) && operand.kind == FF_MODIFY)
         operand.kind = FF_STORE; /* a merging store does not read */
 
-    bool is_too_odd = operand.is_32_bit && (operand.shape == SHAPE_REPEAT || operand.shape == SHAPE_GATHER);
-    if (!operand.size || is_too_odd || instruction->operand_count == COUNT_OF(instruction->operands))
+    bool is_too_odd =
+        operand.is_32_bit && (operand.shape == SHAPE_REPEAT || operand.shape == SHAPE_GATHER);
+    if (!operand.size || is_too_odd ||
+        instruction->operand_count == COUNT_OF(instruction->operands))
         instruction->is_undescribed = true;
     else
         instruction->operands[instruction->operand_count++] = operand;

@@ -40,7 +40,8 @@ static size_t fetch(struct stretch *code, uint64_t pc)
 static bool stores(const struct instruction *instruction)
 {
     unsigned count = instruction->operand_count;
-    return instruction->is_undescribed || (count && instruction->operands[count - 1].kind != FF_LOAD);
+    return instruction->is_undescribed ||
+           (count && instruction->operands[count - 1].kind != FF_LOAD);
 }
 
 static bool may_go_on(const struct stretch *code, uint64_t pc, unsigned variant)
@@ -102,7 +103,8 @@ static bool may_log_words(const struct translation *t, const struct stretch *cod
 {
     for (unsigned i = 0; i < code->count && t->logs_stack; i++) {
         const struct instruction *instruction = &code->instructions[i];
-        if (t->logs_values || (instruction->written >> RSP & 1 && !moves_stack_by_constant(instruction)))
+        if (t->logs_values ||
+            (instruction->written >> RSP & 1 && !moves_stack_by_constant(instruction)))
             return true;
         for (unsigned k = 0; k < instruction->operand_count && t->logs_accesses; k++) {
             const struct operand *operand = &instruction->operands[k];
@@ -158,10 +160,12 @@ static void translate_instruction(struct translation *t, struct access_plan *pla
                                      .path_register = t->path.now,
                                      .word_register = t->word.now};
     accesses_before(t, plan);
+    t->recovery->own_start = t->at - block->entry;
     if (instruction->control == CONTROL_NONE)
         copy_instruction(t);
     else
         control_perform(t);
+    t->recovery->own_end = t->at - block->entry;
     accesses_after(t, plan);
     scratch_return(t);
     describe_instruction(t, plan->is_undescribed);

@@ -125,7 +125,8 @@ void copy_instruction(struct translation *t);
 /* Leaves the operand's address in the scratch register, without FS's base. */
 enum reg copy_address_to_scratch(struct translation *t, const struct operand *operand);
 /* OPCODE operand, to */
-void copy_load(struct translation *t, enum opcode opcode, enum reg to, const struct operand *operand);
+void copy_load(struct translation *t, enum opcode opcode, enum reg to,
+               const struct operand *operand);
 
 /* ---- accesses.c and varying.c: what comes before and after it ---- */
 

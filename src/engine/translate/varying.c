@@ -20,9 +20,8 @@ static ZydisEncoderOperand field_argument(int32_t field, unsigned size)
 static void encode(struct translation *t, ZydisMnemonic mnemonic, unsigned count,
                    const ZydisEncoderOperand *arguments)
 {
-    ZydisEncoderRequest request = {.machine_mode = ZYDIS_MACHINE_MODE_LONG_64,
-                                   .mnemonic = mnemonic,
-                                   .operand_count = count};
+    ZydisEncoderRequest request = {
+        .machine_mode = ZYDIS_MACHINE_MODE_LONG_64, .mnemonic = mnemonic, .operand_count = count};
     for (unsigned i = 0; i < count; i++) {
         request.operands[i] = arguments[i];
         if (arguments[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
@@ -36,7 +35,8 @@ static void encode(struct translation *t, ZydisMnemonic mnemonic, unsigned count
 }
 
 #define ENCODE(t, mnemonic, ...)                                                                   \
-    encode(t, mnemonic, sizeof((ZydisEncoderOperand[]){__VA_ARGS__}) / sizeof(ZydisEncoderOperand), \
+    encode(t, mnemonic,                                                                            \
+           sizeof((ZydisEncoderOperand[]){__VA_ARGS__}) / sizeof(ZydisEncoderOperand),             \
            (ZydisEncoderOperand[]){__VA_ARGS__})
 
 static unsigned register_size(ZydisRegister reg)
@@ -53,7 +53,10 @@ static enum reg read_mask(struct translation *t, const struct operand *operand)
     unsigned bits = register_size(operand->mask) / operand->size;
     if (ZydisRegisterGetClass(operand->mask) == ZYDIS_REGCLASS_MASK) {
         bits = operand->lanes > 16 ? operand->lanes : 16;
-        ENCODE(t, bits == 64 ? ZYDIS_MNEMONIC_KMOVQ : bits == 32 ? ZYDIS_MNEMONIC_KMOVD : ZYDIS_MNEMONIC_KMOVW,
+        ENCODE(t,
+               bits == 64   ? ZYDIS_MNEMONIC_KMOVQ
+               : bits == 32 ? ZYDIS_MNEMONIC_KMOVD
+                            : ZYDIS_MNEMONIC_KMOVW,
                bits == 64 ? register_argument(ZYDIS_REGISTER_RAX + scratch) : low, mask);
     } else {
         ENCODE(t,
@@ -94,7 +97,8 @@ static void describe_lanes(struct translation *t, const struct operand *operand,
 static unsigned log_mask(struct translation *t, const struct operand *operand, int32_t half)
 {
     emit_field(&t->at, OP_LOAD_32, scratch_borrow(t), FIELD(varying.mask) + 4 * half);
-    return log_tally(t, t->scratch, operand->kind == FF_LOAD ? TALLY_LANES_LOAD : TALLY_LANES_STORE);
+    return log_tally(t, t->scratch,
+                     operand->kind == FF_LOAD ? TALLY_LANES_LOAD : TALLY_LANES_STORE);
 }
 
 static void log_gather(struct translation *t, const struct operand *operand, struct formula address)
