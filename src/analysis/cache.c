@@ -40,7 +40,7 @@ struct simulation {
     uint64_t space;
     GArray *tallies;                    /* of struct block_tally *, one for each run */
     GArray *owners;                     /* of uint32_t: the run of each access */
-    GArray *uses;                       /* of struct line_use */
+    GArray *uses, *missed;              /* of struct line_use */
     GArray *fetch_misses, *data_misses; /* of struct miss */
 };
 
@@ -132,16 +132,23 @@ static struct miss fetch_miss(const struct simulation *simulation, const ff_batc
                          CACHE_FETCH};
 }
 
+/* Returns the uses that missed, until the next call. */
+static const struct line_use *use_lines(struct simulation *simulation, enum cache_name cache,
+                                        const struct line_use *uses, size_t *count)
+{
+    struct line_use *missed = room_for(simulation->missed, *count);
+    *count = cache_level_use(&simulation->levels[cache], uses, *count, NULL, missed).missed;
+    return missed;
+}
+
 static size_t find_fetch_misses(struct simulation *simulation, const ff_batch *batch)
 {
-    const struct cache_level cache = simulation->levels[CACHE_I1];
     size_t count = sift_fetches(simulation, batch), found = 0;
-    const struct line_use *uses = (void *)simulation->uses->data;
+    const struct line_use *missed =
+        use_lines(simulation, CACHE_I1, (void *)simulation->uses->data, &count);
     struct miss *misses = room_for(simulation->fetch_misses, count);
     for (size_t i = 0; i < count; i++) {
-        if (!cache_level_use(&cache, uses[i].line))
-            continue;
-        struct miss miss = fetch_miss(simulation, batch, uses[i]);
+        struct miss miss = fetch_miss(simulation, batch, missed[i]);
         if (!found || misses[found - 1].run != miss.run ||
             misses[found - 1].instruction != miss.instruction)
             misses[found++] = miss;
@@ -151,43 +158,73 @@ static size_t find_fetch_misses(struct simulation *simulation, const ff_batch *b
 
 static size_t find_data_misses(struct simulation *simulation, const ff_batch *batch)
 {
+    size_t count, found = 0;
+    uint64_t first_origin;
+    const struct line_use *uses = miss_counter_add(simulation->curve, batch, &count, &first_origin);
     const struct cache_level cache = simulation->levels[CACHE_D1];
+    struct line_use *kept = room_for(simulation->uses, count), *next = kept;
+    for (size_t i = 0; i < count; i++)
+        next = cache_level_sift_one(&cache, uses[i].line, uses[i].origin, next);
+    count = (size_t)(next - kept);
+    const struct line_use *missed = use_lines(simulation, CACHE_D1, kept, &count);
     const uint32_t *owners = (void *)simulation->owners->data;
-    struct line_use *uses = room_for(simulation->uses, 2 * batch->access_count);
-    size_t count = cache_level_sift_accesses(&cache, batch, 0, uses), found = 0;
+    uint32_t line_size = 1U << cache.line_bits;
     struct miss *misses = room_for(simulation->data_misses, count);
-    uint64_t last_origin = UINT64_MAX;
     for (size_t i = 0; i < count; i++) {
-        if (!cache_level_use(&cache, uses[i].line) || uses[i].origin == last_origin)
+        if (i > 0 && missed[i].origin == missed[i - 1].origin)
             continue;
-        last_origin = uses[i].origin;
-        const ff_access *access = &batch->accesses[last_origin];
-        misses[found++] = (struct miss){access->address, MIN(access->size, 1U << cache.line_bits),
-                                        owners[last_origin], access->instruction,
-                                        access->kind == FF_STORE ? CACHE_WRITE : CACHE_READ};
+        size_t index = missed[i].origin - first_origin;
+        const ff_access *access = &batch->accesses[index];
+        misses[found++] =
+            (struct miss){access->address, MIN(access->size, line_size), owners[index],
+                          access->instruction, access->kind == FF_STORE ? CACHE_WRITE : CACHE_READ};
     }
     return found;
 }
 
-static void pass_to_last_level(const struct simulation *simulation, const struct miss *miss)
+static struct instruction_misses *counts_of(const struct simulation *simulation,
+                                            const struct miss *miss)
 {
-    const struct cache_level *cache = &simulation->levels[CACHE_LL];
-    uint64_t line = miss->address >> cache->line_bits;
-    uint64_t last = (miss->address + miss->size - 1) >> cache->line_bits;
-    bool missed = cache_level_use(cache, line | simulation->space);
-    if (last != line)
-        missed |= cache_level_use(cache, (line + 1) | simulation->space);
-    struct instruction_misses *misses =
-        &g_array_index(simulation->tallies, struct block_tally *, miss->run)
-             ->misses[miss->instruction];
-    misses->first[miss->traffic]++;
-    misses->last[miss->traffic] += missed;
+    return &g_array_index(simulation->tallies, struct block_tally *, miss->run)
+                ->misses[miss->instruction];
+}
+
+/* Counts a first-level miss and adds the uses that it makes of LL. Their origin is the miss. */
+static struct line_use *pass_on(const struct simulation *simulation, const struct miss *miss,
+                                struct line_use *next)
+{
+    unsigned line_bits = simulation->levels[CACHE_LL].line_bits;
+    uint64_t line = miss->address >> line_bits | simulation->space;
+    *next++ = (struct line_use){line, (uintptr_t)miss};
+    if ((miss->address ^ (miss->address + miss->size - 1)) >> line_bits)
+        *next++ = (struct line_use){line + 1, (uintptr_t)miss};
+    counts_of(simulation, miss)->first[miss->traffic]++;
+    return next;
 }
 
 static bool comes_after(const struct miss *miss, const struct miss *other)
 {
     return miss->run != other->run ? miss->run > other->run
                                    : miss->instruction > other->instruction;
+}
+
+static void use_last_level(struct simulation *simulation, size_t fetch_count, size_t data_count)
+{
+    const struct miss *fetches = (void *)simulation->fetch_misses->data;
+    const struct miss *data = (void *)simulation->data_misses->data;
+    struct line_use *uses = room_for(simulation->uses, 2 * (fetch_count + data_count)),
+                    *next = uses;
+    for (size_t i = 0, j = 0; i < fetch_count || j < data_count;) {
+        bool is_data = i == fetch_count || (j < data_count && comes_after(&fetches[i], &data[j]));
+        next = pass_on(simulation, is_data ? &data[j++] : &fetches[i++], next);
+    }
+    size_t count = (size_t)(next - uses);
+    const struct line_use *missed = use_lines(simulation, CACHE_LL, uses, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct miss *miss = (const struct miss *)(uintptr_t)missed[i].origin;
+        if (i == 0 || missed[i].origin != missed[i - 1].origin)
+            counts_of(simulation, miss)->last[miss->traffic]++;
+    }
 }
 
 static ff_status simulate_batch(void *state, const ff_batch *batch, ff_error *error G_GNUC_UNUSED)
@@ -198,16 +235,8 @@ static ff_status simulate_batch(void *state, const ff_batch *batch, ff_error *er
     simulation->space = cache_space_of(batch->thread->image);
     count_runs(simulation, batch);
     count_accesses(simulation, batch);
-    miss_counter_add(simulation->curve, batch);
-
     size_t fetch_count = batch->kind == FF_BATCH_RUNS ? find_fetch_misses(simulation, batch) : 0;
-    size_t data_count = find_data_misses(simulation, batch);
-    const struct miss *fetches = (void *)simulation->fetch_misses->data;
-    const struct miss *data = (void *)simulation->data_misses->data;
-    for (size_t i = 0, j = 0; i < fetch_count || j < data_count;) {
-        bool is_data = i == fetch_count || (j < data_count && comes_after(&fetches[i], &data[j]));
-        pass_to_last_level(simulation, is_data ? &data[j++] : &fetches[i++]);
-    }
+    use_last_level(simulation, fetch_count, find_data_misses(simulation, batch));
     return FF_OK;
 }
 
@@ -254,6 +283,7 @@ ff_status cache_simulate(const struct view *view, const struct cache_shape shape
     g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(struct block_tally *));
     g_autoptr(GArray) owners = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GArray) uses = g_array_new(FALSE, FALSE, sizeof(struct line_use));
+    g_autoptr(GArray) missed = g_array_new(FALSE, FALSE, sizeof(struct line_use));
     g_autoptr(GArray) fetch_misses = g_array_new(FALSE, FALSE, sizeof(struct miss));
     g_autoptr(GArray) data_misses = g_array_new(FALSE, FALSE, sizeof(struct miss));
     struct simulation simulation = {
@@ -262,6 +292,7 @@ ff_status cache_simulate(const struct view *view, const struct cache_shape shape
         .tallies = tallies,
         .owners = owners,
         .uses = uses,
+        .missed = missed,
         .fetch_misses = fetch_misses,
         .data_misses = data_misses,
     };

@@ -4,7 +4,7 @@
 #include "util/fail.h"
 #include "util/text.h"
 
-enum { LEAST_LINE = 16, MOST_LINE = 1 << 16, MOST_WAYS = 4096 };
+enum { LEAST_LINE = 16, MOST_LINE = 1 << 16, MOST_WAYS = 4096, HOST_LINE = 64 };
 #define MOST_SIZE (4ULL << 30)
 
 static bool is_power_of_two(uint64_t number)
@@ -45,30 +45,21 @@ void cache_level_init(struct cache_level *level, struct cache_shape shape)
         .set_mask = sets - 1,
         .ways = shape.ways,
         .line_bits = __builtin_ctzll(shape.line),
-        .lines = g_new0(uint64_t, sets * shape.ways),
+        .lines = g_aligned_alloc0(sets * shape.ways, sizeof(uint64_t), HOST_LINE),
         .latest = g_new0(uint64_t, sets),
     };
 }
 
 void cache_level_clear(struct cache_level *level)
 {
-    g_free(level->lines);
+    g_aligned_free(level->lines);
     g_free(level->latest);
-}
-
-size_t cache_level_sift(const struct cache_level *level, struct line_use *uses, size_t count)
-{
-    const struct cache_level cache = *level; /* a copy stays in registers */
-    struct line_use *next = uses;
-    for (size_t i = 0; i < count; i++)
-        next = cache_level_sift_one(&cache, uses[i].line, uses[i].origin, next);
-    return (size_t)(next - uses);
 }
 
 size_t cache_level_sift_accesses(const struct cache_level *level, const ff_batch *batch,
                                  uint64_t first_origin, struct line_use *kept)
 {
-    const struct cache_level cache = *level;
+    const struct cache_level cache = *level; /* a copy stays in registers */
     const ff_access *accesses = batch->accesses;
     uint64_t space = cache_space_of(batch->thread->image), line_size = 1ULL << cache.line_bits;
     struct line_use *next = kept;

@@ -24,7 +24,7 @@ struct cache_level {
     uint64_t set_mask;
     unsigned ways, line_bits;
     uint64_t *lines;  /* `ways` for each set, latest first */
-    uint64_t *latest; /* for each set; see cache_level_sift() */
+    uint64_t *latest; /* for each set; see cache_level_sift_one() */
 };
 
 void cache_level_init(struct cache_level *level, struct cache_shape shape);
@@ -38,19 +38,14 @@ static inline uint64_t cache_space_of(const ff_image *image)
     return (uint64_t)(image->index + 1) << 44;
 }
 
-/* Returns true on a miss. */
-static inline bool cache_level_use(const struct cache_level *level, uint64_t line)
-{
-    uint64_t *way = level->lines + (line & level->set_mask) * level->ways, moved = line;
-    for (const uint64_t *end = way + level->ways; way < end; way++) {
-        uint64_t held = *way;
-        *way = moved;
-        if (held == line)
-            return false;
-        moved = held;
-    }
-    return true;
-}
+struct use_counts {
+    size_t moved, missed;
+};
+
+/* Makes the uses in order. Copies those that were not of their set's latest line to `moved`, which
+ * may be `uses` or NULL, and those that missed to `missed`. Both need room for `count`. */
+struct use_counts cache_level_use(const struct cache_level *level, const struct line_use *uses,
+                                  size_t count, struct line_use *moved, struct line_use *missed);
 
 /* Most uses are of their set's latest line. They hit and change nothing, here and in any cache
  * with more sets. Sifting drops them without a branch; the rest must then go to cache_level_use().
@@ -64,9 +59,6 @@ static inline struct line_use *cache_level_sift_one(const struct cache_level *le
     *kept = (struct line_use){line, origin};
     return kept + is_new;
 }
-
-/* Sifts in place, and returns how many uses are left. */
-size_t cache_level_sift(const struct cache_level *level, struct line_use *uses, size_t count);
 
 /* The same for a batch's accesses, into room for two uses each. As in cachegrind, an access counts
  * as no longer than a line. An origin is the access's index plus `first_origin`. */

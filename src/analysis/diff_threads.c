@@ -122,6 +122,12 @@ static void skip_routine(struct comparison *comparison, const struct flow_node *
 
 /* ---- Different paths ---- */
 
+/* The loader sorts modules by address, and randomisation can change their order. */
+static bool sorts_modules(const struct function *function)
+{
+    return g_str_has_prefix(function->symbol, "_dlfo_sort_mappings");
+}
+
 static void part(struct comparison *comparison)
 {
     struct flow_node *node = comparison->latest;
@@ -139,6 +145,8 @@ static void part(struct comparison *comparison)
         skip_routine(comparison, node, &difference);
         return;
     }
+    if (sorts_modules(function_at(difference.place)) && rejoin(comparison, NULL))
+        return;
     /* After a call the tracks are in different callees, and meet when those have returned. */
     bool met = rejoin(comparison,
                       flow_node_calls(node) ? NULL : flow_graph_meeting(comparison->graph, node));

@@ -2,13 +2,13 @@
 #include "analysis/layout.h"
 
 #include <elf.h>
-#include <limits.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
 enum {
-    STACK_ROOM = 128 << 20, /* the least that Linux leaves below the stack */
-    LOADER_ROOM = 1 << 20,  /* from the loader's base to its entry point */
+    STACK_ROOM = 128 << 20,   /* the least that Linux leaves below the stack */
+    ARGUMENTS_ROOM = 8 << 20, /* more than execve accepts */
+    LOADER_ROOM = 1 << 20,    /* from the loader's base to its entry point */
 };
 
 struct change {
@@ -223,7 +223,7 @@ static void place_stack(struct layout *layout)
         top = auxiliary_value(origin, AT_RANDOM);
     if (top < STACK_ROOM)
         return;
-    uint64_t end = MAX(auxiliary_value(origin, AT_EXECFN), top) + PATH_MAX;
+    uint64_t end = top + ARGUMENTS_ROOM;
     place_area(layout->lasting,
                &(struct area){.kind = AREA_STACK, top - STACK_ROOM, top, .anchor = top});
     place_area(layout->lasting, &(struct area){.kind = AREA_ARGUMENTS, top, end, .anchor = top});

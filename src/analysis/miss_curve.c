@@ -8,11 +8,11 @@
 #include "analysis/walk.h"
 
 enum {
-    LEAST_SIZE = 4 << 10,
+    LEAST_SIZE = 8 << 10,
     MOST_SIZE = 64 << 20,
     PARCEL_USES = 1 << 14,
     PARCELS = 8,
-    PREFETCH_DISTANCE = 8,
+    PIECE_USES = 1 << 10,
 };
 
 struct parcel {
@@ -29,19 +29,23 @@ struct miss_counter {
     GThreadPool *worker; /* one thread, so parcels stay in order */
 };
 
-static uint64_t count_misses(const struct cache_level *level, const struct parcel *parcel)
+/* Leaves in the parcel what the next size has to see. */
+static uint64_t count_misses(const struct cache_level *level, struct parcel *parcel)
 {
-    const struct cache_level cache = *level;
-    const struct line_use *uses = parcel->uses;
+    struct line_use missed[PIECE_USES];
     uint64_t misses = 0, last_origin = UINT64_MAX;
-    for (size_t i = 0, count = parcel->count; i < count; i++) {
-        uint64_t ahead = uses[MIN(i + PREFETCH_DISTANCE, count - 1)].line;
-        __builtin_prefetch(cache.lines + (ahead & cache.set_mask) * cache.ways);
-        if (cache_level_use(&cache, uses[i].line)) {
-            misses += uses[i].origin != last_origin;
-            last_origin = uses[i].origin;
+    size_t kept = 0;
+    for (size_t done = 0; done < parcel->count; done += PIECE_USES) {
+        struct use_counts counts =
+            cache_level_use(level, parcel->uses + done, MIN(parcel->count - done, PIECE_USES),
+                            parcel->uses + kept, missed);
+        kept += counts.moved;
+        for (size_t i = 0; i < counts.missed; i++) {
+            misses += missed[i].origin != last_origin;
+            last_origin = missed[i].origin;
         }
     }
+    parcel->count = kept;
     return misses;
 }
 
@@ -49,11 +53,8 @@ static void simulate_parcel(void *data, void *state)
 {
     struct miss_counter *counter = state;
     struct parcel *parcel = data;
-    for (unsigned i = 0; i < counter->curve.count; i++) {
-        if (i > 0)
-            parcel->count = cache_level_sift(&counter->levels[i], parcel->uses, parcel->count);
+    for (unsigned i = 0; i < counter->curve.count; i++)
         counter->curve.points[i].misses += count_misses(&counter->levels[i], parcel);
-    }
     parcel->count = 0;
     g_async_queue_push(counter->empty, parcel);
 }
@@ -63,9 +64,8 @@ struct miss_counter *miss_counter_new(struct cache_shape like)
     struct miss_counter *counter = g_new0(struct miss_counter, 1);
     struct miss_curve *curve = &counter->curve;
     *curve = (struct miss_curve){.ways = like.ways, .line = like.line};
-    like.size = like.ways * like.line;
-    while (like.size < LEAST_SIZE)
-        like.size *= 2;
+    while (like.size / 2 >= MAX(LEAST_SIZE, like.ways * like.line))
+        like.size /= 2;
     do {
         cache_level_init(&counter->levels[curve->count], like);
         curve->points[curve->count++].size = like.size;
@@ -80,22 +80,24 @@ struct miss_counter *miss_counter_new(struct cache_shape like)
     return counter;
 }
 
-void miss_counter_add(struct miss_counter *counter, const ff_batch *batch)
+const struct line_use *miss_counter_add(struct miss_counter *counter, const ff_batch *batch,
+                                        size_t *count, uint64_t *first_origin)
 {
-    if (batch->access_count == 0 || batch->kind == FF_BATCH_FAULTED_ACCESSES)
-        return;
+    if (counter->filling->count >= PARCEL_USES) {
+        g_thread_pool_push(counter->worker, counter->filling, NULL);
+        counter->filling = g_async_queue_pop(counter->empty);
+    }
     struct parcel *parcel = counter->filling;
     if (parcel->room < PARCEL_USES + 2 * batch->access_count) {
         parcel->room = PARCEL_USES + 2 * batch->access_count;
         parcel->uses = g_renew(struct line_use, parcel->uses, parcel->room);
     }
-    parcel->count += cache_level_sift_accesses(&counter->levels[0], batch, counter->curve.accesses,
-                                               parcel->uses + parcel->count);
+    struct line_use *uses = parcel->uses + parcel->count;
+    *first_origin = counter->curve.accesses;
+    *count = cache_level_sift_accesses(&counter->levels[0], batch, *first_origin, uses);
+    parcel->count += *count;
     counter->curve.accesses += batch->access_count;
-    if (parcel->count >= PARCEL_USES) {
-        g_thread_pool_push(counter->worker, parcel, NULL);
-        counter->filling = g_async_queue_pop(counter->empty);
-    }
+    return uses;
 }
 
 void miss_counter_finish(struct miss_counter *counter, struct miss_curve *curve)
@@ -113,7 +115,10 @@ void miss_counter_finish(struct miss_counter *counter, struct miss_curve *curve)
 
 static ff_status visit(void *counter, const ff_batch *batch, ff_error *error G_GNUC_UNUSED)
 {
-    miss_counter_add(counter, batch);
+    size_t count;
+    uint64_t first_origin;
+    if (batch->kind != FF_BATCH_FAULTED_ACCESSES)
+        miss_counter_add(counter, batch, &count, &first_origin);
     return FF_OK;
 }
 

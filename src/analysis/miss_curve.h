@@ -6,7 +6,7 @@
 
 enum { MISS_CURVE_MOST_POINTS = 24 };
 
-/* Sizes double from about 4 KiB to about 64 MiB. Every count is exact. */
+/* Sizes double from about 8 KiB to about 64 MiB. Every count is exact. */
 struct miss_curve {
     uint64_t ways, line; /* of all the caches */
     uint64_t accesses;   /* a miss ratio is misses / accesses; may be 0 */
@@ -24,5 +24,8 @@ ff_status miss_curve_compute(const struct view *view, struct cache_shape like,
 /* The same within a walk of the caller's, which must want accesses. */
 struct miss_counter;
 struct miss_counter *miss_counter_new(struct cache_shape like);
-void miss_counter_add(struct miss_counter *counter, const ff_batch *batch);
+/* Returns the batch's uses, sifted for a cache like the given one, until the next call. Their
+ * origins are the indexes of accesses, plus `*first_origin`. */
+const struct line_use *miss_counter_add(struct miss_counter *counter, const ff_batch *batch,
+                                        size_t *count, uint64_t *first_origin);
 void miss_counter_finish(struct miss_counter *counter, struct miss_curve *curve); /* frees it */

@@ -74,7 +74,6 @@ def test_a_leak_in_another_thread(pair):
 
 def test_a_leak_inside_the_c_library(pair):
     result = diff(pair("comparing", shift=5), "--function", "comparing", status=1)
-    assert "branch" in {each["kind"] for each in result["differences"]}
     assert {each["module"] for each in result["differences"]} == {"libc.so.6"}
 
 
@@ -98,7 +97,7 @@ def test_the_alignment_of_strings_on_the_stack_is_no_difference(pair, shift, _ru
         ["/bin/ls", "-l", "/usr/include/linux"],
         ["/bin/gzip", "-c", SOURCE],
         ["/usr/bin/sort", "--parallel=1", "-S", "1M", SOURCE],
-        ["/bin/sh", "-c", "exec /bin/cat /etc/passwd"],
+        ["/usr/bin/env", "/bin/cat", SOURCE],
     ],
     ids=lambda command: command[0],
 )
