@@ -86,7 +86,8 @@ static int run(int argc, char **argv)
 {
     struct request request = {.directory = ".", .trace_mem = YES, .trace_superblocks = NO};
     const char *function = NULL;
-    int tool = 0;
+    int ignored_choice = 0;
+    bool quiet = false;
     const struct cli_option rows[] = {
         {"output-dir", 0, OPTION_TEXT, &request.directory, "DIR",
          "An existing directory for metadata and stream; default ."},
@@ -95,7 +96,9 @@ static int run(int argc, char **argv)
         {"trace-superblocks", 0, OPTION_CHOICE, &request.trace_superblocks, "yes|no",
          "Print an SB line for each block on standard error; default no"},
         {"fnname", 0, OPTION_TEXT, &function, "NAME", "Ignored, as it is by tracegen"},
-        {"tool", 0, OPTION_CHOICE, &tool, "tracegen", "Ignored"},
+        {"tool", 0, OPTION_CHOICE, &ignored_choice, "tracegen", "Ignored"},
+        {"trace-children", 0, OPTION_CHOICE, &ignored_choice, "yes", "Children are always traced"},
+        {"quiet", 'q', OPTION_FLAG, &quiet, NULL, "Ignored; there is no banner"},
         {0},
     };
     const struct cli_syntax syntax = {&tracegen_command, rows, NULL, 1, CLI_ANY_NUMBER, true, NULL};

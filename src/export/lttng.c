@@ -4,7 +4,7 @@
 
 struct session {
     const struct export_job *job;
-    struct kernel_metadata kernel;
+    struct kernel_trace kernel;
     struct ust_modules modules;
     bool stream_failed;
     ff_status status; /* of the streams that are finished */
@@ -22,7 +22,7 @@ static void begin_thread(void *state, struct track *track)
     struct streams *streams = track->user = g_new0(struct streams, 1);
     lttng_stream_open(&streams->kernel.stream, session->job, "kernel", track->thread);
     lttng_stream_open(&streams->ust.stream, session->job, "ust", track->thread);
-    streams->kernel.metadata = &session->kernel;
+    streams->kernel.trace = &session->kernel;
     streams->ust.announced = g_hash_table_new(NULL, NULL);
     lttng_ust_begin(&session->modules, &streams->ust, track);
 }
@@ -79,14 +79,14 @@ static ff_status export_lttng(const struct export_job *job, ff_error *error)
     static const struct timeline_visitor visitor = {begin_thread, open_frame, close_frame,
                                                     write_event,  end_thread, has_failed};
     struct session session = {.job = job, .error = error};
-    kernel_metadata_init(&session.kernel, job->view);
+    kernel_trace_init(&session.kernel, job->view);
     ust_modules_init(&session.modules, job->view->trace);
     ff_status status = timeline_walk(job, true, &visitor, &session, error);
     if (status == FF_OK)
         status = session.status;
     if (status == FF_OK)
-        status = write_metadata(job, session.kernel.text, error);
-    kernel_metadata_clear(&session.kernel);
+        status = write_metadata(job, session.kernel.metadata, error);
+    kernel_trace_clear(&session.kernel);
     ust_modules_clear(&session.modules);
     return status;
 }

@@ -108,7 +108,7 @@ static void declare_argument(GString *fields, uint64_t number, unsigned index)
     g_string_append(fields, "; ");
 }
 
-static void declare_syscall(struct kernel_metadata *metadata, uint64_t number, bool is_exit)
+static void declare_syscall(struct kernel_trace *trace, uint64_t number, bool is_exit)
 {
     g_autofree char *name =
         g_strconcat(is_exit ? "syscall_exit_" : "syscall_entry_", syscall_name(number), NULL);
@@ -116,36 +116,38 @@ static void declare_syscall(struct kernel_metadata *metadata, uint64_t number, b
     for (unsigned i = 0; i < syscall_argument_count(number); i++)
         if (is_output(number, i) == is_exit)
             declare_argument(fields, number, i);
-    lttng_declare_event(metadata->text, metadata->event_count++, name, g_strchomp(fields->str));
+    lttng_declare_event(trace->metadata, trace->event_count++, name, g_strchomp(fields->str));
 }
 
 /* The exit's id is the next. */
-static uint32_t entry_id(struct kernel_metadata *metadata, uint64_t number)
+static uint32_t entry_id(struct kernel_trace *trace, uint64_t number)
 {
     if (!syscall_name(number))
         return EVENT_UNKNOWN_ENTRY;
-    if (!metadata->entry_ids[number]) {
-        metadata->entry_ids[number] = metadata->event_count;
-        declare_syscall(metadata, number, false);
-        declare_syscall(metadata, number, true);
+    if (!trace->entry_ids[number]) {
+        trace->entry_ids[number] = trace->event_count;
+        declare_syscall(trace, number, false);
+        declare_syscall(trace, number, true);
     }
-    return metadata->entry_ids[number];
+    return trace->entry_ids[number];
 }
 
-void kernel_metadata_init(struct kernel_metadata *metadata, const struct view *view)
+void kernel_trace_init(struct kernel_trace *trace, const struct view *view)
 {
-    metadata->text = lttng_metadata_new(view, "kernel", "lttng-modules",
-                                        "i32 _pid; i32 _tid; i32 _ppid; character _procname[16];");
-    metadata->event_count = G_N_ELEMENTS(events);
-    metadata->entry_ids = g_new0(uint32_t, syscall_limit());
+    trace->metadata = lttng_metadata_new(view, "kernel", "lttng-modules",
+                                         "i32 _pid; i32 _tid; i32 _ppid; character _procname[16];");
+    trace->event_count = G_N_ELEMENTS(events);
+    trace->execs = g_hash_table_new(NULL, NULL);
+    trace->entry_ids = g_new0(uint32_t, syscall_limit());
     for (uint32_t id = 0; id < G_N_ELEMENTS(events); id++)
-        lttng_declare_event(metadata->text, id, events[id].name, events[id].fields);
+        lttng_declare_event(trace->metadata, id, events[id].name, events[id].fields);
 }
 
-void kernel_metadata_clear(struct kernel_metadata *metadata)
+void kernel_trace_clear(struct kernel_trace *trace)
 {
-    g_string_free(metadata->text, TRUE);
-    g_free(metadata->entry_ids);
+    g_string_free(trace->metadata, TRUE);
+    g_free(trace->entry_ids);
+    g_hash_table_unref(trace->execs);
 }
 
 static char *begin_event(struct kernel_thread *thread, const struct track *track, uint32_t id,
@@ -174,7 +176,7 @@ static char *put_syscall(struct kernel_thread *thread, const struct track *track
 {
     uint64_t number = thread->number;
     bool is_known = syscall_name(number) != NULL;
-    uint32_t id = entry_id(thread->metadata, number) + is_exit;
+    uint32_t id = entry_id(thread->trace, number) + is_exit;
     char *out = begin_event(thread, track, id, event->data_size);
     if (!is_known)
         out = put_u32(out, (uint32_t)number);
@@ -197,13 +199,20 @@ static char *put_fork(struct kernel_thread *thread, const struct track *track,
     return put_u32(put_u32(out, child), event->spawn.clone_flags & CLONE_THREAD ? pid : child);
 }
 
+/* The call that made a new image has no recorded return, but it succeeded. */
 static char *put_exec(struct kernel_thread *thread, const struct track *track)
 {
     const ff_image *image = track->thread->image;
     if (image->origin != FF_IMAGE_EXEC || track->thread->tid != image->pid)
         return NULL;
     char *out = begin_event(thread, track, EVENT_EXEC, strlen(image->path));
-    return put_u32(put_u32(put_string(out, image->path), image->pid), image->pid);
+    out = put_u32(put_u32(put_string(out, image->path), image->pid), image->pid);
+    void *number = g_hash_table_lookup(thread->trace->execs, GINT_TO_POINTER(image->pid));
+    if (!number)
+        return out;
+    ctf_stream_commit(thread->stream.ctf, out);
+    thread->number = GPOINTER_TO_UINT(number);
+    return put_syscall(thread, track, &(ff_event){.syscall_return.result = 0}, true);
 }
 
 static char *put_exit(struct kernel_thread *thread, const struct track *track)
@@ -227,6 +236,9 @@ static char *put_event(struct kernel_thread *thread, const struct track *track,
     case FF_EVENT_SYSCALL:
         thread->number = event->syscall.number;
         memcpy(thread->arguments, event->syscall.arguments, sizeof thread->arguments);
+        if (thread->number == SYS_execve || thread->number == SYS_execveat)
+            g_hash_table_insert(thread->trace->execs, GINT_TO_POINTER(track->thread->image->pid),
+                                GUINT_TO_POINTER(thread->number));
         return put_syscall(thread, track, event, false);
     case FF_EVENT_SYSCALL_RETURN:
         thread->number = event->syscall_return.number;

@@ -3,21 +3,23 @@
 
 #include "export/lttng_stream.h"
 
-/* It grows as system calls are met, since babeltrace2 --debug-info aborts on a gap in the ids. */
-struct kernel_metadata {
-    GString *text;
+/* System calls are declared as they are met: babeltrace2 --debug-info aborts on a gap in the ids.
+ */
+struct kernel_trace {
+    GString *metadata;
     uint32_t event_count;
     uint32_t *entry_ids; /* by system call number; 0 until it is declared */
+    GHashTable *execs;   /* by pid: the number of its latest execve or execveat */
 };
 
 struct kernel_thread {
-    struct kernel_metadata *metadata;
+    struct kernel_trace *trace;
     struct lttng_stream stream;
     uint64_t number, arguments[6]; /* of its latest system call */
 };
 
-void kernel_metadata_init(struct kernel_metadata *metadata, const struct view *view);
-void kernel_metadata_clear(struct kernel_metadata *metadata);
+void kernel_trace_init(struct kernel_trace *trace, const struct view *view);
+void kernel_trace_clear(struct kernel_trace *trace);
 
 void lttng_kernel_event(struct kernel_thread *thread, const struct track *track,
                         const ff_event *event);

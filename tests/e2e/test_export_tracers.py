@@ -164,6 +164,15 @@ def test_pvtrace_nests_across_threads_and_suits_addr2line(workers):
     assert (edges["work", "step"], edges["main", "work"], edges[None, "work"]) == (3000, 1, 2)
 
 
+def test_pvtrace_makes_a_graph_for_dot(workers, tmp_path):
+    footfall("export", workers, "--format", "pvtrace", "-o", tmp_path / "trace.txt")
+    image = ["--image", guest("export/workers.c")]
+    graph = footfall("calls", tmp_path / "trace.txt", *image, "--format", "dot", "--all").stdout
+    edges = run("dot", "-Tplain", input=graph).stdout.splitlines()
+    (edge,) = [line for line in edges if "3000 calls" in line.replace(",", "")]
+    assert edge.startswith("edge")
+
+
 @pytest.mark.parametrize(
     "name, level", [("lackey", "memory"), ("tenet", "full"), ("store-values", "full")]
 )
@@ -187,7 +196,8 @@ def tracegen(directory, *arguments, **options):
 @pytest.mark.parametrize("reader", ["babeltrace", "babeltrace2"])
 def test_tracegen_command(tmp_path, reader):
     (tmp_path / "stream").write_text("an earlier run")
-    result = tracegen(tmp_path, "--tool=tracegen", "--fnname=main", guest("export/small.S"))
+    flags = ["-q", "--tool=tracegen", "--fnname=main", "--trace-children=yes"]
+    result = tracegen(tmp_path, *flags, guest("export/small.S"))
     assert (result.stdout, result.stderr) == ("", "")
     assert sorted(os.listdir(tmp_path)) == ["metadata", "stream"]
     wanted = []

@@ -265,7 +265,7 @@ def test_lttng_system_calls(workers, lttng, reader):
 
 
 def entered(directory):
-    # Reading the debug information of the C library would take most of the time.
+    # Reading the C library's separate debug information would take most of the time.
     events = read_ctf(directory, "--debug-info", f"--debug-info-dir={directory}/none")
     return [fields for name, fields in events if name == "lttng_ust_cyg_profile:func_entry"]
 
@@ -283,6 +283,8 @@ def test_lttng_debug_info_after_exec_and_dlclose(trace, tmp_path):
         footfall("export", trace, "--format", "lttng", "-o", tmp_path / "lttng")
     modules = {fields.get("bin", "").partition("+")[0] for fields in entered(tmp_path / "lttng")}
     assert {"env", "dlopen_reuse", "plugin1.so", "plugin2.so"} <= modules
+    names = [name for name, _ in read_ctf(tmp_path / "lttng" / "kernel") if "exec" in name]
+    assert names == ["syscall_entry_execve", "sched_process_exec", "syscall_exit_execve"]
 
 
 def test_footfall_reads_its_own_lttng(lttng):
