@@ -18,11 +18,8 @@ enum {
 /* Graphviz reads entities in labels and tooltips, but not in the names of nodes. */
 static char *escape(const char *bytes, glong longest, bool is_label)
 {
-    g_autofree char *safe = text_safe(bytes);
-    g_autofree char *cut = g_utf8_substring(safe, 0, MIN(longest, g_utf8_strlen(safe, -1)));
-    GString *text = g_string_new(cut);
-    if (!g_str_equal(cut, safe))
-        g_string_append(text, "…");
+    g_autofree char *safe = text_shortened(bytes, longest);
+    GString *text = g_string_new(safe);
     g_string_replace(text, "\\", "\\\\", 0);
     g_string_replace(text, "\"", "\\\"", 0);
     if (is_label)

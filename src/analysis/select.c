@@ -147,3 +147,11 @@ ff_status view_need_level(const struct view *view, ff_level level, const char *u
                 "%s needs a trace recorded with --level %s; %s has level %s", user,
                 level_name(level), view->path, level_name(view->summary->level));
 }
+
+GPtrArray *image_arguments(const ff_image *image)
+{
+    GPtrArray *arguments = g_ptr_array_new();
+    for (size_t at = 0; at < image->arguments_size; at += strlen(image->arguments + at) + 1)
+        g_ptr_array_add(arguments, (char *)image->arguments + at);
+    return arguments;
+}

@@ -48,3 +48,5 @@ ff_status view_need_level(const struct view *view, ff_level level, const char *u
 
 const char *level_name(ff_level level);
 uint32_t trace_thread_count(const ff_trace *trace); /* one more than the highest thread index */
+/* Borrows the image's strings. */
+GPtrArray *image_arguments(const ff_image *image);

@@ -7,14 +7,6 @@ const char *image_origin_name(ff_image_origin origin)
     return names[origin];
 }
 
-GPtrArray *image_arguments(const ff_image *image)
-{
-    GPtrArray *arguments = g_ptr_array_new();
-    for (size_t at = 0; at < image->arguments_size; at += strlen(image->arguments + at) + 1)
-        g_ptr_array_add(arguments, (char *)image->arguments + at);
-    return arguments;
-}
-
 char *format_start_time(const ff_summary *summary)
 {
     g_autoptr(GDateTime) time =

@@ -12,7 +12,5 @@ json_t *info_json(const struct view *view, const GArray *undescribed);
 void info_write_undescribed(const struct view *view, const GArray *undescribed, struct writer *out);
 
 const char *image_origin_name(ff_image_origin origin);
-/* Borrows the image's strings. */
-GPtrArray *image_arguments(const ff_image *image);
 /* In UTC, as ISO 8601. Free with g_free. */
 char *format_start_time(const ff_summary *summary);

@@ -115,3 +115,12 @@ char *text_safe(const char *bytes)
     }
     return g_string_free(safe, FALSE);
 }
+
+char *text_shortened(const char *bytes, long longest)
+{
+    g_autofree char *safe = text_safe(bytes);
+    if (g_utf8_strlen(safe, -1) <= longest)
+        return g_steal_pointer(&safe);
+    *g_utf8_offset_to_pointer(safe, longest) = '\0';
+    return g_strconcat(safe, "…", NULL);
+}

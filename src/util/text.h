@@ -23,3 +23,5 @@ const char *text_after(const char *text, const char *prefix);
 /* One line of valid UTF-8 that cannot steer a terminal: bytes that are not printable characters
  * become \xNN. Free with g_free. */
 char *text_safe(const char *bytes);
+/* The same, cut after `longest` characters and then ended with an ellipsis. */
+char *text_shortened(const char *bytes, long longest);
