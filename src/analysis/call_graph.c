@@ -7,7 +7,7 @@
 
 #include "util/text.h"
 
-enum { EDGES_PER_TEN_FUNCTIONS = 16 };
+enum { EDGES_PER_TEN_FUNCTIONS = 14 };
 
 /* By row id. */
 struct node {

@@ -4,7 +4,7 @@
 #include "analysis/profile.h"
 
 /* How many functions fit on one screen. */
-enum { CALL_GRAPH_PICTURE_SIZE = 24, CALL_GRAPH_TREE_SIZE = 40 };
+enum { CALL_GRAPH_PICTURE_SIZE = 20, CALL_GRAPH_TREE_SIZE = 40 };
 
 struct graph_edge {
     const struct profile_call *call;

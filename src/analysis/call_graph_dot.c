@@ -37,10 +37,21 @@ static char *node_name(GHashTable *taken, const struct profile_row *row)
     return name;
 }
 
+/* "libz+0x4a10" for "libz.so.1.2.13+0x4a10", which would make most boxes twice as wide. */
+static char *node_label(const struct profile_row *row)
+{
+    const char *suffix = strstr(row->module, ".so"), *offset = strrchr(row->name, '+');
+    if (!suffix || !offset || *row->function->symbol)
+        return escape(row->short_name, LONGEST_LABEL, true);
+    g_autofree char *name =
+        g_strdup_printf("%.*s%s", (int)(suffix - row->module), row->module, offset);
+    return escape(name, LONGEST_LABEL, true);
+}
+
 static void append_node(GString *dot, const struct profile *profile, const struct profile_row *row,
                         const char *name, bool calls)
 {
-    g_autofree char *label = escape(row->short_name, LONGEST_LABEL, true);
+    g_autofree char *label = node_label(row);
     g_autofree char *full = escape(row->name, LONGEST_NAME, true);
     g_autofree char *module = escape(row->module, LONGEST_NAME, true);
     double self = profile_share(profile, row->self.instructions);
@@ -82,13 +93,15 @@ char *call_graph_dot(const struct call_graph *graph)
 
     GString *dot = g_string_new(
         "digraph calls {\n"
-        "  graph [fontname=Helvetica fontsize=12 nodesep=0.2 ranksep=0.2 tooltip=\" \"]\n"
+        "  graph [fontname=Helvetica fontsize=12 nodesep=0.15 ranksep=0.45 tooltip=\" \"]\n"
         "  node [fontname=Helvetica fontsize=12 style=filled color=gray30 height=0.3 "
         "margin=\"0.08,0.03\"]\n"
         "  edge [fontname=Helvetica fontsize=10 color=gray45 arrowsize=0.7]\n");
     if (graph->omitted)
         g_string_append_printf(dot, "  label=\"\\n%s Dashed edges pass through them.\"\n",
                                graph->omitted);
+    if (graph->functions->len <= CALL_GRAPH_PICTURE_SIZE)
+        g_string_append(dot, "  size=\"15,9\"\n"); /* at most 1440 by 864 pixels */
     for (guint i = 0; i < graph->functions->len; i++) {
         const struct profile_row *row = graph->functions->pdata[i];
         names[row->id] = node_name(taken, row);

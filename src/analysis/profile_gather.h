@@ -4,7 +4,7 @@
 #include "analysis/profile.h"
 #include "analysis/stack.h"
 
-enum { RECENT_CALLS = 1 << 14, RECENT_PATHS = 1 << 14 };
+enum { RECENT_CALLS = 1 << 12, RECENT_PATHS = 1 << 14 };
 
 enum stand_in { STAND_IN_UNKNOWN, STAND_IN_SIGNAL, STAND_IN_COROUTINE, STAND_IN_COUNT };
 

@@ -1,8 +1,6 @@
-/* stack.c: cut batches where the call stack changes. Most runs cost one look-up by block id. */
+/* stack.c: take a thread's batches, piece by piece, through its call stack and its visitor. */
 #include "analysis/stack_model.h"
-#include "util/fail.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 struct stack_model *stack_model_new(const struct view *view, const struct stack_visitor *visitor,
@@ -15,6 +13,8 @@ struct stack_model *stack_model_new(const struct view *view, const struct stack_
         .state = state,
         .threads = g_new0(struct thread_model, trace_thread_count(view->trace)),
         .blocks = g_new0(struct block_code, ff_trace_block_count(view->trace)),
+        .shapes = block_shapes_new(view),
+        .cuts = g_array_new(FALSE, FALSE, sizeof(struct cut)),
         .suspended = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_tree_unref),
     };
     return model;
@@ -51,6 +51,8 @@ void stack_model_finish(struct stack_model *model)
     g_hash_table_unref(model->suspended);
     g_free(model->threads);
     g_free(model->blocks);
+    g_free(model->shapes);
+    g_array_unref(model->cuts);
     g_free(model);
 }
 
@@ -88,49 +90,17 @@ static const struct function *owner_of(const struct view *view, const struct sta
     return part;
 }
 
-/* `call 1f; 1: pop` is how some code learns its address. */
-static bool calls_next_instruction(const ff_instruction *instruction)
-{
-    return instruction->length == 5 && memcmp(instruction->bytes, "\xe8\0\0\0\0", 5) == 0;
-}
-
-/* How many instructions from `first` on lie in the same function as it does. */
-static uint8_t count_in_function(const struct view *view, const ff_block *block, unsigned first)
-{
-    const ff_instruction *instructions = block->instructions;
-    const struct function *function =
-        symbolizer_function(view->symbols, block->mapping, instructions[first].address);
-    unsigned end = first + 1;
-    while (end < block->count &&
-           function_offset(function, block->mapping, instructions[end].address) < function->size)
-        end++;
-    return (uint8_t)(end - first);
-}
-
-static void describe_block(struct stack_model *model, const struct stack *stack,
-                           const ff_block *block)
-{
-    const ff_instruction *last = &block->instructions[block->count - 1];
-    model->blocks[block->id] = (struct block_code){
-        .function = owner_of(model->view, stack, block->mapping, block->instructions[0].address),
-        .count = (uint8_t)block->count,
-        .last_kind = calls_next_instruction(last) ? FF_INSTRUCTION_PLAIN : last->kind,
-        .own_count = count_in_function(model->view, block, 0),
-    };
-}
-
 /* ---- Runs ---- */
 
 static void land_at_run(struct stack_model *model, struct thread_model *thread, const ff_run *run)
 {
     const ff_block *block = run->block;
-    const struct block_code *code = &model->blocks[block->id];
-    if (!code->function)
-        describe_block(model, &thread->stack, block);
-    struct landing landing = {code->function, block->mapping,
+    struct landing landing = {model->blocks[block->id].function, block->mapping,
                               block->instructions[run->first].address};
-    if (run->first >= code->own_count)
+    if (!landing.function || run->first > 0)
         landing.function = owner_of(model->view, &thread->stack, block->mapping, landing.address);
+    if (run->first == 0)
+        model->blocks[block->id] = (struct block_code){landing.function, landing.function->plt};
     if (thread->transfer.kind >= TRANSFER_UNWIND ||
         landing.function != stack_top(&thread->stack)->function)
         stack_land(model, thread, &landing);
@@ -138,15 +108,32 @@ static void land_at_run(struct stack_model *model, struct thread_model *thread, 
         thread->transfer.kind = TRANSFER_JUMP;
 }
 
-static ff_instruction_kind last_kind(const struct block_code *code, const ff_run *run)
+/* The same, but quicker for ordinary calls, stubs and returns, which are nearly all there is. */
+static inline void land_quickly(struct stack_model *model, struct thread_model *thread,
+                                const ff_run *run)
 {
-    return run->first + run->count == code->count ? code->last_kind : FF_INSTRUCTION_PLAIN;
+    const struct block_code *code = &model->blocks[run->block->id];
+    struct transfer *transfer = &thread->transfer;
+    if (code->function && run->first == 0) {
+        if (transfer->kind == TRANSFER_JUMP &&
+            code->function == stack_top(&thread->stack)->function)
+            return;
+        if (transfer->kind == TRANSFER_CALL && code->is_stub)
+            return;
+        if (transfer->kind == TRANSFER_CALL && transfer->slot == thread->stack_pointer) {
+            stack_enter(model, thread, &(struct landing){code->function, run->block->mapping, 0},
+                        FRAME_CALL, stack_top(&thread->stack)->function, transfer->slot);
+            transfer->kind = TRANSFER_JUMP;
+            return;
+        }
+    }
+    land_at_run(model, thread, run);
 }
 
 /* Notes how control left the last run of a piece. */
-static void depart(struct stack_model *model, struct thread_model *thread, const ff_run *run)
+static inline void depart(struct stack_model *model, struct thread_model *thread, const ff_run *run,
+                          ff_instruction_kind kind)
 {
-    ff_instruction_kind kind = last_kind(&model->blocks[run->block->id], run);
     thread->stack_pointer = run->stack_pointer;
     if (thread->transfer.kind != TRANSFER_JUMP && kind < FF_INSTRUCTION_CALL)
         return; /* still on its way through a stub */
@@ -211,7 +198,7 @@ static ff_status fall_through(struct stack_model *model, struct thread_model *th
         advance_piece(piece, &part, 1, part.count, part.access_count);
         status = visit_piece(model, thread, piece, error);
         piece->runs = NULL;
-        depart(model, thread, &part);
+        depart(model, thread, &part, FF_INSTRUCTION_PLAIN);
         rest->first += part.count;
         rest->count -= part.count;
         rest->access_count -= part.access_count;
@@ -220,65 +207,42 @@ static ff_status fall_through(struct stack_model *model, struct thread_model *th
     return status;
 }
 
-/* Takes the run at `first` and those after it that stay in its frame. */
-static inline void take_piece(const struct block_code *blocks, const struct thread_model *thread,
-                              const ff_run *first, const ff_run *end, ff_batch *piece)
-{
-    const struct frame *top = stack_top(&thread->stack);
-    const struct block_code *code = &blocks[first->block->id];
-    const struct function *function = thread->transfer.kind == TRANSFER_JUMP ? top->function : NULL;
-    const ff_run *run = first;
-    uint64_t instructions = 0;
-    size_t accesses = 0;
-    for (;;) {
-        ff_instruction_kind kind = last_kind(code, run);
-        bool unwinds = kind == FF_INSTRUCTION_JUMP_INDIRECT && run->stack_pointer > top->slot;
-        instructions += run->count;
-        accesses += run->access_count;
-        if (++run == end || kind >= FF_INSTRUCTION_CALL || unwinds || !function)
-            break;
-        code = &blocks[run->block->id];
-        if (code->function != function || run->first + run->count > code->own_count)
-            break;
-    }
-    advance_piece(piece, first, (size_t)(run - first), instructions, accesses);
-}
-
 static ff_status feed_runs(struct stack_model *model, struct thread_model *thread,
-                           const ff_batch *batch, ff_error *error)
+                           const ff_batch *batch, const struct cut *cut, ff_error *error)
 {
     ff_batch piece = *batch;
     piece.instruction_count = piece.access_count = 0;
     if (batch->access_count == 0)
         piece.accesses = NULL;
-    for (const ff_run *run = batch->runs, *end = run + batch->run_count; run < end;
-         run += piece.run_count) {
+    for (struct cut done = {0}; done.runs < batch->run_count; done = *cut++) {
+        const ff_run *run = &batch->runs[done.runs];
         ff_run rest;
         ff_status status = FF_OK;
-        land_at_run(model, thread, run);
-        if (G_UNLIKELY(run->first + run->count > model->blocks[run->block->id].own_count)) {
+        land_quickly(model, thread, run);
+        if (G_UNLIKELY(cut->crosses)) {
             rest = *run;
             status = fall_through(model, thread, &piece, &rest, error);
             advance_piece(&piece, &rest, 1, rest.count, rest.access_count);
         } else {
-            take_piece(model->blocks, thread, run, end, &piece);
+            advance_piece(&piece, run, cut->runs - done.runs, cut->instructions - done.instructions,
+                          cut->accesses - done.accesses);
         }
         if (status != FF_OK || (status = visit_piece(model, thread, &piece, error)) != FF_OK)
             return status;
-        depart(model, thread, &run[piece.run_count - 1]);
+        depart(model, thread, &batch->runs[cut->runs - 1], cut->last_kind);
     }
     return FF_OK;
 }
 
-ff_status stack_model_feed(struct stack_model *model, const ff_batch *batch, bool selected,
-                           ff_error *error)
+ff_status stack_feed_cut(struct stack_model *model, const ff_batch *batch, const struct cut *cuts,
+                         bool selected, ff_error *error)
 {
     struct thread_model *thread = thread_model_of(model, batch->thread);
     bool ends = batch->event && batch->event->type == FF_EVENT_THREAD_END;
     thread->stack.position = batch->position;
     thread->stack.selected = selected;
     if (batch->kind == FF_BATCH_RUNS)
-        return feed_runs(model, thread, batch, error);
+        return feed_runs(model, thread, batch, cuts, error);
     if (ends)
         stack_pop_to(model, thread, 0);
     ff_status status = visit_piece(model, thread, batch, error);
@@ -291,40 +255,11 @@ ff_status stack_model_feed(struct stack_model *model, const ff_batch *batch, boo
     return status;
 }
 
-/* ---- Walks ---- */
-
-ff_status stack_walk(const struct view *view, unsigned want, const struct stack_visitor *visitor,
-                     void *state, ff_error *error)
+ff_status stack_model_feed(struct stack_model *model, const ff_batch *batch, bool selected,
+                           ff_error *error)
 {
-    struct walk *walk;
-    const ff_batch *batch;
-    struct stack_model *model = stack_model_new(view, visitor, state);
-    ff_status status = walk_open(view, want | WALK_CONTEXT, &walk, error);
-    while (status == FF_OK && (status = walk_next(walk, &batch, error)) == FF_OK)
-        status = stack_model_feed(model, batch, walk_selected(walk), error);
-    stack_model_finish(model);
-    walk_close(walk);
-    return status == FF_END ? FF_OK : status;
-}
-
-static ff_status copy_when_selected(void *state, struct stack *stack, const ff_batch *batch,
-                                    G_GNUC_UNUSED ff_error *error)
-{
-    if (!stack->selected || batch->kind != FF_BATCH_RUNS)
-        return FF_OK;
-    *(GArray **)state = stack_copy(stack);
-    return FF_END;
-}
-
-ff_status stack_at(const struct view *view, uint64_t position, GArray **frames, ff_error *error)
-{
-    *frames = NULL;
-    if (position >= view->summary->instructions)
-        return FAIL(error, FF_ERR_ARGUMENT, "%s has no instruction at position %" PRIu64,
-                    view->path, position);
-    struct view window = *view;
-    window.selection = (struct selection){.from = position, .count = 1};
-    window.functions = NULL;
-    return stack_walk(&window, 0, &(struct stack_visitor){.batch = copy_when_selected}, frames,
-                      error);
+    struct cut *cuts = (struct cut *)g_array_set_size(model->cuts, (guint)batch->run_count)->data;
+    if (batch->kind == FF_BATCH_RUNS)
+        find_cuts(model->view, model->shapes, batch, cuts);
+    return stack_feed_cut(model, batch, cuts, selected, error);
 }

@@ -46,10 +46,16 @@ struct thread_model {
     bool active;
 };
 
+/* Ends a stretch of runs that lie in one function, of which only the last can leave its frame. */
+struct cut {
+    uint32_t runs, instructions, accesses; /* from the start of the batch */
+    uint8_t last_kind;                     /* ff_instruction_kind */
+    bool crosses;                          /* it is one run, which falls into another function */
+};
+
 struct block_code {
     const struct function *function; /* NULL until the block is first seen */
-    uint8_t count, last_kind;
-    uint8_t own_count; /* of instructions before it falls into another function */
+    bool is_stub;
 };
 
 struct stack_model {
@@ -58,6 +64,8 @@ struct stack_model {
     void *state;
     struct thread_model *threads;
     struct block_code *blocks;
+    struct block_shape *shapes; /* only for the thread that finds the cuts */
+    GArray *cuts;
     GHashTable *suspended; /* for each image, a GTree of GArrays of frames by stack pointer */
     GQueue forks;
 };
@@ -69,17 +77,39 @@ struct landing {
     uint64_t address;
 };
 
-static inline void stack_push(struct stack_model *model, struct thread_model *thread,
-                              const struct frame *frame)
+/* Fill in the frame that the first returns, then call the second. */
+static inline struct frame *stack_grow(struct thread_model *thread)
 {
     struct stack *stack = &thread->stack;
-    if (stack->depth == thread->capacity) {
+    if (G_UNLIKELY(stack->depth == thread->capacity)) {
         thread->capacity = MAX(thread->capacity * 2, 32);
         stack->frames = g_renew(struct frame, stack->frames, thread->capacity);
     }
-    stack->frames[stack->depth++] = *frame;
+    return &stack->frames[stack->depth++];
+}
+
+static inline void stack_report_entry(struct stack_model *model, struct thread_model *thread)
+{
     if (model->visitor.enter)
-        model->visitor.enter(model->state, stack);
+        model->visitor.enter(model->state, &thread->stack);
+}
+
+static inline void stack_enter(struct stack_model *model, struct thread_model *thread,
+                               const struct landing *landing, frame_kind kind,
+                               const struct function *origin, uint64_t slot)
+{
+    struct frame *frame = stack_grow(thread);
+    frame->function = landing->function;
+    frame->origin = origin;
+    frame->mapping = landing->mapping;
+    frame->site = thread->transfer.site;
+    frame->slot = slot;
+    frame->position = thread->stack.position;
+    frame->site_index = thread->transfer.site_index;
+    frame->kind = kind;
+    frame->selected = thread->stack.selected;
+    frame->resumed = false;
+    stack_report_entry(model, thread);
 }
 
 static inline void stack_pop_to(struct stack_model *model, struct thread_model *thread,
@@ -89,6 +119,18 @@ static inline void stack_pop_to(struct stack_model *model, struct thread_model *
         if (model->visitor.leave)
             model->visitor.leave(model->state, &thread->stack);
 }
+
+/* stack.c */
+ff_status stack_feed_cut(struct stack_model *model, const ff_batch *batch, const struct cut *cuts,
+                         bool selected, ff_error *error);
+
+/* stack_cuts.c */
+struct block_shape *block_shapes_new(const struct view *view); /* free with g_free */
+/* For FF_BATCH_RUNS. `cuts` has room for one for each run. Returns how many there are. */
+size_t find_cuts(const struct view *view, struct block_shape *shapes, const ff_batch *batch,
+                 struct cut *cuts);
+/* How many instructions from `first` on lie in the same function as it does. */
+uint8_t count_in_function(const struct view *view, const ff_block *block, unsigned first);
 
 /* stack_transfers.c */
 void stack_land(struct stack_model *model, struct thread_model *thread,

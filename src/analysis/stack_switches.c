@@ -20,10 +20,11 @@ GArray *stack_copy(const struct stack *stack)
 void stack_resume(struct stack_model *model, struct thread_model *thread, const GArray *frames)
 {
     for (guint i = 0; i < frames->len; i++) {
-        struct frame frame = g_array_index(frames, struct frame, i);
-        frame.resumed = true;
-        frame.selected = thread->stack.selected;
-        stack_push(model, thread, &frame);
+        struct frame *frame = stack_grow(thread);
+        *frame = g_array_index(frames, struct frame, i);
+        frame->resumed = true;
+        frame->selected = thread->stack.selected;
+        stack_report_entry(model, thread);
     }
 }
 

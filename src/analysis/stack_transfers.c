@@ -15,24 +15,6 @@ static bool at_entry(const struct landing *landing)
     return function_offset(landing->function, landing->mapping, landing->address) == 0;
 }
 
-static inline void enter(struct stack_model *model, struct thread_model *thread,
-                         const struct landing *landing, frame_kind kind,
-                         const struct function *origin, uint64_t slot)
-{
-    stack_push(model, thread,
-               &(struct frame){
-                   .function = landing->function,
-                   .origin = origin,
-                   .mapping = landing->mapping,
-                   .site = thread->transfer.site,
-                   .site_index = thread->transfer.site_index,
-                   .slot = slot,
-                   .position = thread->stack.position,
-                   .kind = kind,
-                   .selected = thread->stack.selected,
-               });
-}
-
 /* The index of the outermost frame that the next return ends. */
 static size_t chain_start(const struct stack *stack)
 {
@@ -82,7 +64,7 @@ static void tail_call(struct stack_model *model, struct thread_model *thread,
     const struct function *caller = stack_top(stack)->function;
     size_t start = chain_start(stack), again = depth_in_chain(stack, landing->function);
     stack_pop_to(model, thread, again ? MAX(again - 1, start + 1) : start + LONGEST_TAIL_CHAIN);
-    enter(model, thread, landing, kind, caller, slot);
+    stack_enter(model, thread, landing, kind, caller, slot);
 }
 
 /* Starts a stack whose outer frames are not known. */
@@ -92,10 +74,10 @@ static void begin_stack(struct stack_model *model, struct thread_model *thread,
     const struct function *returner = thread->transfer.returner;
     thread->transfer.site = NULL;
     if (at_entry(landing))
-        enter(model, thread, landing, kind_at_entry, NULL,
-              thread->stack_pointer ? thread->stack_pointer : FRAME_UNKNOWN_SLOT);
+        stack_enter(model, thread, landing, kind_at_entry, NULL,
+                    thread->stack_pointer ? thread->stack_pointer : FRAME_UNKNOWN_SLOT);
     else
-        enter(model, thread, landing, FRAME_FOUND, returner, FRAME_UNKNOWN_SLOT);
+        stack_enter(model, thread, landing, FRAME_FOUND, returner, FRAME_UNKNOWN_SLOT);
 }
 
 /* longjmp, exceptions and coroutines. */
@@ -130,7 +112,7 @@ static void finish_binding(struct stack_model *model, struct thread_model *threa
     if (binding.site->instructions[binding.site_index].kind < FF_INSTRUCTION_CALL)
         tail_call(model, thread, landing, FRAME_TAIL_CALL, binding.slot);
     else
-        enter(model, thread, landing, FRAME_CALL, binding.origin, binding.slot);
+        stack_enter(model, thread, landing, FRAME_CALL, binding.origin, binding.slot);
 }
 
 static void land_jump(struct stack_model *model, struct thread_model *thread,
@@ -160,11 +142,11 @@ static void land_call(struct stack_model *model, struct thread_model *thread,
     const struct function *caller = stack_top(&thread->stack)->function;
     uint64_t slot = thread->transfer.slot;
     if (thread->stack_pointer != slot)
-        enter(model, thread, landing, FRAME_BINDING, caller, slot);
+        stack_enter(model, thread, landing, FRAME_BINDING, caller, slot);
     else if (thread->transfer.kind == TRANSFER_TAIL_CALL)
         tail_call(model, thread, landing, FRAME_TAIL_CALL, slot);
     else
-        enter(model, thread, landing, FRAME_CALL, caller, slot);
+        stack_enter(model, thread, landing, FRAME_CALL, caller, slot);
 }
 
 /* Code that was not recorded has either returned or called back. */
@@ -213,12 +195,12 @@ void stack_land(struct stack_model *model, struct thread_model *thread,
         land_far(model, thread, landing);
         break;
     case TRANSFER_SIGNAL:
-        enter(model, thread, landing, FRAME_SIGNAL, NULL, thread->stack_pointer);
+        stack_enter(model, thread, landing, FRAME_SIGNAL, NULL, thread->stack_pointer);
         break;
     case TRANSFER_SIGNAL_EXIT:
         return;
     case TRANSFER_START:
-        enter(model, thread, landing, FRAME_START, NULL, FRAME_UNKNOWN_SLOT);
+        stack_enter(model, thread, landing, FRAME_START, NULL, FRAME_UNKNOWN_SLOT);
         break;
     case TRANSFER_GAP:
         land_after_gap(model, thread, landing);

@@ -202,7 +202,7 @@ static int run(int argc, char **argv)
         {"format", 'f', OPTION_CHOICE, &request.format, "tree|dot|svg",
          "By default a tree, or as the output's name ends"},
         {"limit", 0, OPTION_COUNT, &request.limit, "N",
-         "Functions to show (40 in a tree, 24 in a picture)"},
+         "Functions to show (40 in a tree, 20 in a picture)"},
         {"all", 0, OPTION_FLAG, &request.all, NULL, "Show every function and edge, as --json does"},
         {"image", 0, OPTION_TEXT, &request.image, "PROGRAM",
          "FILE is pvtrace's trace.txt, written by PROGRAM"},

@@ -60,8 +60,9 @@ static void add_paths(json_t *list, const struct profile_path *parent, int depth
         if (path->inclusive <= narrow)
             continue;
         used[path->function->id] = true;
-        json_array_append_new(list, json_pack("[iioo]", depth, path->function->id,
-                                              count_json(path->inclusive), count_json(path->calls)));
+        json_array_append_new(list,
+                              json_pack("[iioo]", depth, path->function->id,
+                                        count_json(path->inclusive), count_json(path->calls)));
         add_paths(list, path, depth + 1, narrow, used);
     }
 }
@@ -72,14 +73,14 @@ static json_t *functions_json(const struct profile *profile, const bool *used)
     for (guint i = 0; i < profile->functions->len; i++) {
         const struct profile_row *row = profile->functions->pdata[i];
         if (i < MOST_FUNCTIONS || used[row->id])
-            json_array_append_new(
-                list, json_pack("{si so so so so so so so}", "id", row->id, "name",
-                                name_json(row->short_name), "module", name_json(row->module), "self",
-                                count_json(row->self.instructions), "inclusive",
-                                count_json(row->inclusive.instructions), "calls",
-                                count_json(row->calls), "loads",
-                                count_json(row->self.accesses[FF_LOAD]), "stores",
-                                count_json(row->self.accesses[FF_STORE])));
+            json_array_append_new(list, json_pack("{si so so so so so so so}", "id", row->id,
+                                                  "name", name_json(row->short_name), "module",
+                                                  name_json(row->module), "self",
+                                                  count_json(row->self.instructions), "inclusive",
+                                                  count_json(row->inclusive.instructions), "calls",
+                                                  count_json(row->calls), "loads",
+                                                  count_json(row->self.accesses[FF_LOAD]), "stores",
+                                                  count_json(row->self.accesses[FF_STORE])));
     }
     return list;
 }
@@ -95,7 +96,8 @@ static json_t *graph_json(const struct profile *profile, void (*note)(const char
     ff_error error;
     if (call_graph_svg(graph, &svg, &error) == FF_OK)
         return json_pack("{so}", "svg", json_string(svg));
-    g_autofree char *message = g_strconcat("warning: the page has no call graph: ", error.text, NULL);
+    g_autofree char *message =
+        g_strconcat("warning: the page has no call graph: ", error.text, NULL);
     note(message);
     return json_pack("{so}", "missing", name_json(error.text));
 }
@@ -131,24 +133,26 @@ static json_t *heat_json(const struct heat_map *map)
         json_t *counts = json_array();
         for (unsigned column = 0; column < map->column_count; column++)
             json_array_append_new(counts, count_json(map->counts[i * map->column_count + column]));
-        json_array_append_new(
-            rows, json_pack("{so so so so}", "start",
-                            json_sprintf("0x%" G_GINT64_MODIFIER "x", row->start), "size",
-                            name_json(text_size(row->end - row->start).text), "label",
-                            name_json(row->label), "counts", counts));
+        json_array_append_new(rows,
+                              json_pack("{so so so so}", "start",
+                                        json_sprintf("0x%" G_GINT64_MODIFIER "x", row->start),
+                                        "size", name_json(text_size(row->end - row->start).text),
+                                        "label", name_json(row->label), "counts", counts));
     }
-    return json_pack("{so so so si so so}", "program", name_json(map->image ? map->image->name : ""),
-                     "first_position", count_json(map->first_position), "column_width",
-                     count_json(map->column_width), "columns", map->column_count, "highest",
-                     count_json(map->highest), "rows", rows);
+    return json_pack("{so so so si so so}", "program",
+                     name_json(map->image ? map->image->name : ""), "first_position",
+                     count_json(map->first_position), "column_width", count_json(map->column_width),
+                     "columns", map->column_count, "highest", count_json(map->highest), "rows",
+                     rows);
 }
 
 static json_t *curve_json(const struct miss_curve *curve)
 {
     json_t *points = json_array();
     for (unsigned i = 0; i < curve->count; i++)
-        json_array_append_new(points, json_pack("{so so}", "size", count_json(curve->points[i].size),
-                                                "misses", count_json(curve->points[i].misses)));
+        json_array_append_new(points,
+                              json_pack("{so so}", "size", count_json(curve->points[i].size),
+                                        "misses", count_json(curve->points[i].misses)));
     return json_pack("{so so so so}", "ways", count_json(curve->ways), "line",
                      count_json(curve->line), "accesses", count_json(curve->accesses), "points",
                      points);
@@ -233,9 +237,9 @@ static json_t *summary_json(const struct view *view)
     };
     json_t *object = json_pack(
         "{so so ss so so so so}", "command", command_json(ff_trace_image(view->trace, 0)), "file",
-        name_json(view->path), "level", level_name(summary->level), "host", name_json(summary->host),
-        "size", name_json(text_size(summary->file_size).text), "incomplete",
-        name_json(summary->incomplete), "region", name_json(summary->region));
+        name_json(view->path), "level", level_name(summary->level), "host",
+        name_json(summary->host), "size", name_json(text_size(summary->file_size).text),
+        "incomplete", name_json(summary->incomplete), "region", name_json(summary->region));
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
         json_object_set_new(object, counts[i].name, count_json(counts[i].count));
     return object;

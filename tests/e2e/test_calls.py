@@ -290,8 +290,8 @@ def test_pruning_says_what_it_left_out(small):
     total = len(footfall_json("calls", small)["functions"])
     dot = footfall("calls", small, "--format", "dot").stdout
     nodes, _ = read_dot(dot)
-    assert len(nodes) == 24 and {"main", "fill"} <= set(nodes)
-    assert f"Left out: {total - 24} of {total} functions" in dot
+    assert len(nodes) == 20 and {"main", "fill"} <= set(nodes)
+    assert f"Left out: {total - 20} of {total} functions" in dot
     assert f"Left out: {total - 40} of {total} functions" in footfall("calls", small).stdout
 
 

@@ -73,7 +73,8 @@ class Table {
     this.body.selectAll("tr").remove();
     const lines = this.body.selectAll("tr").data(this.rows.slice(0, this.limit)).enter().append("tr");
     for (const {key, text, format, bar, click} of this.columns) {
-      lines.append("td").classed({text, bar, link: click})
+      lines.append("td").attr("class", text ? "text" : bar ? "bar" : null)
+        .classed("link", Boolean(click))
         .text(row => (format || (text ? String : count))(row[key]))
         .attr("title", row => text ? row[key] : null)
         .style("--share", row => bar ? `${share(row[key])}%` : null)

@@ -32,6 +32,12 @@ function busiestModules() {
     .sort((left, right) => right.values - left.values).slice(0, MODULE_HUES.length);
 }
 
+// Start-up code makes many rows that say nothing, so the view begins where they end.
+function firstFork(node) {
+  const [widest] = node.children;
+  return widest && widest.width > 0.9 * node.width ? firstFork(widest) : node;
+}
+
 function describeFrame({row, width, calls}) {
   return [row.name, row.module, `${plural(width, "instruction")} (${percent(width)})`,
           calls && `${plural(calls, "call")} on this path`];
@@ -58,7 +64,7 @@ class FlameGraph {
 
   colour({module, id}) {
     const hue = this.hues.get(module);
-    return hue === undefined ? "#d5dae0" : `hsl(${hue + id % 3 * 4}, 78%, ${72 + id % 5 * 2}%)`;
+    return hue === undefined ? "#d5dae0" : `hsl(${hue + id % 3 * 4}, ${hue < 60 ? 85 : 52}%, ${74 + id % 5 * 2}%)`;
   }
 
   visibleFrom(focus) {
@@ -88,7 +94,7 @@ class FlameGraph {
       })
       .on("click", node => this.zoom(node))
       .call(tooltip, describeFrame);
-    this.frames.property("scrollTop", (focus.depth - 3) * ROW_HEIGHT);
+    this.frames.property("scrollTop", (firstFork(focus).depth - 3) * ROW_HEIGHT);
     this.highlight(this.matches);
   }
 

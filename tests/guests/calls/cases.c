@@ -300,10 +300,12 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } cases[] = {
-        {"tail", tail},           {"stubs", stubs},     {"cold", cold},
-        {"fall", fall},           {"jumps", jumps},     {"recursion", recursion},
-        {"signals", signals},     {"timer", timer},     {"alternate", alternate},
-        {"coroutines", coroutines}, {"threads", threads}, {"forks", forks},
+        {"tail", tail},           {"stubs", stubs},
+        {"cold", cold},           {"fall", fall},
+        {"jumps", jumps},         {"recursion", recursion},
+        {"signals", signals},     {"timer", timer},
+        {"alternate", alternate}, {"coroutines", coroutines},
+        {"threads", threads},     {"forks", forks},
     };
     for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(argv[1], cases[i].name) == 0) {

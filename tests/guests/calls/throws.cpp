@@ -3,9 +3,13 @@
 
 static volatile int sink;
 
-namespace box {
+namespace box
+{
 template <typename T, int N> struct Guard {
-    KEPT ~Guard() { sink = N; }
+    KEPT ~Guard()
+    {
+        sink = N;
+    }
 };
 
 template <typename T> KEPT void descend(T depth)
