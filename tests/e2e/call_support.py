@@ -1,7 +1,7 @@
 """What the tests of `calls`, `profile` and `report` share."""
 import collections
 
-from support import footfall_json, guest, record, run
+from support import dump, footfall_json, guest, record, run
 
 HOSTILE = {
     "middle": '</script><img/src=x/onerror=window.hacked=1>"&amp;\\',
@@ -28,6 +28,11 @@ def profile_of(trace, *arguments):
     """The rows of a profile by function name, and its total."""
     profile = footfall_json("profile", trace, *arguments)
     return {row["name"]: row for row in profile["functions"]}, profile["total"]
+
+
+def position_of(trace, function):
+    events = dump(trace, "--function", function, "--count", 1)
+    return next(event["position"] for event in events if event["event"] == "instr")
 
 
 def record_hostile(trace, folder):

@@ -5,7 +5,7 @@ import re
 import xml.etree.ElementTree as xml
 
 import pytest
-from call_support import HOSTILE, SHOWN, edges_of, profile_of, record_hostile
+from call_support import HOSTILE, SHOWN, edges_of, position_of, profile_of, record_hostile
 from support import GUESTS, dump, footfall, footfall_json, guest, info, one_line, record, run
 
 SIGNAL_CALLS = """signals handle 2, signals leaf 3, signals catcher 3, catcher descend 3,
@@ -48,11 +48,6 @@ def own_edges(trace, *arguments):
 
 def record_case(trace, case, *compiler_flags, **options):
     record(trace, guest("calls/cases.c", *compiler_flags), case, level="flow", **options)
-
-
-def position_of(trace, function):
-    events = dump(trace, "--function", function, "--count", 1)
-    return next(event["position"] for event in events if event["event"] == "instr")
 
 
 def inclusive(row):

@@ -3,11 +3,11 @@ import os
 import shutil
 
 import pytest
-from call_support import SHOWN, profile_of, record_hostile
+from call_support import SHOWN, position_of, profile_of, record_hostile
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
-from support import footfall, guest, info, one_line, record
+from support import footfall, footfall_json, guest, info, one_line, record
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --window-size=1400,1000""".split()
@@ -81,7 +81,8 @@ def test_click_search_and_sort(browser, show, trace):
     assert frame(browser, "middle").size["width"] < whole - 10
 
     find(browser, "#functions th:nth-child(5)").click()
-    assert texts(browser, "#functions td")[4] == f"{max(row['calls'] for row in rows.values()):,}"
+    most_called = footfall_json("profile", trace, "--sort", "calls")["functions"][0]
+    assert texts(browser, "#functions td")[4] == f"{most_called['calls']:,}"
 
     find(browser, "#search").send_keys("MIDDL")
     assert texts(browser, ".frame.found") == texts(browser, "#functions td.link") == ["middle"]
@@ -99,7 +100,8 @@ def test_names_stay_text(browser, show, trace, tmp_path):
 
 
 def test_a_flow_trace_in_mid_call_without_graphviz(browser, show, trace, tmp_path):
-    flags = ["--skip", "400k", "--length", "300k"]
+    record(trace, guest("calls/small.c"))
+    flags = ["--skip", position_of(trace, "fill") + 1000, "--length", "300k"]
     record(trace, guest("calls/small.c"), level="flow", flags=flags)
     result = show(trace, env={"PATH": ""}, cwd=tmp_path)
     assert "needs Graphviz" in one_line(result.stderr)
