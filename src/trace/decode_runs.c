@@ -1,9 +1,8 @@
 /* decode_runs.c: follow the path stream through the blocks. Reading spends its time here. */
 #include "trace/decoder.h"
 #include "trace/raw.h"
+#include "trace/vector.h"
 #include "trace/words.h"
-
-#define SPECIALISED static inline __attribute__((always_inline))
 
 enum detail { NOTHING, RUNS, ACCESSES };
 
@@ -101,8 +100,8 @@ SPECIALISED uint64_t decode_quickly(struct decoder *decoder, uint64_t limit, str
     return limit - left;
 }
 
-static uint64_t decode_quickly_as(struct decoder *decoder, uint64_t limit, struct output *output,
-                                  enum detail detail)
+SPECIALISED uint64_t choose_loop(struct decoder *decoder, uint64_t limit, struct output *output,
+                                 enum detail detail)
 {
     bool full = decoder->trace->summary.level == FF_LEVEL_FULL;
     switch (detail) {
@@ -116,6 +115,19 @@ static uint64_t decode_quickly_as(struct decoder *decoder, uint64_t limit, struc
         return full ? decode_quickly(decoder, limit, output, ACCESSES, true)
                     : decode_quickly(decoder, limit, output, ACCESSES, false);
     }
+}
+
+FOR_VECTOR_CPU static uint64_t decode_on_vector_cpu(struct decoder *decoder, uint64_t limit,
+                                                    struct output *output, enum detail detail)
+{
+    return choose_loop(decoder, limit, output, detail);
+}
+
+static uint64_t decode_quickly_as(struct decoder *decoder, uint64_t limit, struct output *output,
+                                  enum detail detail)
+{
+    return is_vector_cpu() ? decode_on_vector_cpu(decoder, limit, output, detail)
+                           : choose_loop(decoder, limit, output, detail);
 }
 
 static ff_status find_next_block(struct decoder *decoder, ff_error *error)

@@ -4,6 +4,8 @@
 #include "trace/buffer.h"
 #include "trace/raw.h"
 
+#define PREFETCH_DISTANCE 1024 /* another core wrote the raw chunk, so it comes from afar */
+
 struct packed_slice {
     uint64_t order, instructions;
 };
@@ -21,5 +23,7 @@ void packer_release(struct packer *packer);
 
 /* The loops that take the time. Each returns the next free byte of `out`. */
 uint8_t *pack_paths(const uint32_t *paths, size_t count, uint8_t *out, struct counts *counts);
+uint8_t *pack_paths_portably(const uint32_t *paths, size_t count, uint8_t *out,
+                             struct counts *counts);
 uint8_t *pack_words(struct packer *packer, ff_level level, const struct raw_chunk *chunk,
                     uint8_t *out);
