@@ -201,12 +201,12 @@ bool encode_list(struct encoder *encoder, enum record_type type, const struct bu
     return seal(encoder, type, out);
 }
 
-static struct effort stream_effort(ff_level level, enum stream stream)
-{
-    (void)level;
-    (void)stream;
-    return usual_effort;
-}
+/* Paths repeat from far back, and a larger table for them costs no time. For words it does. */
+static const struct effort stream_efforts[STREAM_COUNT] = {
+    [STREAM_EVENTS] = {.level = 1},
+    [STREAM_PATHS] = {.level = 1, .window_log = 22, .hash_log = 16, .min_match = 7},
+    [STREAM_WORDS] = {.level = 1, .window_log = 22, .hash_log = 14, .min_match = 7},
+};
 
 bool encoder_pack_chunk(struct encoder *encoder, const struct raw_chunk *chunk,
                         uint64_t *instructions)
@@ -225,10 +225,8 @@ bool encode_packed_chunk(struct encoder *encoder, struct buffer *out)
                                counts->calls,   counts->syscalls, counts->signals};
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
         head_number(encoder, fields[i]);
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-        struct effort effort = stream_effort(encoder->level, stream);
-        head_number(encoder, add_frame(encoder, &packer->streams[stream], effort));
-    }
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        head_number(encoder, add_frame(encoder, &packer->streams[stream], stream_efforts[stream]));
     for (size_t i = 0; i < BUFFER_COUNT(packer->slices, struct packed_slice); i++) {
         const struct packed_slice *slice = &BUFFER_ITEMS(packer->slices, struct packed_slice)[i];
         head_number(encoder, slice->order - (i ? slice[-1].order : 0));

@@ -3,7 +3,9 @@
 #include "trace/vector.h"
 #include "trace/words.h"
 
-static void tally(struct counts *counts, unsigned slot, uint64_t word)
+#define GROUP_SIZE 8
+
+SPECIALISED void tally(struct counts *counts, unsigned slot, uint64_t word)
 {
     if (slot >= TALLY_LANES_LOAD) {
         *(slot == TALLY_LANES_LOAD ? &counts->loads : &counts->stores) +=
@@ -17,45 +19,52 @@ static void tally(struct counts *counts, unsigned slot, uint64_t word)
     counts->stores += kind == TALLY_REPEAT_STORE || kind == TALLY_REPEAT_MOVE ? elements : 0;
 }
 
-SPECIALISED uint8_t *pack_addresses(struct packer *packer, const uint8_t *words, size_t count,
-                                    uint8_t *out)
+/* In three passes over a few words, so that their long chains of dependent steps overlap. */
+SPECIALISED uint8_t *pack_group(struct packer *packer, const uint8_t *raw, unsigned count,
+                                bool wide, uint8_t *out)
 {
-    uint64_t *last = packer->last_words;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t word;
-        __builtin_prefetch(words + i * 8 + PREFETCH_DISTANCE);
-        memcpy(&word, words + i * 8, 8);
-        unsigned slot = word >> 48;
-        if (__builtin_expect(slot < TALLY_SLOTS, 0))
+    uint64_t *last = packer->last_words, words[GROUP_SIZE];
+    uint16_t slots[GROUP_SIZE];
+    size_t size = wide ? 10 : 8;
+    __builtin_prefetch(raw + PREFETCH_DISTANCE);
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < count; i++) {
+        memcpy(&words[i], raw + i * size, 8);
+        if (wide)
+            memcpy(&slots[i], raw + i * size + 8, 2);
+    }
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < count; i++) {
+        uint64_t word = words[i];
+        size_t slot = wide ? slots[i] : word >> 48;
+        if (!wide && __builtin_expect(slot < TALLY_SLOTS, 0))
             tally(&packer->counts, slot, word);
-        out = word_put(out, sign_extend_48(word - last[slot]), false);
+        words[i] = word - last[slot];
         last[slot] = word;
     }
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < count; i++)
+        out = word_put(out, wide ? (int64_t)words[i] : sign_extend_48(words[i]), wide);
     return out;
 }
 
-SPECIALISED uint8_t *pack_values(struct packer *packer, const uint8_t *words, size_t count,
-                                 uint8_t *out)
+SPECIALISED uint8_t *pack_all(struct packer *packer, const struct raw_chunk *chunk, bool wide,
+                              uint8_t *out)
 {
-    uint64_t *last = packer->last_words;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t word;
-        uint16_t slot;
-        __builtin_prefetch(words + i * 10 + PREFETCH_DISTANCE);
-        memcpy(&word, words + i * 10, 8);
-        memcpy(&slot, words + i * 10 + 8, 2);
-        out = word_put(out, (int64_t)(word - last[slot]), true);
-        last[slot] = word;
-    }
+    size_t size = wide ? 10 : 8, count = chunk->word_count, done = 0;
+    const uint8_t *words = chunk->words;
+    for (; done + GROUP_SIZE <= count; done += GROUP_SIZE)
+        out = pack_group(packer, words + done * size, GROUP_SIZE, wide, out);
+    for (; done < count; done++)
+        out = pack_group(packer, words + done * size, 1, wide, out);
     return out;
 }
 
 SPECIALISED uint8_t *pack_at_level(struct packer *packer, ff_level level,
                                    const struct raw_chunk *chunk, uint8_t *out)
 {
-    if (level == FF_LEVEL_FULL)
-        return pack_values(packer, chunk->words, chunk->word_count, out);
-    return pack_addresses(packer, chunk->words, chunk->word_count, out);
+    return level == FF_LEVEL_FULL ? pack_all(packer, chunk, true, out)
+                                  : pack_all(packer, chunk, false, out);
 }
 
 FOR_VECTOR_CPU static uint8_t *pack_on_vector_cpu(struct packer *packer, ff_level level,
