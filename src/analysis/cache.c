@@ -4,7 +4,7 @@
  * misses are merged back into program order, for LL. No loop here visits every instruction. */
 #include "analysis/cache.h"
 
-#include "analysis/walk.h"
+#include "analysis/walk_ahead.h"
 
 enum { OWNER_STRIDE = 8, MOST_INSTRUCTION_SIZE = 15 };
 
@@ -33,8 +33,9 @@ struct miss {
 };
 
 struct simulation {
-    struct cache_level levels[CACHE_NAMES];
-    struct miss_counter *curve;
+    struct cache_level instructions, last;
+    struct miss_counter *curve; /* D1 is its smallest cache */
+    uint32_t data_line;
     struct block_tally **blocks; /* by id */
     /* For the current batch. */
     uint64_t space;
@@ -74,7 +75,8 @@ static void count_runs(struct simulation *simulation, const ff_batch *batch)
         if (!*known)
             *known = tally_new(run.block);
         tallies[i] = *known;
-        tallies[i]->uses[run.first].run_ends--;
+        if (run.first > 0)
+            tallies[i]->uses[run.first].run_ends--;
         tallies[i]->uses[run.first + run.count].run_ends++;
         /* Writing too many, which the next run overwrites, makes the loop predictable. */
         uint32_t *next = owner;
@@ -99,7 +101,7 @@ static void count_accesses(const struct simulation *simulation, const ff_batch *
 
 static size_t sift_fetches(struct simulation *simulation, const ff_batch *batch)
 {
-    const struct cache_level cache = simulation->levels[CACHE_I1];
+    const struct cache_level cache = simulation->instructions;
     struct block_tally *const *tallies = (void *)simulation->tallies->data;
     size_t most = 2 * batch->run_count +
                   (batch->instruction_count * MOST_INSTRUCTION_SIZE >> cache.line_bits);
@@ -123,7 +125,7 @@ static struct miss fetch_miss(const struct simulation *simulation, const ff_batc
 {
     const struct instruction_uses *uses =
         g_array_index(simulation->tallies, struct block_tally *, use.origin)->uses;
-    uint64_t start = (use.line ^ simulation->space) << simulation->levels[CACHE_I1].line_bits;
+    uint64_t start = (use.line ^ simulation->space) << simulation->instructions.line_bits;
     unsigned index = batch->runs[use.origin].first;
     while (uses[index + 1].end_address <= start)
         index++;
@@ -133,11 +135,12 @@ static struct miss fetch_miss(const struct simulation *simulation, const ff_batc
 }
 
 /* Returns the uses that missed, until the next call. */
-static const struct line_use *use_lines(struct simulation *simulation, enum cache_name cache,
+static const struct line_use *use_lines(struct simulation *simulation,
+                                        const struct cache_level *cache,
                                         const struct line_use *uses, size_t *count)
 {
     struct line_use *missed = room_for(simulation->missed, *count);
-    *count = cache_level_use(&simulation->levels[cache], uses, *count, NULL, missed).missed;
+    *count = cache_level_use(cache, uses, *count, NULL, missed).missed;
     return missed;
 }
 
@@ -145,7 +148,7 @@ static size_t find_fetch_misses(struct simulation *simulation, const ff_batch *b
 {
     size_t count = sift_fetches(simulation, batch), found = 0;
     const struct line_use *missed =
-        use_lines(simulation, CACHE_I1, (void *)simulation->uses->data, &count);
+        use_lines(simulation, &simulation->instructions, (void *)simulation->uses->data, &count);
     struct miss *misses = room_for(simulation->fetch_misses, count);
     for (size_t i = 0; i < count; i++) {
         struct miss miss = fetch_miss(simulation, batch, missed[i]);
@@ -158,28 +161,17 @@ static size_t find_fetch_misses(struct simulation *simulation, const ff_batch *b
 
 static size_t find_data_misses(struct simulation *simulation, const ff_batch *batch)
 {
-    size_t count, found = 0;
-    uint64_t first_origin;
-    const struct line_use *uses = miss_counter_add(simulation->curve, batch, &count, &first_origin);
-    const struct cache_level cache = simulation->levels[CACHE_D1];
-    struct line_use *kept = room_for(simulation->uses, count), *next = kept;
-    for (size_t i = 0; i < count; i++)
-        next = cache_level_sift_one(&cache, uses[i].line, uses[i].origin, next);
-    count = (size_t)(next - kept);
-    const struct line_use *missed = use_lines(simulation, CACHE_D1, kept, &count);
+    size_t count;
+    const struct line_use *missed = miss_counter_add(simulation->curve, batch, &count);
     const uint32_t *owners = (void *)simulation->owners->data;
-    uint32_t line_size = 1U << cache.line_bits;
     struct miss *misses = room_for(simulation->data_misses, count);
     for (size_t i = 0; i < count; i++) {
-        if (i > 0 && missed[i].origin == missed[i - 1].origin)
-            continue;
-        size_t index = missed[i].origin - first_origin;
-        const ff_access *access = &batch->accesses[index];
-        misses[found++] =
-            (struct miss){access->address, MIN(access->size, line_size), owners[index],
-                          access->instruction, access->kind == FF_STORE ? CACHE_WRITE : CACHE_READ};
+        const ff_access *access = &batch->accesses[missed[i].origin];
+        misses[i] = (struct miss){access->address, MIN(access->size, simulation->data_line),
+                                  owners[missed[i].origin], access->instruction,
+                                  access->kind == FF_STORE ? CACHE_WRITE : CACHE_READ};
     }
-    return found;
+    return count;
 }
 
 static struct instruction_misses *counts_of(const struct simulation *simulation,
@@ -193,11 +185,11 @@ static struct instruction_misses *counts_of(const struct simulation *simulation,
 static struct line_use *pass_on(const struct simulation *simulation, const struct miss *miss,
                                 struct line_use *next)
 {
-    unsigned line_bits = simulation->levels[CACHE_LL].line_bits;
+    unsigned line_bits = simulation->last.line_bits;
     uint64_t line = miss->address >> line_bits | simulation->space;
-    *next++ = (struct line_use){line, (uintptr_t)miss};
+    next = cache_level_sift_one(&simulation->last, line, (uintptr_t)miss, next);
     if ((miss->address ^ (miss->address + miss->size - 1)) >> line_bits)
-        *next++ = (struct line_use){line + 1, (uintptr_t)miss};
+        next = cache_level_sift_one(&simulation->last, line + 1, (uintptr_t)miss, next);
     counts_of(simulation, miss)->first[miss->traffic]++;
     return next;
 }
@@ -219,7 +211,7 @@ static void use_last_level(struct simulation *simulation, size_t fetch_count, si
         next = pass_on(simulation, is_data ? &data[j++] : &fetches[i++], next);
     }
     size_t count = (size_t)(next - uses);
-    const struct line_use *missed = use_lines(simulation, CACHE_LL, uses, &count);
+    const struct line_use *missed = use_lines(simulation, &simulation->last, uses, &count);
     for (size_t i = 0; i < count; i++) {
         const struct miss *miss = (const struct miss *)(uintptr_t)missed[i].origin;
         if (i == 0 || missed[i].origin != missed[i - 1].origin)
@@ -227,17 +219,16 @@ static void use_last_level(struct simulation *simulation, size_t fetch_count, si
     }
 }
 
-static ff_status simulate_batch(void *state, const ff_batch *batch, ff_error *error G_GNUC_UNUSED)
+static void simulate_batch(void *state, const ff_batch *batch)
 {
     struct simulation *simulation = state;
-    if (batch->run_count == 0 || batch->kind == FF_BATCH_FAULTED_ACCESSES)
-        return FF_OK;
+    if (batch->kind == FF_BATCH_FAULTED_ACCESSES)
+        return;
     simulation->space = cache_space_of(batch->thread->image);
     count_runs(simulation, batch);
     count_accesses(simulation, batch);
     size_t fetch_count = batch->kind == FF_BATCH_RUNS ? find_fetch_misses(simulation, batch) : 0;
     use_last_level(simulation, fetch_count, find_data_misses(simulation, batch));
-    return FF_OK;
 }
 
 static void add_rows(struct cache_rows *rows, const struct block_tally *tally)
@@ -288,6 +279,7 @@ ff_status cache_simulate(const struct view *view, const struct cache_shape shape
     g_autoptr(GArray) data_misses = g_array_new(FALSE, FALSE, sizeof(struct miss));
     struct simulation simulation = {
         .curve = miss_counter_new(shapes[CACHE_D1]),
+        .data_line = shapes[CACHE_D1].line,
         .blocks = blocks,
         .tallies = tallies,
         .owners = owners,
@@ -296,14 +288,14 @@ ff_status cache_simulate(const struct view *view, const struct cache_shape shape
         .fetch_misses = fetch_misses,
         .data_misses = data_misses,
     };
-    for (unsigned i = 0; i < CACHE_NAMES; i++)
-        cache_level_init(&simulation.levels[i], shapes[i]);
+    cache_level_init(&simulation.instructions, shapes[CACHE_I1]);
+    cache_level_init(&simulation.last, shapes[CACHE_LL]);
 
-    status = walk_batches(view, FF_WANT_ACCESSES, simulate_batch, &simulation, error);
+    status = walk_ahead(view, simulate_batch, &simulation, error);
     gather_rows(view, blocks, result);
     miss_counter_finish(simulation.curve, &result->curve);
-    for (unsigned i = 0; i < CACHE_NAMES; i++)
-        cache_level_clear(&simulation.levels[i]);
+    cache_level_clear(&simulation.instructions);
+    cache_level_clear(&simulation.last);
     if (status != FF_OK)
         cache_result_clear(result);
     return status;

@@ -26,7 +26,7 @@ struct cache_row {
 struct cache_result {
     struct cache_counts total;
     GPtrArray *functions, *lines; /* of struct cache_row; code of no known line is not in `lines` */
-    struct miss_curve curve;      /* for caches like D1 */
+    struct miss_curve curve;      /* from D1 up */
 };
 
 /* On success, free the result with cache_result_clear(). */

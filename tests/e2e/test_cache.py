@@ -45,8 +45,8 @@ def test_every_count_equals_cachegrinds(patterns, tmp_path, shapes):
 
 
 def test_each_point_of_the_curve_is_a_simulation_of_that_size(patterns):
-    curve = footfall_json("cache", patterns)["curve"]
-    assert [point["size"] for point in curve] == [8192 << shift for shift in range(14)]
+    curve = footfall_json("cache", patterns, "--D1=4k,8,64")["curve"]
+    assert [point["size"] for point in curve] == [4096 << shift for shift in range(15)]
     assert curve[0]["misses"] > curve[3]["misses"] > curve[-1]["misses"]
     for point in curve:
         alone = footfall_json("cache", patterns, f"--D1={point['size']},8,64")["D1"]
