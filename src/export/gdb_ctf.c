@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-#define SCRIPT "gdb/load.gdb" /* readers take any file beside the metadata for a stream */
+#define SCRIPT ".load.gdb" /* readers take any visible file for a stream */
 
 enum { REGISTER, VARIABLE, MEMORY, FRAME, STATUS, VARIABLE_DEFINITION, TRACEPOINT_DEFINITION };
 
@@ -97,7 +97,7 @@ static void write_definitions(struct ctf_stream *stream, const struct gdb_frames
     out = put_bytes(out, status, sizeof status);
     out = define_variable(stream, out, 1, GDB_POSITION_VARIABLE);
     out = define_variable(stream, out, 2, GDB_THREAD_VARIABLE);
-    for (guint i = 0; i < tracepoints->len; i++)
+    for (guint i = tracepoints->len; i-- > 0;) /* GDB numbers them from the last */
         out = define_tracepoint(stream, out, i + 1,
                                 &g_array_index(tracepoints, struct tracepoint, i));
     ctf_stream_commit(stream, out);

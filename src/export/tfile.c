@@ -1,7 +1,7 @@
 /* tfile.c: the file of GDB's `target tfile`: lines of definitions, then binary frames.
  *
- * GDB takes every register inside the block for known. So the target description numbers those
- * that are not recorded last, and the block ends before them. */
+ * GDB takes every register inside the block for known. So the target description gives those that
+ * are not recorded the number -1, which keeps them out of it. */
 #include "analysis/gdb_layout.h"
 #include "export/ctf_stream.h"
 #include "export/gdb_frames.h"
@@ -11,7 +11,6 @@
 
 enum {
     REGISTER_BLOCK_SIZE = sizeof(ff_registers),
-    UNRECORDED_NUMBERS = 100,
     VARIABLE_SIZE = 13,
     MEMORY_HEADER_SIZE = 11,
 };
@@ -57,7 +56,7 @@ static void describe_vectors(struct writer *out)
 
 static void describe_target(struct writer *out)
 {
-    unsigned recorded = 0, unrecorded = UNRECORDED_NUMBERS;
+    unsigned recorded = 0;
     writer_text(out,
                 "tdesc <target><architecture>i386:x86-64</architecture><osabi>GNU/Linux</osabi>\n");
     for (size_t i = 0; i < G_N_ELEMENTS(register_groups); i++) {
@@ -71,7 +70,7 @@ static void describe_target(struct writer *out)
         for (char **name = names; *name; name++)
             writer_printf(
                 out, "tdesc <reg name=\"%s\" bitsize=\"%u\" type=\"%s\" regnum=\"%u\"/>\n", *name,
-                group->bits, group->type, group->recorded ? recorded++ : unrecorded++);
+                group->bits, group->type, group->recorded ? recorded++ : UINT_MAX);
     }
     writer_text(out, "tdesc </feature></target>\n");
 }
@@ -91,7 +90,7 @@ static void write_definitions(struct writer *out, const struct gdb_frames *frame
     end_with_hex(out, GDB_POSITION_VARIABLE);
     writer_text(out, "tsv 2:0:0:");
     end_with_hex(out, GDB_THREAD_VARIABLE);
-    for (guint i = 0; i < frames->tracepoints->len; i++) {
+    for (guint i = frames->tracepoints->len; i-- > 0;) { /* GDB numbers them from the last */
         const struct tracepoint *point = &g_array_index(frames->tracepoints, struct tracepoint, i);
         g_autofree char *name = g_strdup_printf("%x:%" PRIx64, i + 1, point->address);
         g_autofree char *place = g_strdup_printf("*0x%" PRIx64, point->address);
