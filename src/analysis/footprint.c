@@ -12,14 +12,16 @@ enum {
     MOST_SPANS = 16384,
 };
 
+struct recent {
+    uint64_t page, *bits;
+};
+
 struct marks {
-    struct {
-        uint64_t page, *bits;
-    } recent[RECENT_PAGES];
+    struct recent recent[RECENT_PAGES];
     GHashTable *pages; /* page number to bitmap */
     uint64_t *bitmaps;
     size_t bitmap_count;
-    uint64_t whole_page[WORDS];
+    uint64_t whole_page[1]; /* stands in for the bitmaps beyond the limit */
     const GArray *wanted;
     bool matched; /* on a page without a bitmap of its own */
 };
@@ -36,47 +38,68 @@ static uint64_t *find_bitmap(struct marks *marks, uint64_t page)
     return bits;
 }
 
-/* Within one word of a bitmap. */
-static inline void mark_word(struct marks *marks, uint64_t address, uint64_t size)
+/* `size` is from 1 to what is left of the address's word in the bitmap. */
+static inline uint64_t word_mask(uint64_t address, uint64_t size)
 {
-    uint64_t page = address >> PAGE_BITS;
-    __auto_type recent = &marks->recent[page % RECENT_PAGES];
-    if (G_UNLIKELY(recent->page != page)) {
-        recent->page = page;
-        recent->bits = find_bitmap(marks, page);
+    return UINT64_MAX >> (64 - size) << address % 64;
+}
+
+static void mark_slowly(struct marks *marks, uint64_t address, uint64_t size)
+{
+    for (uint64_t part; size; address += part, size -= part) {
+        uint64_t page = address >> PAGE_BITS;
+        struct recent *recent = &marks->recent[page % RECENT_PAGES];
+        uint64_t *bits = recent->page == page ? recent->bits : find_bitmap(marks, page);
+        part = MIN(size, 64 - address % 64);
+        if (bits == marks->whole_page) {
+            marks->matched |=
+                any_span_overlaps(marks->wanted, (struct span){address, address + part});
+        } else {
+            *recent = (struct recent){page, bits};
+            bits[address % PAGE / 64] |= word_mask(address, part);
+        }
     }
-    recent->bits[address % PAGE / 64] |= UINT64_MAX >> (64 - size) << address % 64;
-    if (G_UNLIKELY(recent->bits == marks->whole_page) && !marks->matched)
-        marks->matched = any_span_overlaps(marks->wanted, (struct span){address, address + size});
 }
 
 static inline void mark(struct marks *marks, uint64_t address, uint64_t size)
 {
-    while (G_UNLIKELY(address % 64 + size > 64)) {
-        uint64_t part = 64 - address % 64;
-        mark_word(marks, address, part);
-        address += part;
-        size -= part;
-    }
-    if (size)
-        mark_word(marks, address, size);
+    const struct recent *recent = &marks->recent[(address >> PAGE_BITS) % RECENT_PAGES];
+    if (G_LIKELY(recent->page == address >> PAGE_BITS && size - 1 < 64 - address % 64))
+        recent->bits[address % PAGE / 64] |= word_mask(address, size);
+    else
+        mark_slowly(marks, address, size);
 }
 
-static void mark_batch(struct marks marks[USE_COUNT], const ff_batch *batch)
+static void mark_accesses(struct marks marks[USE_COUNT], const ff_access *access, size_t count)
 {
-    for (size_t i = 0; i < batch->access_count; i++) {
-        const ff_access *access = &batch->accesses[i];
+    for (const ff_access *end = access + count; access < end; access++) {
         mark(&marks[access->kind == FF_LOAD ? USE_READ : USE_WRITE], access->address, access->size);
         if (G_UNLIKELY(access->kind == FF_MODIFY))
             mark(&marks[USE_READ], access->address, access->size);
     }
-    for (size_t i = 0; batch->kind == FF_BATCH_RUNS && i < batch->run_count; i++) {
-        const ff_run *run = &batch->runs[i];
+}
+
+/* `marked` says for each block how many of its first instructions are marked already. */
+static void mark_runs(struct marks *marks, uint8_t *marked, const ff_run *run, size_t count)
+{
+    for (const ff_run *end = run + count; run < end; run++) {
+        if (G_LIKELY(run->first + run->count <= marked[run->block->id]))
+            continue;
+        if (run->first == 0)
+            marked[run->block->id] = (uint8_t)run->count;
         const ff_instruction *first = &run->block->instructions[run->first];
-        mark(&marks[USE_RUN], first->address, first[run->count - 1].address - first->address + 1);
+        mark_slowly(marks, first->address, first[run->count - 1].address - first->address + 1);
     }
+}
+
+static void mark_batch(struct marks marks[USE_COUNT], uint8_t *marked, const ff_batch *batch)
+{
+    if (batch->access_count)
+        mark_accesses(marks, batch->accesses, batch->access_count);
+    if (batch->kind == FF_BATCH_RUNS)
+        mark_runs(&marks[USE_RUN], marked, batch->runs, batch->run_count);
     if (batch->event && batch->event->type == FF_EVENT_MEMORY)
-        mark(&marks[USE_WRITE], batch->event->memory.address, batch->event->data_size);
+        mark_slowly(&marks[USE_WRITE], batch->event->memory.address, batch->event->data_size);
 }
 
 static void add_span(GArray *spans, struct span span)
@@ -208,10 +231,11 @@ static struct marks *marks_new(const struct query *query)
     return marks;
 }
 
-ff_status footprint_take(ff_cursor *cursor, const struct query *query, struct footprint **footprint,
-                         bool *matched, ff_error *error)
+ff_status footprint_take(const ff_trace *trace, ff_cursor *cursor, const struct query *query,
+                         struct footprint **footprint, bool *matched, ff_error *error)
 {
     g_autofree struct marks *marks = marks_new(query);
+    g_autofree uint8_t *marked = g_malloc0(ff_trace_block_count(trace) + 1);
     struct footprint *taken = *footprint = g_new(struct footprint, 1);
     *taken = (struct footprint){.threads = g_ptr_array_new(), .exact = true};
     const ff_batch *batch;
@@ -221,7 +245,7 @@ ff_status footprint_take(ff_cursor *cursor, const struct query *query, struct fo
         if (batch->thread != thread && !g_ptr_array_find(taken->threads, batch->thread, NULL))
             g_ptr_array_add(taken->threads, (gpointer)batch->thread);
         thread = batch->thread;
-        mark_batch(marks, batch);
+        mark_batch(marks, marked, batch);
     }
     *matched = query->any_instruction;
     for (unsigned use = 0; use < USE_COUNT; use++) {

@@ -40,8 +40,8 @@ struct footprint {
 
 /* Walks the rest of a cursor that wants accesses. `*matched` says whether the query holds, which
  * is sharper than asking an inexact footprint. */
-ff_status footprint_take(ff_cursor *cursor, const struct query *query, struct footprint **footprint,
-                         bool *matched, ff_error *error);
+ff_status footprint_take(const ff_trace *trace, ff_cursor *cursor, const struct query *query,
+                         struct footprint **footprint, bool *matched, ff_error *error);
 void footprint_free(struct footprint *footprint); /* accepts NULL */
 
 bool footprint_may_match(const struct footprint *footprint, const struct query *query);

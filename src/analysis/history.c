@@ -152,7 +152,8 @@ static ff_status survey_one(struct survey *survey, ff_cursor *cursor, size_t ste
     struct footprint **footprint = &survey->history->footprints[index];
     footprint_free(*footprint);
     bool matched;
-    ff_status status = footprint_take(cursor, &survey->search->query, footprint, &matched, error);
+    ff_status status = footprint_take(survey->history->view->trace, cursor, &survey->search->query,
+                                      footprint, &matched, error);
     if (!matched)
         survey->ruled_out |= 1ULL << (step - survey->search->passed);
     return status;

@@ -68,9 +68,9 @@ static void describe_target(struct writer *out)
             describe_vectors(out);
         g_auto(GStrv) names = g_strsplit(group->names, " ", -1);
         for (char **name = names; *name; name++)
-            writer_printf(
-                out, "tdesc <reg name=\"%s\" bitsize=\"%u\" type=\"%s\" regnum=\"%u\"/>\n", *name,
-                group->bits, group->type, group->recorded ? recorded++ : UINT_MAX);
+            writer_printf(out,
+                          "tdesc <reg name=\"%s\" bitsize=\"%u\" type=\"%s\" regnum=\"%u\"/>\n",
+                          *name, group->bits, group->type, group->recorded ? recorded++ : UINT_MAX);
     }
     writer_text(out, "tdesc </feature></target>\n");
 }

@@ -1,4 +1,5 @@
-/* Lets the kernel write into `seen` in many ways, then prints its bytes without ever loading them. */
+/* Lets the kernel write into `seen` in many ways, then prints its bytes without ever loading them.
+ */
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
