@@ -1,4 +1,6 @@
 """`cache` counts as cachegrind does, and puts misses at their functions and lines."""
+import collections
+import json
 import random
 
 import pytest
@@ -136,3 +138,35 @@ def test_a_bad_shape_is_named(patterns, shape, cause):
 def test_a_flow_trace_is_refused(trace):
     record(trace, program("exact/loop"), level="flow", status=None)
     assert "--level memory" in one_line(footfall("cache", trace, status=2).stderr)
+
+
+def report_part(trace, folder, key):
+    """The data behind a chart of the report."""
+    page = folder / "report.html"
+    footfall("report", trace, "-o", page)
+    text = page.read_text()
+    return json.JSONDecoder().raw_decode(text, text.index(f'"{key}":{{') + len(key) + 3)[0]
+
+
+def test_the_reports_curve_is_that_of_cache(matrix, tmp_path):
+    points = report_part(matrix, tmp_path, "curve")["points"]
+    curve = footfall_json("cache", matrix, "--D1=8k,8,64")["curve"]
+    assert [(each["size"], each["misses"]) for each in points] == [
+        (each["size"], each["misses"]) for each in curve
+    ]
+
+
+def test_the_heat_map_has_every_access_in_a_labelled_row(matrix, tmp_path):
+    rows = report_part(matrix, tmp_path, "heat")["rows"]
+    starts = [int(row["start"], 16) for row in rows]
+    assert len(rows) <= 128 and starts == sorted(set(starts))
+    totals = collections.Counter()
+    for row in rows:
+        totals[row["label"]] += sum(row["counts"])
+    assert sum(totals.values()) == footfall_json("cache", matrix)["D1"]["accesses"]
+    assert totals["matrix"] == pytest.approx(2 * CELLS, rel=0.01)
+    assert totals["stack"] and totals["libc.so.6"]
+    # Reading along the rows sweeps upwards through the matrix once.
+    inside = [row["counts"] for row in rows if row["label"] == "matrix"][2:]
+    firsts = [next(column for column, count in enumerate(row) if count) for row in inside]
+    assert firsts == sorted(firsts) and firsts[-1] - firsts[0] > 64
