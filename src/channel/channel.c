@@ -4,7 +4,6 @@
 #include "channel/raw_syscall.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 enum { KIB = 1 << 10, MIB = 1 << 20 };
 
@@ -94,10 +93,4 @@ uint64_t channel_clock(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-uint64_t channel_pid_namespace(void)
-{
-    struct stat facts = {0};
-    return raw_syscall(SYS_stat, "/proc/self/ns/pid", &facts) == 0 ? facts.st_ino : 0;
 }

@@ -14,7 +14,7 @@
 #define CHANNEL_GUARD (2 * CHANNEL_PAGE) /* more than one block's words */
 #define RING_SIZE (1U << 20)
 #define MESSAGE_MAX_SIZE (RING_SIZE / 8)
-#define CHANNEL_MAX_SLOTS 8192
+#define CHANNEL_MAX_SLOTS 1280 /* more threads than this share them */
 #define CHANNEL_MAX_ENTRY_POINTS 1024
 
 /* A thread starts with a small slot, and takes large ones once it has filled one. */
@@ -33,8 +33,8 @@ struct channel_settings {
     bool obey_marks;   /* start with recording off */
     bool ignore_marks; /* neither this nor obey_marks: as each executable's note says */
     bool has_skip, has_length;
-    uint64_t start_time;    /* CLOCK_MONOTONIC */
-    uint64_t pid_namespace; /* the recorder's */
+    uint64_t start_time; /* CLOCK_MONOTONIC */
+    int32_t recorder_pid;
     struct slot_shape shapes[SLOT_CLASSES];
     uint64_t size;
     char engine_path[PATH_MAX];
@@ -124,7 +124,7 @@ struct channel {
 
     _Alignas(64) uint64_t last_slice_order;
     struct budget skip, length;
-    uint32_t function_was_entered, start_mark_was_seen;
+    uint32_t function_was_entered, waits_for_start_mark, start_mark_was_seen;
     uint32_t queued[SLOT_CLASSES]; /* slots handed in and not yet free */
     uint32_t slot_releases;
 
@@ -165,4 +165,3 @@ void ring_get(const struct channel *channel, uint32_t at, void *data, size_t siz
 
 void channel_ring_doorbell(struct channel *channel);
 uint64_t channel_clock(void);
-uint64_t channel_pid_namespace(void); /* 0 without /proc */

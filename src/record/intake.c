@@ -10,6 +10,7 @@
 
 #define LIST_BATCH_SIZE (512 << 10) /* a reader decompresses this much to get at one block */
 #define IDLE_MS 1000
+#define STUCK_US 5000000
 
 static bool encode_list_job(struct recorder *recorder, struct encoder *encoder, struct job *job)
 {
@@ -227,6 +228,23 @@ static void check_unnumbered_holder(struct recorder *recorder)
         close(process.fd);
 }
 
+/* There is no way to tell whether a process in another pid namespace is dead or only stopped. */
+static void check_unwatchable_holder(struct recorder *recorder)
+{
+    uint32_t name =
+        __atomic_load_n(&recorder->channel->ring_lock, __ATOMIC_SEQ_CST) & ~RING_CONTENDED;
+    const struct image *image = image_at(recorder, name - 1);
+    bool is_unwatchable = name == RING_HELD_BY_PID || (image && !image->pid);
+    if (!is_unwatchable || recorder->stuck_tail != recorder->ring_tail) {
+        recorder->stuck_tail = recorder->ring_tail;
+        recorder->stuck_since = g_get_monotonic_time();
+    } else if (g_get_monotonic_time() - recorder->stuck_since > STUCK_US) {
+        recorder_mark_incomplete(recorder,
+                                 "a process in another pid namespace died in mid-message");
+        recorder_give_up(recorder);
+    }
+}
+
 void *intake_thread(void *argument)
 {
     struct recorder *recorder = argument;
@@ -235,6 +253,7 @@ void *intake_thread(void *argument)
         g_mutex_lock(&recorder->lock);
         intake_drain(recorder);
         check_unnumbered_holder(recorder);
+        check_unwatchable_holder(recorder);
         is_finishing = recorder->is_finishing;
         g_mutex_unlock(&recorder->lock);
         if (!is_finishing)

@@ -4,6 +4,7 @@
 #include "trace/error.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
@@ -60,7 +61,7 @@ static void choose_settings(const struct record_options *options, struct channel
     settings->has_skip = options->skip;
     settings->has_length = options->length;
     settings->start_time = channel_clock();
-    settings->pid_namespace = channel_pid_namespace();
+    settings->recorder_pid = getpid();
 }
 
 /* Only what is touched takes memory, but a limit on address space may still refuse it. */
@@ -156,8 +157,8 @@ static void warn_of_empty_regions(struct recorder *recorder)
                                                    : "no loaded file has such a symbol");
     else if (options->module && !recorder->module_was_found)
         recorder_warn(recorder, "--module %s never matched a loaded file", options->module);
-    else if (options->marks == RECORD_MARKS_OBEY && !channel->start_mark_was_seen)
-        recorder_warn(recorder, "--marks: the program reached no start mark");
+    else if (channel->waits_for_start_mark && !channel->start_mark_was_seen)
+        recorder_warn(recorder, "the program reached no start mark (--no-marks records all of it)");
     else if (channel->skip.left)
         recorder_warn(recorder, "--skip %" PRIu64 ": the program ran only %" PRIu64 " instructions",
                       options->skip, options->skip - channel->skip.left);
@@ -188,8 +189,23 @@ static int finish_file(struct recorder *recorder, struct record_result *result, 
     return RECORD_FAILED;
 }
 
+/* Else a pipe that the program closes would stay open here. The recorder's own descriptors are
+ * all close-on-exec, and it keeps standard error for its messages. */
+static void drop_inherited_files(void)
+{
+    g_autoptr(GDir) open_files = g_dir_open("/proc/self/fd", 0, NULL);
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (const char *name; open_files && (name = g_dir_read_name(open_files));) {
+        int file = (int)g_ascii_strtoll(name, NULL, 10);
+        if (file != STDERR_FILENO && fcntl(file, F_GETFD) == 0)
+            dup2(null, file);
+    }
+    close(null);
+}
+
 static void see_through(struct recorder *recorder, struct record_result *result)
 {
+    drop_inherited_files();
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) /* a descriptor watches each process */
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});

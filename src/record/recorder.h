@@ -61,7 +61,8 @@ struct recorder {
     /* Guards all that follows, and the ring's tail. */
     GMutex lock;
     struct encoder *encoder;
-    uint32_t ring_tail;
+    uint32_t ring_tail, stuck_tail;
+    gint64 stuck_since;
     uint32_t numbers[MESSAGE_NUMBERED];
     struct buffer code, links;
     size_t code_count, link_count;

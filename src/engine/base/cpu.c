@@ -7,7 +7,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#define AMX_COMPONENTS (3ULL << 17) /* large, and nothing in the engine touches them */
+/* Protection keys, which system calls change, and AMX, which is large. The engine uses neither. */
+#define UNTOUCHED_COMPONENTS (1ULL << XSAVE_PKRU | 3ULL << 17)
 #define DEFAULT_MXCSR 0x1f80
 
 struct cpu cpu;
@@ -17,7 +18,7 @@ static void detect_components(void)
     uint32_t low, high;
     __asm__("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
     cpu.enabled_components = low & ((1ULL << XSAVE_COMPONENTS) - 1);
-    cpu.saved_components = cpu.enabled_components & ~AMX_COMPONENTS;
+    cpu.saved_components = cpu.enabled_components & ~UNTOUCHED_COMPONENTS;
     cpu.has_avx = cpu.enabled_components >> XSAVE_AVX & 1;
     cpu.components[XSAVE_SSE].offset = offsetof(struct xsave_area, xmm);
     for (unsigned i = XSAVE_AVX; i < XSAVE_COMPONENTS; i++) {
@@ -60,7 +61,7 @@ size_t cpu_xsave_size(uint64_t components, bool compacted)
 void cpu_reset_vectors(uint8_t *vectors)
 {
     struct xsave_area *area = (struct xsave_area *)vectors;
-    area->in_use &= 1ULL << XSAVE_PKRU;
+    area->in_use = 0;
     area->mxcsr = DEFAULT_MXCSR;
 }
 

@@ -4,6 +4,7 @@
 #include "channel/channel.h"
 #include "channel/raw_syscall.h"
 #include "engine/base/offsets.h"
+#include "engine/base/support.h"
 
 #include <signal.h>
 
@@ -106,7 +107,9 @@ struct thread {
 
     struct process *process;
     int32_t tid;
-    uint32_t is_active; /* it may be holding pointers into the code cache */
+    uint32_t is_active;    /* it may be holding pointers into the code cache */
+    struct lock kick_lock; /* so that no kick is sent once it is inactive */
+    bool was_kicked;
     bool has_turn, is_freed_by_parent;
     uint64_t clone_flags, child_tid; /* of the call that made it */
     bool in_function, function_on_alternate_stack;

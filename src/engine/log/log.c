@@ -122,10 +122,12 @@ bool log_prepare_run(struct thread *thread)
 
 void log_pause(struct thread *thread)
 {
-    if (slot_is_scarce(thread))
+    if (slot_is_scarce(thread)) {
         slot_hand_in(thread);
-    else
+        thread->log.wants_large = false;
+    } else {
         slot_publish(thread);
+    }
 }
 
 void log_end_thread(struct thread *thread)

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/shm.h>
 
 #define PATIENCE_MS 100
 
@@ -19,10 +20,14 @@ uint64_t trace_time(void)
     return channel_clock() - engine.channel->settings.start_time;
 }
 
+/* The kernel gives the segment's creator as the caller's pid namespace sees it. */
 bool shares_recorder_pids(void)
 {
-    uint64_t namespace = channel_pid_namespace();
-    return !namespace || namespace == engine.channel->settings.pid_namespace;
+    static bool shares; /* as last seen, since a change of user can forbid the question */
+    struct shmid_ds segment = {0};
+    if (raw_syscall(SYS_shmctl, engine.channel_id, IPC_STAT, &segment) == 0)
+        shares = segment.shm_cpid == engine.channel->settings.recorder_pid;
+    return shares && raw_syscall(SYS_getppid) != 0;
 }
 
 static void wait_for_ring(struct channel *channel, uint32_t holder)

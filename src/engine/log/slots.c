@@ -101,6 +101,15 @@ void slot_hand_in(struct thread *thread)
 
 bool slot_is_scarce(const struct thread *thread)
 {
-    const struct slot_shape *small = &engine.channel->settings.shapes[SLOT_SMALL];
-    return thread->log.has_slot && thread->log.slot >= small->first + small->count / 2;
+    const struct channel *channel = engine.channel;
+    const struct slot_shape *shapes = channel->settings.shapes;
+    if (!thread->log.has_slot)
+        return false;
+    if (channel_slot_class(&channel->settings, thread->log.slot) == SLOT_SMALL)
+        return thread->log.slot - shapes[SLOT_SMALL].first >= shapes[SLOT_SMALL].count / 8 * 7;
+    uint32_t held = 0;
+    for (uint32_t slot = 0; slot < shapes[SLOT_LARGE].count; slot++)
+        held += __atomic_load_n(&channel->slots[slot].owner, __ATOMIC_RELAXED) != 0;
+    return held > shapes[SLOT_LARGE].count / 2 + 1 &&
+           !__atomic_load_n(&channel->queued[SLOT_LARGE], __ATOMIC_RELAXED);
 }

@@ -46,8 +46,8 @@ static bool vector_is_readable(char *const *vector)
 static long exec_syscall(long number, const uint64_t arguments[6])
 {
     struct thread *thread = current_thread();
-    signals_expose(thread);
     world_deactivate(thread);
+    signals_expose(thread);
     long result = guest_syscall(number, arguments);
     signals_take_back(thread);
     world_activate(thread);

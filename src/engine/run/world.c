@@ -16,12 +16,19 @@ static uint32_t resumptions;
 
 /* A ticket lock, so that a thread that gives up its turn goes to the back. */
 static uint32_t next_ticket, now_serving;
-static int32_t turn_pid, turn_tid;
+static struct thread *turn_holder;
 
-static bool kick(int32_t pid, int32_t tid)
+/* False if it is not active. */
+static bool kick(struct thread *thread)
 {
     siginfo_t info = {.si_signo = KICK_SIGNAL, .si_code = KICK_CODE};
-    return raw_syscall(SYS_rt_tgsigqueueinfo, pid, tid, KICK_SIGNAL, &info) == 0;
+    lock_acquire(&thread->kick_lock);
+    bool kicked = __atomic_load_n(&thread->is_active, __ATOMIC_SEQ_CST) &&
+                  raw_syscall(SYS_rt_tgsigqueueinfo, thread->process->pid, thread->tid, KICK_SIGNAL,
+                              &info) == 0;
+    thread->was_kicked |= kicked;
+    lock_release(&thread->kick_lock);
+    return kicked;
 }
 
 static uint32_t ticket_bit(uint32_t ticket)
@@ -36,9 +43,11 @@ static void wait_for_turn(uint32_t ticket, uint32_t serving)
     struct timespec deadline = {(time_t)(end / 1000000000), (long)(end % 1000000000)};
     if (raw_syscall(SYS_futex, &now_serving, FUTEX_WAIT_BITSET_PRIVATE, serving,
                     ticket == serving + 1 ? &deadline : NULL, NULL,
-                    ticket_bit(ticket)) == -ETIMEDOUT &&
-        __atomic_load_n(&turn_tid, __ATOMIC_SEQ_CST))
-        kick(turn_pid, turn_tid);
+                    ticket_bit(ticket)) != -ETIMEDOUT)
+        return;
+    struct thread *holder = __atomic_load_n(&turn_holder, __ATOMIC_SEQ_CST);
+    if (holder)
+        kick(holder);
 }
 
 static void take_turn(struct thread *thread)
@@ -47,8 +56,7 @@ static void take_turn(struct thread *thread)
     while ((serving = __atomic_load_n(&now_serving, __ATOMIC_SEQ_CST)) != ticket)
         wait_for_turn(ticket, serving);
     thread->has_turn = true;
-    turn_pid = thread->process->pid;
-    __atomic_store_n(&turn_tid, thread->tid, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&turn_holder, thread, __ATOMIC_SEQ_CST);
 }
 
 static bool others_want_turn(void)
@@ -61,11 +69,23 @@ static void end_turn(struct thread *thread)
     if (!thread->has_turn)
         return;
     thread->has_turn = false;
-    __atomic_store_n(&turn_tid, 0, __ATOMIC_SEQ_CST);
     uint32_t ticket = __atomic_add_fetch(&now_serving, 1, __ATOMIC_SEQ_CST);
     if (__atomic_load_n(&next_ticket, __ATOMIC_SEQ_CST) != ticket)
         raw_syscall(SYS_futex, &now_serving, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL,
                     ticket_bit(ticket) | ticket_bit(ticket + 1));
+}
+
+static void become_inactive(struct thread *thread)
+{
+    lock_acquire(&thread->kick_lock);
+    __atomic_store_n(&thread->is_active, 0, __ATOMIC_SEQ_CST);
+    bool was_kicked = thread->was_kicked;
+    thread->was_kicked = false;
+    lock_release(&thread->kick_lock);
+    /* Any system call takes a kick that is on its way, which must not meet the program's own. */
+    if (was_kicked)
+        raw_syscall(SYS_getpid);
+    end_turn(thread);
 }
 
 static bool is_stopped(const struct thread *thread)
@@ -84,8 +104,7 @@ void world_activate(struct thread *thread)
         __atomic_store_n(&thread->is_active, 1, __ATOMIC_SEQ_CST);
         if (!is_stopped(thread))
             break;
-        __atomic_store_n(&thread->is_active, 0, __ATOMIC_SEQ_CST);
-        end_turn(thread);
+        become_inactive(thread);
         futex_wait(&resumptions, seen, 100);
     }
     log_synchronize(thread);
@@ -94,8 +113,7 @@ void world_activate(struct thread *thread)
 void world_deactivate(struct thread *thread)
 {
     log_pause(thread);
-    __atomic_store_n(&thread->is_active, 0, __ATOMIC_SEQ_CST);
-    end_turn(thread);
+    become_inactive(thread);
 }
 
 void world_yield(struct thread *thread, bool offer_turn)
@@ -120,10 +138,8 @@ struct roll_call {
 static void kick_if_active(struct thread *thread, void *context)
 {
     struct roll_call *call = context;
-    if (thread == call->caller || (call->scope && thread->process != call->scope) ||
-        !__atomic_load_n(&thread->is_active, __ATOMIC_SEQ_CST))
-        return;
-    call->anyone_active |= kick(thread->process->pid, thread->tid);
+    if (thread != call->caller && (!call->scope || thread->process == call->scope))
+        call->anyone_active |= kick(thread);
 }
 
 void world_kick_others(struct thread *thread)
@@ -163,7 +179,6 @@ void world_reset_after_fork(struct thread *thread)
     stopper = NULL;
     stopped_scope = NULL;
     now_serving = 0;
-    turn_pid = (int32_t)raw_syscall(SYS_getpid);
-    turn_tid = thread->tid;
+    turn_holder = thread;
     next_ticket = thread->has_turn;
 }

@@ -164,6 +164,9 @@ static void announce_and_start(struct thread *thread)
     start.process.marked_on =
         settings->ignore_marks || !(settings->obey_marks || loaded_has_start_mark(&start.program));
 
+    if (!start.process.marked_on)
+        engine.channel->waits_for_start_mark = true;
+
     world_activate(thread);
     region_start_thread(thread);
     for_each_mapping(thread, memory_log_contents);
