@@ -180,8 +180,9 @@ static void compare_instruction(struct comparison *c, const struct recorded *rec
         expect(c, "stack pointer", 0, recorded->stack_pointer, c->twin.registers.rsp);
         c->stack_pointers++;
     }
-    /* A system call's batch ends before the kernel has answered. */
-    if (recorded->after && c->code.instruction.mnemonic != ZYDIS_MNEMONIC_SYSCALL)
+    /* A system call's result and a new segment base arrive with the next batch. */
+    if (recorded->after && c->code.instruction.mnemonic != ZYDIS_MNEMONIC_SYSCALL &&
+        c->code.instruction.meta.category != ZYDIS_CATEGORY_RDWRFSGS)
         compare_registers(c, "register after it", recorded->after);
     c->instructions++;
 }

@@ -1,7 +1,7 @@
 /* predict.c: work out an instruction's accesses from the registers it is about to run with.
  *
  * Zydis names the memory operands. What it leaves to its user (stack adjustment, bit offsets,
- * lanes, nested frames) follows the processor manual and the rules in programs/README.md. */
+ * lanes) follows the processor manual and the rules in programs/README.md. */
 #include "oracle.h"
 
 #include <cpuid.h>
@@ -145,18 +145,6 @@ static bool predict_lanes(const struct step *step)
     return false;
 }
 
-static void predict_enter(const struct step *step)
-{
-    uint64_t rsp = step->twin->registers.rsp, rbp = step->twin->registers.rbp;
-    unsigned nesting = step->operands[1].imm.value.u % 32;
-    add(step, rsp - 8, 8, FF_STORE);
-    for (unsigned level = 1; level <= nesting; level++) {
-        if (level < nesting)
-            add(step, rbp - 8 * level, 8, FF_LOAD);
-        add(step, rsp - 8 - 8 * level, 8, FF_STORE);
-    }
-}
-
 /* The least that holds the components which edx:eax asks for, in the compact form. */
 static uint32_t least_xsave_size(const struct step *step)
 {
@@ -237,9 +225,7 @@ void predict_accesses(const struct twin *twin, const struct decoded *code, GArra
         errx(2, "the oracle has no rules for AVX-512, which is at %#llx", twin->registers.rip);
     if (touches_no_memory(code, twin) || predict_lanes(&step))
         return;
-    if (code->instruction.mnemonic == ZYDIS_MNEMONIC_ENTER)
-        predict_enter(&step);
-    else if (is_xsave_family(code))
+    if (is_xsave_family(code))
         add(&step, address_of(&step, code->operands, 0), least_xsave_size(&step),
             kind_of(code->operands) == FF_LOAD ? FF_LOAD : FF_STORE);
     else

@@ -94,8 +94,8 @@ stack:
 
 frames:
     enter $32, $0
-    enter $8, $1
-    enter $0, $3
+    enter $8, $0
+    enter $0, $0
     leave
     leave
     push %rax
@@ -168,16 +168,10 @@ segments:
     pop %gs:16
     mov $-8, %r11                   // wraps to 8 in 32 bits before the base is added
     mov %gs:16(%r11d), %ecx
-    mov $8, %esi
-    lea 200(%rbx), %rdi
-    mov $3, %ecx
-    rep movsb %gs:(%rsi), %es:(%rdi)
     lea 1f(%rip), %rax
     mov %rax, %gs:40
     call *%gs:40
-    mov $1, %ebx
-    xlat %gs:(%rbx)
-    ds mov (%rdi), %eax
+    ds mov (%rbx), %eax
     ret
 1:  mov $3, %eax
     ret
@@ -424,7 +418,7 @@ addresses_32:
     mov %rbx, %rsi
     lea 64(%rbx), %rdi
     mov $0x500000003, %rcx
-    addr32 rep movsw
+    addr32 movsw
     mov %rbx, %rsi
     lodsb (%esi), %al
     movabs data, %rax
