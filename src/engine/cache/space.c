@@ -57,6 +57,7 @@ static void map_tables(void)
         if (raw_syscall(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1,
                         0) == (long)address) {
+            raw_syscall(SYS_madvise, address, size, MADV_HUGEPAGE);
             tables = (const uint8_t **)address;
             return;
         }
