@@ -191,8 +191,8 @@ typedef struct {
 
 typedef enum {
     FF_EVENT_THREAD_START,
-    FF_EVENT_THREAD_END,
-    FF_EVENT_SYSCALL, /* follows its instruction */
+    FF_EVENT_THREAD_END, /* not for one that an exec or SIGKILL ends */
+    FF_EVENT_SYSCALL,    /* follows its instruction */
     FF_EVENT_SYSCALL_RETURN,
     FF_EVENT_SIGNAL,
     FF_EVENT_SIGNAL_RETURN,

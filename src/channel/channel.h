@@ -81,8 +81,8 @@ struct message_thread {
     int32_t tid;
 };
 
-/* Followed by its path, then for the vDSO its bytes. The sender holds the ring, and the file
- * open, until the recorder has taken the message and filled in `mapping_reply`. */
+/* Followed by its path, then for the vDSO its bytes. The sender keeps the file open until the
+ * recorder has taken the message, and holds the ring too if it needs `mapping_reply`. */
 struct message_mapping {
     uint32_t image;
     int32_t file; /* in the sender, or -1 */

@@ -10,7 +10,7 @@
 
 #define LIST_BATCH_SIZE (512 << 10) /* a reader decompresses this much to get at one block */
 #define IDLE_MS 1000
-#define STUCK_US 5000000
+#define MOST_STUCK_TICKS 5
 
 static bool encode_list_job(struct recorder *recorder, struct encoder *encoder, struct job *job)
 {
@@ -228,19 +228,23 @@ static void check_unnumbered_holder(struct recorder *recorder)
         close(process.fd);
 }
 
-/* There is no way to tell whether a process in another pid namespace is dead or only stopped. */
-static void check_unwatchable_holder(struct recorder *recorder)
+/* A holder that is stopped, or died unwatched, may never let go, and the process that would wake it
+ * may be waiting for the ring. Ticks are counted, not time, as the recorder is stopped at times. */
+static void check_stuck_holder(struct recorder *recorder)
 {
-    uint32_t name =
-        __atomic_load_n(&recorder->channel->ring_lock, __ATOMIC_SEQ_CST) & ~RING_CONTENDED;
-    const struct image *image = image_at(recorder, name - 1);
-    bool is_unwatchable = name == RING_HELD_BY_PID || (image && !image->pid);
-    if (!is_unwatchable || recorder->stuck_tail != recorder->ring_tail) {
+    gint64 now = g_get_monotonic_time();
+    if (!(__atomic_load_n(&recorder->channel->ring_lock, __ATOMIC_SEQ_CST) & RING_CONTENDED) ||
+        recorder->stuck_tail != recorder->ring_tail) {
         recorder->stuck_tail = recorder->ring_tail;
-        recorder->stuck_since = g_get_monotonic_time();
-    } else if (g_get_monotonic_time() - recorder->stuck_since > STUCK_US) {
-        recorder_mark_incomplete(recorder,
-                                 "a process in another pid namespace died in mid-message");
+        recorder->stuck_ticks = 0;
+    } else if (now - recorder->last_stuck_tick >= (gint64)IDLE_MS * 1000) {
+        recorder->last_stuck_tick = now;
+        recorder->stuck_ticks++;
+    }
+    if (recorder->stuck_ticks == MOST_STUCK_TICKS && !recorder->has_given_up) {
+        const char *why = "a process was stopped in mid-message, so the rest ran unrecorded";
+        recorder_mark_incomplete(recorder, "%s", why);
+        recorder_warn(recorder, "%s", why);
         recorder_give_up(recorder);
     }
 }
@@ -253,7 +257,7 @@ void *intake_thread(void *argument)
         g_mutex_lock(&recorder->lock);
         intake_drain(recorder);
         check_unnumbered_holder(recorder);
-        check_unwatchable_holder(recorder);
+        check_stuck_holder(recorder);
         is_finishing = recorder->is_finishing;
         g_mutex_unlock(&recorder->lock);
         if (!is_finishing)

@@ -62,7 +62,8 @@ struct recorder {
     GMutex lock;
     struct encoder *encoder;
     uint32_t ring_tail, stuck_tail;
-    gint64 stuck_since;
+    unsigned stuck_ticks;
+    gint64 last_stuck_tick;
     uint32_t numbers[MESSAGE_NUMBERED];
     struct buffer code, links;
     size_t code_count, link_count;

@@ -1,6 +1,6 @@
 """Each guest in tests/guests/transparent checks itself, and must do as well when recorded."""
 import pytest
-from support import GUESTS, LEVELS, RUNS, footfall, guest, record, run
+from support import GUESTS, LEVELS, RUNS, footfall, guest, info, record, run
 
 SOURCES = sorted((GUESTS / "transparent").glob("*.c"))
 
@@ -14,3 +14,8 @@ def test_same_as_native(source, level, trace, tmp_path):
     for _ in RUNS:
         assert record(trace, path, level=level, cwd=tmp_path).stdout == native
         footfall("verify", trace)
+
+
+def test_stopping_a_child_does_not_end_the_recording(trace):
+    record(trace, guest("transparent/stop_busy_child.c"))
+    assert info(trace)["complete"]

@@ -1,11 +1,14 @@
 #include "engine/log/messages.h"
 
+#include "engine/base/switch.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/shm.h>
 
 #define PATIENCE_MS 100
+#define SIGNAL_TRAVEL_NS 200000
 
 bool recorder_is_listening(void)
 {
@@ -65,12 +68,12 @@ static void unlock_ring(struct channel *channel)
         futex_wake(&channel->ring_lock, 1);
 }
 
-/* Waits until the ring holds at most `most` bytes. */
-static bool wait_for_tail(struct channel *channel, uint32_t most)
+/* Waits until the recorder has taken everything before `wanted`. */
+static bool wait_for_tail(struct channel *channel, uint32_t wanted)
 {
     for (;;) {
         uint32_t tail = __atomic_load_n(&channel->ring_tail, __ATOMIC_ACQUIRE);
-        if (channel->ring_head - tail <= most)
+        if ((int32_t)(tail - wanted) >= 0)
             return true;
         if (!recorder_is_listening())
             return false;
@@ -85,7 +88,7 @@ static uint32_t put_message(struct channel *channel, enum message_type type, con
 {
     struct message_header header = {type, size + more_size};
     uint32_t total = message_ring_size(header.size), head = channel->ring_head;
-    if (!wait_for_tail(channel, RING_SIZE - total))
+    if (!wait_for_tail(channel, head + total - RING_SIZE))
         return 0;
     ring_put(channel, head, &header, sizeof header);
     ring_put(channel, head + sizeof header, payload, size);
@@ -93,9 +96,6 @@ static uint32_t put_message(struct channel *channel, enum message_type type, con
         ring_put(channel, head + sizeof header + size, more, more_size);
     __atomic_store_n(&channel->ring_head, head + total, __ATOMIC_RELEASE);
 
-    bool can_wait = type == MESSAGE_BLOCK || type == MESSAGE_LINK || type == MESSAGE_THREAD;
-    if (!can_wait || head / (RING_SIZE / 2) != (head + total) / (RING_SIZE / 2))
-        channel_ring_doorbell(channel);
     return type < MESSAGE_NUMBERED ? channel->numbers[type]++ : 0;
 }
 
@@ -104,8 +104,13 @@ uint32_t message_send(enum message_type type, const void *payload, size_t size)
     struct channel *channel = engine.channel;
     if (!lock_ring(channel))
         return 0;
+    uint32_t half = channel->ring_head / (RING_SIZE / 2);
     uint32_t number = put_message(channel, type, payload, size, NULL, 0);
+    bool can_wait = (type == MESSAGE_BLOCK || type == MESSAGE_LINK || type == MESSAGE_THREAD) &&
+                    half == channel->ring_head / (RING_SIZE / 2);
     unlock_ring(channel);
+    if (!can_wait)
+        channel_ring_doorbell(channel);
     return number;
 }
 
@@ -118,12 +123,29 @@ uint32_t message_send_mapping(const struct message_mapping *mapping, const void 
         return 0;
     uint32_t number =
         put_message(channel, MESSAGE_MAPPING, mapping, sizeof *mapping, more, more_size);
+    uint32_t end = channel->ring_head;
+    if (!channel->settings.by_function && !channel->settings.by_module) {
+        unlock_ring(channel);
+        wait_for_tail(channel, end);
+        return number;
+    }
     const struct mapping_reply *shared = &channel->mapping_reply;
-    if (wait_for_tail(channel, 0) && shared->entry_count <= CHANNEL_MAX_ENTRY_POINTS)
+    if (wait_for_tail(channel, end) && shared->entry_count <= CHANNEL_MAX_ENTRY_POINTS)
         memcpy(reply, shared,
                offsetof(struct mapping_reply, entries) + shared->entry_count * sizeof(uint64_t));
     unlock_ring(channel);
     return number;
+}
+
+long syscall_with_ring_held(long number, const uint64_t arguments[6])
+{
+    bool is_held = lock_ring(engine.channel);
+    long result = guest_syscall(number, arguments);
+    if (is_held) {
+        raw_syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = SIGNAL_TRAVEL_NS}, NULL);
+        unlock_ring(engine.channel);
+    }
+    return result;
 }
 
 void message_warn(const char *format, ...)

@@ -15,6 +15,9 @@ uint32_t message_send(enum message_type type, const void *payload, size_t size);
 uint32_t message_send_mapping(const struct message_mapping *mapping, const void *more,
                               size_t more_size, struct mapping_reply *reply);
 
+/* For a call that stops another process, which must not be holding the ring just then. */
+long syscall_with_ring_held(long number, const uint64_t arguments[6]);
+
 void message_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Nanoseconds since the recording began. */

@@ -4,6 +4,7 @@
 #include "engine/base/support.h"
 #include "engine/base/switch.h"
 #include "engine/log/log.h"
+#include "engine/log/messages.h"
 #include "engine/run/kernel_writes.h"
 #include "engine/run/lifetime.h"
 #include "engine/run/memory.h"
@@ -86,6 +87,16 @@ static long emulate_sigtimedwait(struct thread *thread, const uint64_t *argument
     return held ? held : pass_on(thread, arguments);
 }
 
+static long emulate_kill(struct thread *thread, const uint64_t *arguments)
+{
+    int target = (int)arguments[0], signal = (int)arguments[1];
+    bool stops = signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+    bool spares_caller = target > 0 ? target != thread->process->pid
+                                    : target < -1 && -target != raw_syscall(SYS_getpgrp);
+    return stops && spares_caller ? syscall_with_ring_held(SYS_kill, arguments)
+                                  : pass_on(thread, arguments);
+}
+
 #define ARGUMENT(index) (1 << (index))
 
 /* How a call treats the link /proc/self/exe. */
@@ -128,6 +139,7 @@ static const struct syscall_facts {
     [SYS_pwrite64] = {emulate_write},
     [SYS_pwritev] = {emulate_write},
     [SYS_pwritev2] = {emulate_write},
+    [SYS_kill] = {emulate_kill},
     [SYS_close] = {emulate_close},
     [SYS_rseq] = {refuse}, /* its critical sections go by address; C libraries do without */
 
