@@ -101,7 +101,7 @@ void pipeline_finish(struct recorder *recorder);
 
 /* ---- intake.c. All but the thread need the recorder's lock. ---- */
 
-void *intake_thread(void *recorder);
+void *intake_thread(void *argument); /* the recorder */
 void intake_drain(struct recorder *recorder);
 /* Takes what a dead or replaced image left in its slots. */
 void intake_salvage(struct recorder *recorder, uint32_t image);

@@ -83,7 +83,7 @@ static ff_status add_thread(ff_trace *trace, struct parser *head, struct body bo
     (void)body;
     ff_thread thread = {.image = get_reference(head, &trace->images)};
     thread.tid = (int32_t)get_number(head);
-    if (head->bad)
+    if (head->bad || !thread.image)
         return FF_ERR_CORRUPT;
     trace->summary.threads +=
         thread.image->origin != FF_IMAGE_EXEC || thread.tid != thread.image->pid;
@@ -157,6 +157,8 @@ static ff_status add_slices(ff_trace *trace, struct parser *head, struct chunk *
 static ff_status add_chunk(ff_trace *trace, struct parser *head, struct body body)
 {
     struct chunk chunk = {.body = body, .thread = get_reference(head, &trace->threads)};
+    if (!chunk.thread)
+        return FF_ERR_CORRUPT;
     struct counts *counts = &chunk.counts;
     counts->loads = get_number(head);
     counts->stores = get_number(head);

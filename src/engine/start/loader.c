@@ -6,10 +6,16 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define FOR_SEGMENTS(segment, loaded, type)                                                        \
-    for (const Elf64_Phdr *segment = (loaded)->headers.segments;                                   \
-         segment < (loaded)->headers.segments + (loaded)->headers.file.e_phnum; segment++)         \
-        if (segment->p_type == (type))
+/* The next one of this type after `segment`, or the first if that is NULL. */
+static const Elf64_Phdr *next_segment(const struct loaded_file *loaded, uint32_t type,
+                                      const Elf64_Phdr *segment)
+{
+    const Elf64_Phdr *end = loaded->headers.segments + loaded->headers.file.e_phnum;
+    for (segment = segment ? segment + 1 : loaded->headers.segments; segment < end; segment++)
+        if (segment->p_type == type)
+            return segment;
+    return NULL;
+}
 
 static void map_part(struct loaded_file *loaded, const char *name, struct new_mapping mapping)
 {
@@ -66,8 +72,7 @@ void load_file(int file, const char *name, uint64_t hint, struct loaded_file *lo
     uint64_t alignment = PAGE;
     loaded->file = file;
     loaded->start = UINT64_MAX;
-    FOR_SEGMENTS(segment, loaded, PT_LOAD)
-    {
+    for (const Elf64_Phdr *segment = NULL; (segment = next_segment(loaded, PT_LOAD, segment));) {
         if (PAGE_DOWN(segment->p_vaddr) < loaded->start)
             loaded->start = PAGE_DOWN(segment->p_vaddr);
         if (PAGE_UP(segment->p_vaddr + segment->p_memsz) > loaded->end)
@@ -82,15 +87,14 @@ void load_file(int file, const char *name, uint64_t hint, struct loaded_file *lo
     loaded->end += loaded->bias;
     loaded->program_headers += loaded->bias;
     loaded->entry = header->e_entry + loaded->bias;
-    FOR_SEGMENTS(segment, loaded, PT_LOAD)
-    map_segment(loaded, name, segment);
+    for (const Elf64_Phdr *segment = NULL; (segment = next_segment(loaded, PT_LOAD, segment));)
+        map_segment(loaded, name, segment);
 }
 
 bool loaded_wants_executable_stack(const struct loaded_file *loaded)
 {
-    FOR_SEGMENTS(segment, loaded, PT_GNU_STACK)
-    return segment->p_flags & PF_X;
-    return false;
+    const Elf64_Phdr *segment = next_segment(loaded, PT_GNU_STACK, NULL);
+    return segment && segment->p_flags & PF_X;
 }
 
 bool loaded_has_start_mark(const struct loaded_file *loaded)
@@ -99,8 +103,7 @@ bool loaded_has_start_mark(const struct loaded_file *loaded)
         Elf64_Nhdr header;
         char name[sizeof FOOTFALL_MARK_NOTE];
     } note;
-    FOR_SEGMENTS(segment, loaded, PT_NOTE)
-    {
+    for (const Elf64_Phdr *segment = NULL; (segment = next_segment(loaded, PT_NOTE, segment));) {
         uint64_t at = loaded->bias + segment->p_vaddr, end = at + segment->p_filesz;
         uint64_t padding = segment->p_align == 8 ? 7 : 3;
         while (at + sizeof note <= end && guest_read(&note, at, sizeof note)) {
