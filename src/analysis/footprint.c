@@ -235,7 +235,7 @@ ff_status footprint_take(const ff_trace *trace, ff_cursor *cursor, const struct 
                          struct footprint **footprint, bool *matched, ff_error *error)
 {
     g_autofree struct marks *marks = marks_new(query);
-    g_autofree uint8_t *marked = g_malloc0(ff_trace_block_count(trace) + 1);
+    uint8_t *marked = g_malloc0(ff_trace_block_count(trace) + 1);
     struct footprint *taken = *footprint = g_new(struct footprint, 1);
     *taken = (struct footprint){.threads = g_ptr_array_new(), .exact = true};
     const ff_batch *batch;
@@ -247,6 +247,7 @@ ff_status footprint_take(const ff_trace *trace, ff_cursor *cursor, const struct 
         thread = batch->thread;
         mark_batch(marks, marked, batch);
     }
+    g_free(marked);
     *matched = query->any_instruction;
     for (unsigned use = 0; use < USE_COUNT; use++) {
         GArray *spans = spans_of(&marks[use]);

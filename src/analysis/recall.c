@@ -5,12 +5,14 @@
  * can write, a value that the next load contradicts is dropped. */
 #include "analysis/recall.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     PAGE = 4096,
+    CLOCK_PAGES = 16,
     MOST_HOPS = 10000, /* through parents and moved mappings, for one byte */
 };
 
@@ -119,7 +121,7 @@ static void settle_from_file(const struct recall *recall, const struct map_chang
     if (descriptor < 0)
         return;
     size_t size = MIN(recall->size, mapped - offset);
-    g_autofree uint8_t *bytes = g_malloc0(size);
+    uint8_t bytes[PAGE] = {0};
     if (pread(descriptor, bytes, size, (off_t)offset) >= 0)
         settle(recall, (struct span){recall->address, recall->address + size}, bytes);
     close(descriptor);
@@ -127,7 +129,7 @@ static void settle_from_file(const struct recall *recall, const struct map_chang
 
 static void settle_as_zero(const struct recall *recall)
 {
-    g_autofree uint8_t *zeros = g_malloc0(recall->size);
+    static const uint8_t zeros[PAGE];
     settle(recall, span_of(recall), zeros);
 }
 
@@ -197,7 +199,7 @@ static void settle_constants(const struct inquiry *inquiry, const struct recall 
     if (!owner || !owner->segments || (map && map->file_size != owner->segments->file_size) ||
         was_made_writable(inquiry->history, recall, map ? map->when : 0))
         return;
-    g_autofree uint8_t *bytes = g_malloc(recall->size);
+    uint8_t bytes[PAGE];
     size_t size =
         segments_read_constant(owner->segments, recall->address - owner->bias, bytes, recall->size);
     settle(recall, (struct span){recall->address, recall->address + size}, bytes);
@@ -240,7 +242,7 @@ static bool settle_from_past(struct history *history, struct recall *past)
             return false;
         if (!map) {
             if (!recall_parent(history, &past->space, &past->when))
-                return !is_partial(history);
+                return false;
         } else if (map->content == FF_MAP_MOVED) {
             past->address += map->offset - map->start;
             past->when = map->when - 1;
@@ -257,7 +259,7 @@ static bool settle_from_past(struct history *history, struct recall *past)
 
 static void drop_contradicted(struct history *history, const struct recall *recall)
 {
-    g_autofree uint8_t *bytes = g_malloc0(recall->size), *states = g_malloc0(recall->size);
+    uint8_t bytes[PAGE] = {0}, states[PAGE] = {BYTE_PENDING};
     struct recall later = *recall;
     later.bytes = bytes;
     later.states = states;
@@ -276,6 +278,13 @@ static void settle_shared(struct history *history, const struct recall *recall)
     settle_from_facts(history, recall, moment_after(position));
 }
 
+/* The kernel keeps changing the pages below the vDSO, and no event announces them. */
+static bool is_clock_data(const struct program *program, uint64_t address)
+{
+    uint64_t vdso = image_auxv(program->image, AT_SYSINFO_EHDR);
+    return address < vdso && vdso - address <= CLOCK_PAGES * PAGE;
+}
+
 /* Settles some bytes from `offset` on, and returns how many. */
 static size_t settle_part(struct inquiry *inquiry, size_t offset)
 {
@@ -286,7 +295,7 @@ static size_t settle_part(struct inquiry *inquiry, size_t offset)
         recall_mapping(history, part.space, part.when, part.address, &end);
     part.size = end - part.address;
     settle_constants(inquiry, &part, map);
-    if (map && map->content == FF_MAP_SHARED) {
+    if (map ? map->content == FF_MAP_SHARED : is_clock_data(inquiry->program, part.address)) {
         settle_shared(history, &part);
         inquiry->lasting = false;
     } else if (count_pending(&part)) {

@@ -10,7 +10,7 @@ struct recall {
     const ff_image *space;
     moment when;
     uint64_t address;
-    size_t size;
+    size_t size; /* at most a page */
     uint8_t *bytes;
     uint8_t *states; /* enum byte_state; only pending bytes are worked on, and none stays so */
 };

@@ -57,7 +57,7 @@ const struct wait *timeline_wait(const struct timeline *timeline, const ff_threa
 
 static void end_wait(struct thread_timeline *thread, moment now)
 {
-    if (!thread->waits->len)
+    if (!thread->waits->len) // NOLINT(clang-analyzer-core.NullDereference): all threads have one
         return;
     struct wait *wait = &g_array_index(thread->waits, struct wait, thread->waits->len - 1);
     wait->end = MIN(wait->end, now);
@@ -185,7 +185,7 @@ ff_status timeline_load(struct timeline *timeline, ff_trace *trace, ff_error *er
 {
     allocate(timeline, trace);
     g_autoptr(GArray) spawns = g_array_new(FALSE, FALSE, sizeof(struct spawn));
-    g_autofree unsigned *open_regions = g_new0(unsigned, timeline->space_count + 1);
+    unsigned *open_regions = g_new0(unsigned, timeline->space_count + 1);
     struct loader loader = {timeline, 0, spawns, open_regions};
     g_autoptr(ff_cursor) cursor = NULL;
     const ff_batch *batch;
@@ -194,6 +194,7 @@ ff_status timeline_load(struct timeline *timeline, ff_trace *trace, ff_error *er
         if (batch->event)
             note_event(&loader, batch);
     match_forks(timeline, trace, spawns);
+    g_free(open_regions);
     return status == FF_END ? FF_OK : status;
 }
 

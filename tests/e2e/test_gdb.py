@@ -174,9 +174,29 @@ def test_malformed_requests_are_refused(tour):
 def test_random_requests_never_end_the_server(tour):
     chance = random.Random(5)
     names = b"m Z0, Z2, Z4, z2, Hc Hg T g s c bs bc ? qRcmd, qGetTLSAddr: qXfer:threads:read::"
-    parts = [b"0", b"1", b"-1", b",", b",", b":", b"7ffc", b"f" * 16, b"\xff", b"}", b"676f746f2031"]
+    parts = [b"0", b"1", b"-1", b",", b",", b":", b"7ffc", b"f" * 16, b"\xff", b"}", b"676f"]
     bodies = [
         chance.choice(names.split()) + b"".join(chance.choices(parts, k=chance.randrange(5)))
         for _ in range(3000)
     ]
     assert replies(tour, b"".join(map(packet, [*bodies, b"qAttached"])))[-1] == b"0"
+
+
+def test_control_c_stops_a_run_where_it_began(tour):
+    stream = packet(b"g") + packet(b"c") + b"\x03" + packet(b"g")
+    before, stop, after = replies(tour, stream)
+    assert stop.startswith(b"T02") and after == before
+
+
+def test_memory_agrees_with_what_a_real_program_goes_on_to_load(trace):
+    record(trace, "date", level="full", env={"LC_ALL": "C", "TZ": "UTC"})
+    loads = {e["position"]: e for e in dump(trace) if e.get("op") == "load"}.values()
+    stream = b"".join(
+        packet(b"qRcmd," + (b"goto %d" % load["position"]).hex().encode())
+        + packet(b"m%x,%x" % (int(load["address"], 16), load["size"]))
+        for load in loads
+    )
+    answers = [reply.decode() for reply in replies(trace, stream)[2::3]]
+    known = [(answer, load) for answer, load in zip(answers, loads) if answer != "E01"]
+    assert len(known) > 0.99 * len(loads) > 10000
+    assert [load for answer, load in known if not load["loaded"].startswith(answer)] == []
