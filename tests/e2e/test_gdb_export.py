@@ -41,7 +41,9 @@ def test_a_frame_for_each_hit(tour, tmp_path, name):
 def test_a_frame_for_each_instruction_of_a_window(tour, tmp_path, name):
     window = ["--function", "add", "--count", 40]
     addresses = [e["address"] for e in dump(tour, *window) if e["event"] == "instr"]
-    commands = [*["tfind", "print/x $pc"] * 40, "tfind start", f"tfind pc {addresses[5]}"]
+    # In a tfile, GDB's search by address loses its place among frames of different sizes.
+    find = f"tfind pc {addresses[5]}" if name == "gdb-ctf" else "tfind tracepoint 6"
+    commands = [*["tfind", "print/x $pc"] * 40, "tfind start", find]
     output = browse(tour, name, tmp_path, window, *commands, "print $trace_frame")
     assert printed(output) == [*addresses, "5"]
 
