@@ -30,12 +30,13 @@ function paintCells({chart, left, top, width, height}, rows, {columns, highest})
   }));
 }
 
-// Neighbouring rows with one label make a band. The tallest bands are labelled first.
+// Neighbouring rows with one label make a band. The busiest bands are labelled first.
 function labelBands({plot, width}, rows, y) {
   const firsts = d3.range(rows.length).filter(i => i === 0 || rows[i].label !== rows[i - 1].label);
   const bands = firsts.map((first, i) => ({first, end: firsts[i + 1] || rows.length}));
+  const accesses = ({first, end}) => d3.sum(rows.slice(first, end), row => d3.sum(row.counts));
   const labelled = [];
-  for (const {first, end} of bands.sort((a, b) => (b.end - b.first) - (a.end - a.first))) {
+  for (const {first, end} of bands.sort((left, right) => accesses(right) - accesses(left))) {
     const middle = y((first + end) / 2);
     plot.append("line").attr({class: "band", x1: -5, x2: width, y1: y(first), y2: y(first)})
       .style("opacity", 0.4);
@@ -43,7 +44,7 @@ function labelBands({plot, width}, rows, y) {
       continue;
     labelled.push(middle);
     plot.append("text").attr({x: -8, y: middle + 4, "text-anchor": "end"})
-      .text(rows[first].label.replace(/^(.{14}).+/u, "$1…"));
+      .text(rows[first].label.replace(/\.so.*/, "").replace(/^(.{14}).+/u, "$1…"));
   }
 }
 
