@@ -136,7 +136,7 @@ struct call_graph *call_graph_new(const struct profile *profile, uint64_t size)
         .functions = g_ptr_array_copy(profile->functions, NULL, NULL),
         .edges = g_array_new(FALSE, FALSE, sizeof(struct graph_edge)),
     };
-    g_autofree struct node *nodes = describe_nodes(profile);
+    struct node *nodes = describe_nodes(profile);
     bool prunes = size > 0 && size < graph->functions->len;
     if (prunes) {
         g_ptr_array_sort_with_data(graph->functions, compare_interest, nodes);
@@ -147,6 +147,7 @@ struct call_graph *call_graph_new(const struct profile *profile, uint64_t size)
         nodes[((const struct profile_row *)graph->functions->pdata[i])->id].shown = true;
     uint64_t most_edges = prunes ? size * EDGES_PER_TEN_FUNCTIONS / 10 : UINT64_MAX;
     graph->omitted = describe_omissions(graph, choose_edges(graph, nodes, most_edges));
+    g_free(nodes);
     return graph;
 }
 

@@ -86,8 +86,8 @@ char *call_graph_dot(const struct call_graph *graph)
 {
     const struct profile *profile = graph->profile;
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autofree char **names = g_new0(char *, profile->row_count + 1);
-    g_autofree bool *calls = g_new0(bool, profile->row_count + 1);
+    char **names = g_new0(char *, profile->row_count + 1);
+    bool *calls = g_new0(bool, profile->row_count + 1);
     for (guint i = 0; i < profile->edges->len; i++)
         calls[((const struct profile_call *)profile->edges->pdata[i])->caller->id] = true;
 
@@ -109,6 +109,8 @@ char *call_graph_dot(const struct call_graph *graph)
     }
     for (guint i = 0; i < graph->edges->len; i++)
         append_edge(dot, profile, &g_array_index(graph->edges, struct graph_edge, i), names);
+    g_free(names);
+    g_free(calls);
     return g_string_free(g_string_append(dot, "}\n"), FALSE);
 }
 

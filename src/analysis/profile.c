@@ -118,7 +118,7 @@ static void enter(void *state, struct stack *stack)
 {
     struct gatherer *gatherer = state;
     struct thread_profile *thread = thread_profile_of(stack);
-    if (stack->depth > thread->capacity) {
+    if (!thread->activations || stack->depth > thread->capacity) {
         thread->capacity = 2 * stack->depth + 16;
         thread->activations = g_renew(struct activation, thread->activations, thread->capacity);
     }

@@ -61,7 +61,7 @@ void charge_places(struct gatherer *gatherer, struct thread_profile *thread,
 {
     struct profile_place *place = thread->latest_place;
     bool stays = place && place->function == function && runs_in_stub(gatherer, batch);
-    for (struct step step = steps_of(batch); step_next(&step);) {
+    for (struct step step = steps_of(batch); step_next(&step) && step.block;) {
         if (!stays)
             place = place_of(gatherer, step.block,
                              (unsigned)(step.instruction - step.block->instructions), function);

@@ -163,7 +163,7 @@ struct gatherer *gatherer_new(const struct view *view, unsigned details)
     gatherer->calls = g_hash_table_new(hash_call, same_call);
     gatherer->places = place_table_new();
     gatherer->paths = path_table_new();
-    if (gatherer->details & PROFILE_PLACES)
+    if (view && gatherer->details & PROFILE_PLACES)
         gatherer->block_places = g_new0(struct profile_place **, ff_trace_block_count(view->trace));
     if (details & PROFILE_PATHS)
         profile->root = profile_allocate(profile, sizeof *profile->root);
@@ -224,7 +224,7 @@ static void finish_profile(struct gatherer *gatherer)
     if (profile->root)
         paths_finish(gatherer);
     finish_calls(profile);
-    g_autofree bool *has_edge = g_new0(bool, profile->row_count + 1);
+    bool *has_edge = g_new0(bool, profile->row_count + 1);
     for (guint i = 0; i < profile->edges->len; i++) {
         const struct profile_call *edge = profile->edges->pdata[i];
         has_edge[edge->caller->id] = has_edge[edge->callee->id] = true;
@@ -232,6 +232,7 @@ static void finish_profile(struct gatherer *gatherer)
     finish_rows(profile->functions, has_edge);
     finish_rows(profile->modules, has_edge);
     finish_rows(profile->lines, has_edge);
+    g_free(has_edge);
 }
 
 ff_status gatherer_finish(struct gatherer *gatherer, ff_status status, struct profile **profile)

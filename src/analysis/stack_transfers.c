@@ -80,22 +80,38 @@ static void begin_stack(struct stack_model *model, struct thread_model *thread,
         stack_enter(model, thread, landing, FRAME_FOUND, returner, FRAME_UNKNOWN_SLOT);
 }
 
+/* Some runtimes move a frame's return address to add or drop arguments. Returns false if the
+ * landing cannot be explained on this stack. */
+static bool land_nearby(struct stack_model *model, struct thread_model *thread,
+                        const struct landing *landing)
+{
+    const struct stack *stack = &thread->stack;
+    const struct frame *top = stack_top(stack);
+    bool is_below = top->slot - thread->stack_pointer <= LARGEST_JUMPING_FRAME;
+    bool is_above = top->slot != FRAME_UNKNOWN_SLOT &&
+                    thread->stack_pointer - top->slot <= LARGEST_JUMPING_FRAME;
+    bool is_entry = at_entry(landing);
+    size_t start = chain_start(stack);
+    if (!is_entry && (is_below || is_above) && start > 0 &&
+        stack->frames[start - 1].function == landing->function)
+        stack_pop_to(model, thread, start);
+    else if (!is_entry && top->function == landing->function)
+        return true;
+    else if (is_below || (is_above && is_entry))
+        tail_call(model, thread, landing, FRAME_PART, top->slot);
+    else
+        return false;
+    return true;
+}
+
 /* longjmp, exceptions and coroutines. */
 static void land_far(struct stack_model *model, struct thread_model *thread,
                      const struct landing *landing)
 {
-    const struct stack *stack = &thread->stack;
     if (!at_entry(landing) && stack_find_frame(model, thread, landing->function))
         return;
-    if (stack->depth > 0) {
-        const struct frame *top = stack_top(stack);
-        if (top->function == landing->function && !at_entry(landing))
-            return;
-        if (top->slot - thread->stack_pointer <= LARGEST_JUMPING_FRAME) {
-            tail_call(model, thread, landing, FRAME_PART, top->slot);
-            return;
-        }
-    }
+    if (thread->stack.depth > 0 && land_nearby(model, thread, landing))
+        return;
     stack_suspend(model, thread);
     begin_stack(model, thread, landing, FRAME_COROUTINE);
 }

@@ -99,7 +99,7 @@ static void write_subtree(struct writer *out, const struct profile *profile,
 static void write_tree(struct writer *out, const struct call_graph *graph)
 {
     const struct profile *profile = graph->profile;
-    g_autofree struct tree_node *nodes = g_new0(struct tree_node, profile->row_count + 1);
+    struct tree_node *nodes = g_new0(struct tree_node, profile->row_count + 1);
     for (guint i = 0; i < graph->edges->len; i++) {
         struct graph_edge *edge = &g_array_index(graph->edges, struct graph_edge, i);
         struct tree_node *caller = &nodes[edge->caller->id];
@@ -120,6 +120,7 @@ static void write_tree(struct writer *out, const struct call_graph *graph)
     }
     for (uint32_t i = 0; i < profile->row_count; i++)
         g_slist_free(nodes[i].callees);
+    g_free(nodes);
     if (graph->omitted)
         writer_printf(out, "\n%s\n'...' stands for some of them; --all keeps everything.\n",
                       graph->omitted);

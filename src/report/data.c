@@ -109,7 +109,7 @@ static ff_status add_profile(const struct view *view, void (*note)(const char *m
     ff_status status = profile_gather(view, PROFILE_ACCESSES | PROFILE_PATHS, &profile, error);
     if (status != FF_OK)
         return status;
-    g_autofree bool *used = g_new0(bool, profile->row_count + 1);
+    bool *used = g_new0(bool, profile->row_count + 1);
     uint64_t narrow = narrow_path_cost(profile->root);
     json_t *paths = json_array();
     add_paths(paths, profile->root, 1, narrow, used);
@@ -120,6 +120,7 @@ static ff_status add_profile(const struct view *view, void (*note)(const char *m
                                   profile->functions->len, "paths", paths, "narrow",
                                   count_json(narrow), "paths_cut", profile->paths_cut, "functions",
                                   functions_json(profile, used)));
+    g_free(used);
     return FF_OK;
 }
 

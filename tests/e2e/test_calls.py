@@ -18,6 +18,7 @@ CASES = {
     "stubs": "stubs tail_to_library 6, stubs chosen 7",
     "cold": "cold split 12, split rare 6, split leaf 12",
     "fall": "fall first_half 3, first_half second_half 3, second_half leaf 3, fall after 1",
+    "moved": "moved leaf 3",
     "recursion": "recursion descend 1, descend descend 200000, descend leaf 1, recursion after 1",
     "jumps": """jumps catcher 5, catcher descend 5, descend descend 50, descend escape 5,
         catcher after 5""",
@@ -71,7 +72,7 @@ def test_counts_are_exact(trace, case):
     rows, total = profile_of(trace)
     assert sum(row["self"]["instructions"] for row in rows.values()) <= total["instructions"]
     assert total["instructions"] == info(trace)["instructions"]
-    assert "[unknown]" not in rows
+    assert "[unknown]" not in rows and ("[coroutine]" in rows) == (case == "coroutines")
     assert inclusive(rows[case]) <= inclusive(rows["main"]) <= total["instructions"]
     assert not [name for name in rows if ".cold" in name or "@plt" in name]
 
@@ -315,7 +316,7 @@ def test_names_stay_text(trace, tmp_path):
 
 
 def test_svg_without_graphviz_names_it_and_writes_nothing(small, tmp_path):
-    result = footfall("calls", small, "-o", tmp_path / "a.svg", env={"PATH": ""}, cwd=tmp_path, status=2)
+    result = footfall("calls", small, "-o", "a.svg", env={"PATH": ""}, cwd=tmp_path, status=2)
     assert "needs Graphviz" in one_line(result.stderr)
     assert not list(tmp_path.iterdir())
 

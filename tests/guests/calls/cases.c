@@ -128,6 +128,29 @@ KEPT static void fall(void)
     STAY();
 }
 
+/* ---- A return address that is moved, as JavaScript engines do to pass more arguments ---- */
+
+void widen(void);
+__asm__(".pushsection .text\n"
+        ".type widen, @function; .type narrow, @function\n"
+        "widen: pop %rax; push %rax; push %rax; push %rax; lea narrow(%rip), %rax; jmp *%rax\n"
+        ".size widen, . - widen\n"
+        "narrow: pop %rax; add $24, %rsp; lea last(%rip), %rcx; jmp *%rcx\n"
+        ".size narrow, . - narrow\n"
+        ".type last, @function\n"
+        "last: sub $8, %rsp; jmp *%rax\n"
+        ".size last, . - last\n"
+        ".popsection");
+
+KEPT static void moved(void)
+{
+    REPEAT(3)
+    {
+        widen();
+        leaf();
+    }
+}
+
 /* ---- Recursion and longjmp ---- */
 
 static sigjmp_buf landing;
@@ -306,6 +329,7 @@ int main(int argc, char **argv)
         {"signals", signals},     {"timer", timer},
         {"alternate", alternate}, {"coroutines", coroutines},
         {"threads", threads},     {"forks", forks},
+        {"moved", moved},
     };
     for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(argv[1], cases[i].name) == 0) {
