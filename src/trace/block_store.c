@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#define MIN_DESCRIPTION_SIZE 9 /* as a string */
+
 static struct list *code_holding(const ff_trace *trace, uint32_t id)
 {
     struct list *lists = BUFFER_ITEMS(trace->code, struct list);
@@ -21,6 +23,8 @@ static struct list *code_holding(const ff_trace *trace, uint32_t id)
 static ff_status index_code(ff_trace *trace, struct list *list, const struct buffer *plain,
                             ff_error *error)
 {
+    if (list->count > plain->size / MIN_DESCRIPTION_SIZE)
+        return trace_corrupt(trace, error, "too many blocks", list->body.offset);
     const uint8_t **items = trace_allocate(trace, list->count * sizeof *items + plain->size);
     if (!items)
         return trace_out_of_memory(error);
@@ -87,8 +91,7 @@ static ff_status parse_links(ff_trace *trace, const struct list *list, const str
         if (parser.bad || source >= trace->block_count)
             return trace_corrupt(trace, error, "malformed link", list->body.offset);
         link.next = first_links[source];
-        if (BUFFER_COUNT(trace->links, struct link) == UINT32_MAX ||
-            !buffer_append(&trace->links, &link, sizeof link))
+        if (!buffer_append(&trace->links, &link, sizeof link))
             return trace_out_of_memory(error);
         first_links[source] = BUFFER_COUNT(trace->links, struct link);
     }

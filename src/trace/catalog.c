@@ -4,7 +4,7 @@
 
 #define LIMIT_AUXV 256
 #define LIMIT_INSTRUCTIONS (1ULL << 62)
-#define MIN_LIST_ITEM_BITS 1 /* stored, on average: far below what real code compresses to */
+#define FREE_LIST_ITEMS (1 << 24)
 
 static void *item_at(const struct buffer *table, uint64_t index)
 {
@@ -121,11 +121,19 @@ static ff_status add_mapping(ff_trace *trace, struct parser *head, struct body b
     return add_item(trace, &trace->mappings, head, &mapping, sizeof mapping);
 }
 
+/* Blocks and links size tables, so a small file may not claim very many. The allowance is for code
+ * that is translated again and again, whose descriptions compress to almost nothing. */
+static uint32_t get_list_count(struct parser *head, struct body body, uint32_t so_far)
+{
+    uint64_t most = FREE_LIST_ITEMS + (body.offset + body.size) * 8;
+    return get_below(head, (most < LIMIT_BLOCKS ? most : LIMIT_BLOCKS) - so_far);
+}
+
 static ff_status add_code(ff_trace *trace, struct parser *head, struct body body)
 {
     struct list list = {.body = body, .first = trace->block_count};
-    list.count = get_below(head, LIMIT_BLOCKS - trace->block_count);
-    if (head->bad || list.count > (uint64_t)body.size * 8 / MIN_LIST_ITEM_BITS)
+    list.count = get_list_count(head, body, trace->block_count);
+    if (head->bad)
         return FF_ERR_CORRUPT;
     if (!buffer_append(&trace->code, &list, sizeof list))
         return FF_ERR_NOMEM;
@@ -135,7 +143,8 @@ static ff_status add_code(ff_trace *trace, struct parser *head, struct body body
 
 static ff_status add_links(ff_trace *trace, struct parser *head, struct body body)
 {
-    struct list list = {.body = body, .count = get_below(head, LIMIT_BODY_SIZE)};
+    struct list list = {.body = body, .count = get_list_count(head, body, trace->link_count)};
+    trace->link_count += list.count;
     return buffer_append(&trace->link_lists, &list, sizeof list) ? FF_OK : FF_ERR_NOMEM;
 }
 
@@ -143,12 +152,15 @@ static ff_status add_slices(ff_trace *trace, struct parser *head, struct chunk *
 {
     struct slice slice = {.chunk = BUFFER_COUNT(trace->chunks, struct chunk)};
     uint64_t room = LIMIT_INSTRUCTIONS - trace->summary.instructions;
+    chunk->first_slice = BUFFER_COUNT(trace->slice_starts, uint64_t);
     do {
-        slice.order += get_number(head);
-        slice.instructions = get_below(head, room - chunk->counts.instructions);
+        uint64_t step = get_number(head), start = chunk->counts.instructions;
+        head->bad |= __builtin_add_overflow(slice.order, step, &slice.order);
+        slice.instructions = get_below(head, room - start);
         slice.index_in_chunk = chunk->slice_count++;
         chunk->counts.instructions += slice.instructions;
-        if (!buffer_append(&trace->slices, &slice, sizeof slice))
+        if (!buffer_append(&trace->slices, &slice, sizeof slice) ||
+            !buffer_append(&trace->slice_starts, &start, sizeof start))
             return FF_ERR_NOMEM;
     } while (parser_has_more(head));
     return head->bad ? FF_ERR_CORRUPT : FF_OK;

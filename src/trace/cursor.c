@@ -39,6 +39,7 @@ ff_status ff_cursor_open(ff_trace *trace, unsigned want, ff_cursor **cursor, ff_
         return trace_out_of_memory(error);
     opened->trace = trace;
     opened->output.want = possible_wants(trace->summary.level, want);
+    opened->output.address_mask = trace->summary.level == FF_LEVEL_FULL ? ~0ULL : ADDRESS_MASK;
     opened->end = UINT64_MAX;
     opened->decompressor = ZSTD_createDCtx();
     opened->by_thread = calloc(BUFFER_COUNT(trace->threads, void *) + 1, sizeof(struct decoder *));

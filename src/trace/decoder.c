@@ -54,6 +54,9 @@ static ff_status find_next_event(struct decoder *decoder, ff_error *error)
 
 ff_status decoder_start(struct decoder *decoder, const struct chunk *chunk, ff_error *error)
 {
+    if (chunk->is_interleaved)
+        return trace_corrupt(decoder->trace, error, "two chunks of one thread overlap",
+                             chunk->body.offset);
     if (decoder->chunk != chunk) {
         decoder->chunk = NULL;
         decoder->has_runs_loaded = false;
@@ -101,6 +104,15 @@ static void apply_state(struct decoder *decoder, const ff_event *state)
     decoder->values[VALUE_GS] = state->fields[2];
 }
 
+static bool next_slice_starts_here(const struct decoder *decoder)
+{
+    const struct chunk *chunk = decoder->chunk;
+    const uint64_t *starts = BUFFER_ITEMS(decoder->trace->slice_starts, uint64_t);
+    return decoder->slices_begun < chunk->slice_count &&
+           starts[chunk->first_slice + decoder->slices_begun] ==
+               chunk->counts.instructions - decoder->left;
+}
+
 ff_status decoder_event(struct decoder *decoder, ff_event *event, ff_error *error)
 {
     struct parser *events = &decoder->events;
@@ -116,6 +128,9 @@ ff_status decoder_event(struct decoder *decoder, ff_event *event, ff_error *erro
         event->fields[i] = (uint64_t)get_signed(events);
     event->data = (const uint8_t *)get_string(events, &event->data_size);
 
+    if (!events->bad &&
+        (type == EVENT_SLICE ? !next_slice_starts_here(decoder) : !decoder->slices_begun))
+        return decoder_corrupt(decoder, "slices that disagree with the chunk's head", error);
     decoder->slices_begun += type == EVENT_SLICE;
     if (type == EVENT_STATE)
         apply_state(decoder, event);

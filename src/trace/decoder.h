@@ -22,6 +22,7 @@ struct repetition {
 
 struct output {
     unsigned want;
+    uint64_t address_mask;
     size_t run_count, access_count, register_count, value_size;
     struct repetition repetition;
     ff_run runs[BATCH_RUNS];

@@ -144,7 +144,7 @@ void ff_trace_close(ff_trace *trace)
     struct buffer *buffers[] = {&trace->images,      &trace->threads, &trace->modules,
                                 &trace->mappings,    &trace->code,    &trace->link_lists,
                                 &trace->chunks,      &trace->slices,  &trace->boundaries,
-                                &trace->allocations, &trace->links};
+                                &trace->allocations, &trace->links,   &trace->slice_starts};
     for (size_t i = 0; i < sizeof buffers / sizeof(struct buffer *); i++)
         buffer_free(buffers[i]);
     ZSTD_freeDCtx(trace->decompressor);

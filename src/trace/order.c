@@ -13,6 +13,23 @@ static int compare_slices(const void *left, const void *right)
     return a->index_in_chunk < b->index_in_chunk ? -1 : a->index_in_chunk > b->index_in_chunk;
 }
 
+/* A cursor has one decoder for each thread, and would start such chunks over at every slice. */
+static bool mark_interleaved_chunks(ff_trace *trace)
+{
+    uint32_t *under_way = calloc(BUFFER_COUNT(trace->threads, void *) + 1, sizeof *under_way);
+    if (!under_way)
+        return false;
+    for (size_t i = 0; i < BUFFER_COUNT(trace->slices, struct slice); i++) {
+        const struct slice *slice = &BUFFER_ITEMS(trace->slices, struct slice)[i];
+        struct chunk *chunk = &BUFFER_ITEMS(trace->chunks, struct chunk)[slice->chunk];
+        uint32_t *last = &under_way[chunk->thread->index];
+        chunk->is_interleaved |= slice->index_in_chunk && *last != slice->chunk;
+        *last = slice->chunk;
+    }
+    free(under_way);
+    return true;
+}
+
 bool trace_order_slices(ff_trace *trace)
 {
     struct slice *slices = BUFFER_ITEMS(trace->slices, struct slice);
@@ -27,7 +44,7 @@ bool trace_order_slices(ff_trace *trace)
             return false;
         position += slices[i].instructions;
     }
-    return true;
+    return mark_interleaved_chunks(trace);
 }
 
 size_t trace_find_slice(const ff_trace *trace, uint64_t position)

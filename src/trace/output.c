@@ -100,7 +100,7 @@ static void add_accesses(struct output *output, const struct block *block, unsig
             add_lanes(output, site, detail, address, values[detail->control]);
             continue;
         }
-        add_access(output, site, address & ADDRESS_MASK);
+        add_access(output, site, address & output->address_mask);
         if (output->want & FF_WANT_VALUES)
             add_values(output, site, detail, values);
     }

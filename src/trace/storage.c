@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define POOL_SIZE (256 << 10)
+#define ZSTD_BEST_RATIO (ZSTD_BLOCKSIZE_MAX / 4) /* a block of one repeated byte */
 
 static void *allocate_owned(ff_trace *trace, size_t size)
 {
@@ -87,6 +88,8 @@ ff_status trace_decompress(const ff_trace *trace, ZSTD_DCtx *decompressor, const
     if (plain > LIMIT_BODY_SIZE)
         return trace_fail(error, FF_ERR_LIMIT, "%s: a stream of %llu bytes is past the limit of %d",
                           trace->path, plain, LIMIT_BODY_SIZE);
+    if (plain > (uint64_t)size * ZSTD_BEST_RATIO)
+        return trace_corrupt(trace, error, "bad zstd frame", offset);
     into->size = 0;
     if (!buffer_reserve(into, plain + padding))
         return trace_out_of_memory(error);

@@ -35,6 +35,8 @@ struct chunk {
     struct counts counts;
     uint32_t stream_sizes[STREAM_COUNT];
     uint32_t slice_count;
+    size_t first_slice;  /* in the trace's slice_starts */
+    bool is_interleaved; /* another chunk of its thread has a slice between two of its own */
 };
 
 struct slice {
@@ -57,8 +59,9 @@ struct ff_trace {
 
     struct buffer images, threads, modules, mappings; /* of pointers */
     struct buffer code, link_lists, chunks, slices;
-    uint32_t block_count;
-    struct buffer boundaries; /* positions at which a chunk starts */
+    uint32_t block_count, link_count;
+    struct buffer slice_starts; /* in file order: the instructions before each, in its chunk */
+    struct buffer boundaries;   /* positions at which a chunk starts */
 
     /* Guards what is loaded on demand. A compiled block is published atomically. */
     pthread_mutex_t lock;
