@@ -215,3 +215,11 @@ void model_clear(struct model *model)
     g_array_unref(model->facts);
     g_array_unref(model->aftermaths);
 }
+
+GByteArray *model_file_new(ff_level level, uint32_t seed, unsigned runs)
+{
+    struct model model = model_new(level, seed, runs, 0);
+    GBytes *file = g_bytes_ref(model.file);
+    model_clear(&model);
+    return g_bytes_unref_to_array(file);
+}

@@ -33,6 +33,8 @@ struct model {
 /* `unused_blocks` come first, and make the ids of the others longer. */
 struct model model_new(ff_level level, uint32_t seed, unsigned runs, unsigned unused_blocks);
 void model_clear(struct model *model);
+/* Only the file. */
+GByteArray *model_file_new(ff_level level, uint32_t seed, unsigned runs);
 
 uint64_t digest(uint64_t seed, const void *data, size_t size);
 

@@ -22,14 +22,6 @@ bool trace_check_agrees(uint64_t computed, uint64_t stored)
     return !checks_count || computed == stored;
 }
 
-static GByteArray *sound_file(ff_level level, uint32_t seed)
-{
-    struct model model = model_new(level, seed, RUNS, 0);
-    GByteArray *file = g_bytes_unref_to_array(g_bytes_ref(model.file));
-    model_clear(&model);
-    return file;
-}
-
 static ff_status read_records(const GArray *records, ff_error *error)
 {
     g_autoptr(GByteArray) file = records_join(records);
@@ -79,7 +71,7 @@ static void changed_traces_are_read_or_refused(void **state)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_autoptr(GString) causes = g_string_new(NULL);
     for (unsigned seed = 0; seed < 3 * SEEDS; seed++) {
-        g_autoptr(GByteArray) file = sound_file(seed % 3, seed);
+        g_autoptr(GByteArray) file = model_file_new(seed % 3, seed, RUNS);
         for (unsigned i = 0; i < MUTATIONS; i++) {
             ff_error error = {""};
             ff_status status = read_mutant(file, random, &error);
@@ -107,9 +99,7 @@ static void every_changed_byte_and_every_cut_is_noticed(void **state)
 {
     (void)state;
     checks_count = true;
-    struct model model = model_new(FF_LEVEL_FLOW, 0, 8, 0);
-    g_autoptr(GByteArray) file = g_bytes_unref_to_array(g_bytes_ref(model.file));
-    model_clear(&model);
+    g_autoptr(GByteArray) file = model_file_new(FF_LEVEL_FLOW, 0, 8);
     assert_int_equal(verify_bytes(file->data, file->len), FF_OK);
     for (size_t at = 0; at < file->len; at++) {
         assert_int_not_equal(verify_bytes(file->data, at), FF_OK);
@@ -122,7 +112,7 @@ static void every_changed_byte_and_every_cut_is_noticed(void **state)
 static GArray *sound_records(void)
 {
     checks_count = true;
-    g_autoptr(GByteArray) file = sound_file(FF_LEVEL_MEMORY, 0);
+    g_autoptr(GByteArray) file = model_file_new(FF_LEVEL_MEMORY, 0, RUNS);
     GArray *records = records_split(file->data, file->len);
     assert_int_equal(read_records(records, NULL), FF_OK);
     return records;
@@ -190,7 +180,7 @@ static ff_status claim_frame_size(uint32_t size, ff_error *error)
     static const uint8_t magic[] = {0x28, 0xb5, 0x2f, 0xfd};
     enum { ONE_SEGMENT_WITH_32_BIT_SIZE = 0xa0 };
     checks_count = false;
-    g_autoptr(GByteArray) file = sound_file(FF_LEVEL_FLOW, 0);
+    g_autoptr(GByteArray) file = model_file_new(FF_LEVEL_FLOW, 0, RUNS);
     uint8_t *frame = memmem(file->data, file->len, magic, sizeof magic);
     frame[sizeof magic] = ONE_SEGMENT_WITH_32_BIT_SIZE;
     memcpy(frame + sizeof magic + 1, &size, sizeof size);
