@@ -13,6 +13,9 @@
 enum {
     PAGE = 4096,
     CLOCK_PAGES = 16,
+    /* In a whole trace, an unknown byte is mostly one that nothing ever touches. A debugger reads
+     * many such, and must not wait for a search to the end. */
+    LOOK_AHEAD = 1000000,
     MOST_HOPS = 10000, /* through parents and moved mappings, for one byte */
 };
 
@@ -218,6 +221,8 @@ static moment horizon(const struct history *history, const struct recall *recall
     guint gap = count_until(timeline->gaps, recall->when);
     moment limit =
         gap < timeline->gaps->len ? g_array_index(timeline->gaps, moment, gap) - 1 : MOMENT_NEVER;
+    if (!is_partial(history))
+        limit = MIN(limit, moment_after(moment_position(recall->when) + LOOK_AHEAD));
     for (guint i = count_until(timeline->maps, recall->when); i < timeline->maps->len; i++) {
         const struct map_change *map = &g_array_index(timeline->maps, struct map_change, i);
         if (spans_overlap((struct span){map->start, map->end}, span_of(recall)))
