@@ -114,7 +114,9 @@ static void skip_routine(struct comparison *comparison, const struct flow_node *
     tracks[0].saw_wide_stack_access = comparison->routine.saw_wide_stack_access;
     tracks[1].saw_wide_stack_access = false;
     bool met = rejoin(comparison, NULL);
-    if (met && (tracks[0].saw_wide_stack_access || tracks[1].saw_wide_stack_access))
+    bool may_use_stack = !comparison->result->compared_addresses ||
+                         tracks[0].saw_wide_stack_access || tracks[1].saw_wide_stack_access;
+    if (met && may_use_stack)
         comparison->result->skipped_routines++;
     else
         report(comparison, node, difference)->stays_apart |= !met;

@@ -24,14 +24,25 @@ static size_t slot_size(const struct slot_shape *shape)
     return (size_t)shape->events_size + shape->paths_size + shape->words_size + 2 * CHANNEL_GUARD;
 }
 
-void channel_plan(struct channel_settings *settings, unsigned cores, unsigned small_slots)
+static void limit_size(uint32_t *size, uint32_t least, uint64_t most)
 {
-    const uint32_t counts[SLOT_CLASSES] = {cores * 2 + 4, small_slots};
+    most &= ~(CHANNEL_PAGE - 1);
+    if (*size > most)
+        *size = most > least ? most : least;
+}
+
+void channel_plan(struct channel_settings *settings, const uint32_t counts[SLOT_CLASSES],
+                  uint64_t largest)
+{
+    const struct slot_shape *small = &shapes[settings->level][SLOT_SMALL];
     uint32_t first = 0;
     settings->size = channel_header_size();
     for (enum slot_class class = 0; class < SLOT_CLASSES; class ++) {
         struct slot_shape *shape = &settings->shapes[class];
         *shape = shapes[settings->level][class];
+        limit_size(&shape->events_size, small->events_size, largest);
+        limit_size(&shape->paths_size, small->paths_size, largest);
+        limit_size(&shape->words_size, small->words_size, largest);
         shape->first = first;
         shape->count = counts[class];
         if (shape->count > CHANNEL_MAX_SLOTS - first)

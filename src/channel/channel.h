@@ -35,6 +35,7 @@ struct channel_settings {
     bool has_skip, has_length;
     uint64_t start_time; /* CLOCK_MONOTONIC */
     int32_t recorder_pid;
+    uint32_t most_queued; /* large slots; past that a thread waits rather than touch more memory */
     struct slot_shape shapes[SLOT_CLASSES];
     uint64_t size;
     char engine_path[PATH_MAX];
@@ -152,8 +153,10 @@ static inline size_t message_ring_size(size_t payload)
     return sizeof(struct message_header) + ((payload + 7) & ~(size_t)7);
 }
 
-/* Fills in the shapes and the size, for the settings' level. */
-void channel_plan(struct channel_settings *settings, unsigned cores, unsigned small_slots);
+/* Fills in the shapes and the size, for the settings' level. No buffer is made larger than
+ * `largest`, unless a small slot's is. */
+void channel_plan(struct channel_settings *settings, const uint32_t counts[SLOT_CLASSES],
+                  uint64_t largest);
 
 enum slot_class channel_slot_class(const struct channel_settings *settings, uint32_t slot);
 struct slot_buffers channel_slot(const struct channel_settings *settings, struct channel *channel,

@@ -72,6 +72,10 @@ static void release_slot(struct recorder *recorder, uint32_t slot)
     channel->slots[slot].events_size = 0;
     __atomic_store_n(&channel->slots[slot].owner, 0, __ATOMIC_SEQ_CST);
     __atomic_store_n(&recorder->slot_is_queued[slot], false, __ATOMIC_SEQ_CST);
+}
+
+static void wake_slot_takers(struct channel *channel)
+{
     __atomic_add_fetch(&channel->slot_releases, 1, __ATOMIC_SEQ_CST);
     futex_wake(&channel->slot_releases, INT_MAX);
 }
@@ -82,6 +86,7 @@ static bool encode_chunk_job(struct recorder *recorder, struct encoder *encoder,
     enum slot_class class = channel_slot_class(&recorder->settings, job->chunk.slot);
     release_slot(recorder, job->chunk.slot);
     __atomic_sub_fetch(&recorder->channel->queued[class], 1, __ATOMIC_SEQ_CST);
+    wake_slot_takers(recorder->channel);
     return packed && encode_packed_chunk(encoder, &job->record);
 }
 
@@ -279,4 +284,5 @@ void intake_salvage(struct recorder *recorder, uint32_t image)
         if (!is_published || !add_chunk(recorder, slot))
             release_slot(recorder, slot);
     }
+    wake_slot_takers(recorder->channel);
 }

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define MAX_WORKERS 8 /* each has buffers of its own */
+#define MAX_CORES 64
 #define MAX_WARNINGS 20
 #define FEWEST_SMALL_SLOTS 64
 
@@ -43,12 +44,16 @@ void recorder_give_up(struct recorder *recorder)
     __atomic_store_n(&recorder->channel->recorder_gave_up, 1, __ATOMIC_SEQ_CST);
 }
 
-static unsigned worker_count(void)
+static unsigned core_count(void)
 {
     cpu_set_t allowed;
-    unsigned cores =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : MAX_WORKERS;
-    return MIN(cores, MAX_WORKERS);
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? MIN(CPU_COUNT(&allowed), MAX_CORES)
+                                                               : MAX_CORES;
+}
+
+static unsigned worker_count(void)
+{
+    return MIN(core_count(), MAX_WORKERS);
 }
 
 static void choose_settings(const struct record_options *options, struct channel_settings *settings)
@@ -62,15 +67,18 @@ static void choose_settings(const struct record_options *options, struct channel
     settings->has_length = options->length;
     settings->start_time = channel_clock();
     settings->recorder_pid = getpid();
+    settings->most_queued = worker_count() + 2;
 }
 
 /* Only what is touched takes memory, but a limit on address space may still refuse it. */
 static bool attach_channel(struct recorder *recorder)
 {
+    /* The flight recorder drops whole chunks, so they must be small beside what it keeps. */
+    uint64_t largest = recorder->options->last ? recorder->options->last / 2 : UINT64_MAX;
     struct rlimit address_space = {.rlim_cur = RLIM_INFINITY};
     getrlimit(RLIMIT_AS, &address_space);
     for (unsigned small = CHANNEL_MAX_SLOTS; small >= FEWEST_SMALL_SLOTS; small /= 2) {
-        channel_plan(&recorder->settings, worker_count(), small);
+        channel_plan(&recorder->settings, (const uint32_t[]){core_count() * 2 + 4, small}, largest);
         if (small > FEWEST_SMALL_SLOTS && recorder->settings.size > address_space.rlim_cur / 8)
             continue;
         recorder->channel_id =

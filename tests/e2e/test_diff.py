@@ -158,3 +158,9 @@ def test_a_check_of_nothing_does_not_pass(pair, tmp_path):
     ]:
         done = footfall("diff", *arguments, status=2)
         assert cause in one_line(done.stderr) and done.stdout == ""
+
+
+@pytest.mark.parametrize("shift", range(1, 5))
+def test_flow_traces_on_shifted_stacks_are_equal(pair, shift):
+    traces = pair("steady", shift=shift * 5, levels=("flow", "flow"))
+    assert found_lines(diff(traces, status=0)) == []

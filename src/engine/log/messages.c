@@ -30,7 +30,8 @@ bool shares_recorder_pids(void)
     struct shmid_ds segment = {0};
     if (raw_syscall(SYS_shmctl, engine.channel_id, IPC_STAT, &segment) == 0)
         shares = segment.shm_cpid == engine.channel->settings.recorder_pid;
-    return shares && raw_syscall(SYS_getppid) != 0;
+    shares &= raw_syscall(SYS_getppid) != 0;
+    return shares;
 }
 
 static void wait_for_ring(struct channel *channel, uint32_t holder)

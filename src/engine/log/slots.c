@@ -63,10 +63,11 @@ bool slot_take(struct thread *thread)
     while (recorder_is_listening()) {
         uint32_t releases = __atomic_load_n(&channel->slot_releases, __ATOMIC_ACQUIRE);
         /* Large slots that blocked threads hold may never come back, so wait only for others. */
-        bool large_is_coming = __atomic_load_n(&channel->queued[SLOT_LARGE], __ATOMIC_ACQUIRE) > 0;
-        if (thread->log.wants_large && try_class(thread, SLOT_LARGE))
+        uint32_t coming = __atomic_load_n(&channel->queued[SLOT_LARGE], __ATOMIC_ACQUIRE);
+        if (thread->log.wants_large && coming < channel->settings.most_queued &&
+            try_class(thread, SLOT_LARGE))
             return true;
-        if (!(thread->log.wants_large && large_is_coming) &&
+        if (!(thread->log.wants_large && coming) &&
             __atomic_load_n(&channel->queued[SLOT_SMALL], __ATOMIC_RELAXED) < MAX_QUEUED_SMALL &&
             try_class(thread, SLOT_SMALL))
             return true;
