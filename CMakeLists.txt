@@ -38,9 +38,7 @@ function(footfall_folder name)
 endfunction()
 
 foreach(folder util trace channel launch engine symbols record analysis export import gdb report cli)
-    if(EXISTS ${CMAKE_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-        add_subdirectory(src/${folder})
-    endif()
+    add_subdirectory(src/${folder})
 endforeach()
 
 add_subdirectory(packaging)

@@ -33,7 +33,10 @@ install(FILES ../examples/footfall.py DESTINATION lib/python3/dist-packages)
 install(FILES ../examples/branch_predictor.c ../examples/footfall.py
     DESTINATION share/doc/footfall/examples)
 install(FILES ../LICENSE DESTINATION share/doc/footfall RENAME copyright)
-install(FILES ../README.md DESTINATION share/doc/footfall OPTIONAL)
+# D3 is compiled into the program, for the report page.
+install(FILES /usr/share/doc/libjs-d3/copyright DESTINATION share/doc/footfall
+    RENAME copyright.d3 OPTIONAL)
+install(FILES ../README.md DESTINATION share/doc/footfall)
 install(DIRECTORY ../docs DESTINATION share/doc/footfall)
 
 set(CPACK_GENERATOR DEB)
