@@ -165,14 +165,15 @@ static unsigned take_slice(struct maker *maker, struct walker *walker, unsigned 
 
 static void run_threads(struct maker *maker, unsigned threads, unsigned runs)
 {
+    /* Sized, because even an empty part of a raw chunk has an address. */
     for (unsigned i = 0; i < threads; i++)
         maker->walkers[i].thread =
             (struct model_thread){&maker->model,
                                   maker->random,
                                   i,
                                   .events = g_byte_array_new(),
-                                  .words = g_byte_array_new(),
-                                  .paths = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+                                  .words = g_byte_array_sized_new(1),
+                                  .paths = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), 1)};
     for (unsigned done = 0; done < runs;)
         done += take_slice(maker, &maker->walkers[random_below(maker->random, threads)], runs / 2);
     for (struct walker *walker = maker->walkers; walker < maker->walkers + threads; walker++) {

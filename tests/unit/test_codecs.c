@@ -9,6 +9,7 @@
 #include <cmocka.h>
 
 #define ROUNDS 20000
+#define OVERRUN 64 /* the packers write whole vectors */
 #define BYTES(text) (const uint8_t *)(text), sizeof(text) - 1
 
 static int seed(void **state)
@@ -139,6 +140,34 @@ static void words_round_trip_whatever_follows(void **state)
     }
 }
 
+static void assert_words_pack_one_by_one(GRand *random, ff_level level, size_t count)
+{
+    bool wide = level == FF_LEVEL_FULL;
+    size_t size = raw_word_size(level);
+    g_autofree uint8_t *raw = g_malloc(count * size + 1);
+    g_autofree uint8_t *expected = g_malloc((count + 1) * WORD_MAX_SIZE);
+    g_autofree uint8_t *packed = g_malloc(count * WORD_MAX_SIZE + OVERRUN);
+    uint64_t last[TALLY_SLOTS + 8] = {0};
+    uint8_t *end = expected;
+    for (size_t i = 0; i < count; i++) {
+        uint16_t slot = random_below(random, G_N_ELEMENTS(last));
+        uint64_t difference = sample(random, i), word = last[slot] += difference;
+        memcpy(mempcpy(raw + i * size, &word, size - sizeof slot), &slot, sizeof slot);
+        end = word_put(end, wide ? (int64_t)difference : sign_extend_48(difference), wide);
+    }
+    static struct packer packer;
+    struct raw_chunk chunk = {.words = raw, .word_count = count};
+    assert_int_equal(pack_words(&packer, level, &chunk, packed) - packed, end - expected);
+    assert_memory_equal(packed, expected, end - expected);
+}
+
+static void words_pack_in_groups_as_one_by_one(void **state)
+{
+    for (size_t count = 0; count <= 150; count++)
+        for (ff_level level = FF_LEVEL_MEMORY; level <= FF_LEVEL_FULL; level++)
+            assert_words_pack_one_by_one(*state, level, count < 150 ? count : ROUNDS);
+}
+
 static void block_ids_round_trip_whatever_follows(void **state)
 {
     for (unsigned round = 0; round < ROUNDS; round++) {
@@ -153,7 +182,6 @@ static void block_ids_round_trip_whatever_follows(void **state)
 
 static void assert_packers_agree(const uint32_t *paths, size_t count)
 {
-    enum { OVERRUN = 64 };
     g_autofree uint8_t *chosen = g_malloc(count * sizeof *paths + OVERRUN);
     g_autofree uint8_t *portable = g_malloc(count * sizeof *paths + OVERRUN);
     struct counts counts = {1, 2, 3, 4, 5, 6, 7}, expected = counts;
@@ -192,6 +220,7 @@ int main(void)
         cmocka_unit_test(strings_round_trip_unless_cut_or_unended),
         cmocka_unit_test(words_have_known_bytes),
         cmocka_unit_test(words_round_trip_whatever_follows),
+        cmocka_unit_test(words_pack_in_groups_as_one_by_one),
         cmocka_unit_test(block_ids_round_trip_whatever_follows),
         cmocka_unit_test(path_packers_agree_on_random_entries),
         cmocka_unit_test(path_packers_agree_on_the_largest_sums),
