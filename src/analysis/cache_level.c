@@ -4,6 +4,8 @@
 #include "util/fail.h"
 #include "util/text.h"
 
+#include <glib.h>
+
 enum { LEAST_LINE = 16, MOST_LINE = 1 << 16, MOST_WAYS = 4096, HOST_LINE = 64 };
 #define MOST_SIZE (4ULL << 30)
 

@@ -4,6 +4,7 @@
 #include "export/ctf_stream.h"
 #include "util/fail.h"
 
+#include <glib.h>
 #include <stdio.h>
 #include <unistd.h>
 

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glib.h>
 #include <unistd.h>
 
 enum { BUFFER_SIZE = 1 << 18 };

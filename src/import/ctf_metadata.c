@@ -5,6 +5,7 @@
 #include "util/fail.h"
 
 #include <errno.h>
+#include <glib.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

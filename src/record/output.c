@@ -1,6 +1,6 @@
 #include "record/output.h"
 
-#include "trace/error.h"
+#include "util/fail.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,13 +26,13 @@ static const char *expand_variable(const char *at, GString *path, ff_error *erro
 {
     const char *close = strchr(at, '}');
     if (at[1] != '{' || !close) {
-        trace_fail(error, FF_ERR_ARGUMENT, "-o: %%q must be followed by {VARIABLE}");
+        describe_failure(error, "-o: %%q must be followed by {VARIABLE}");
         return NULL;
     }
     g_autofree char *name = g_strndup(at + 2, (size_t)(close - at - 2));
     const char *value = g_getenv(name);
     if (!value) {
-        trace_fail(error, FF_ERR_ARGUMENT, "-o: the environment variable %s is not set", name);
+        describe_failure(error, "-o: the environment variable %s is not set", name);
         return NULL;
     }
     g_string_append(path, value);
@@ -98,7 +98,7 @@ bool output_open(struct output *output, char *path, uint64_t last, ff_error *err
     output->file = create(output);
     if (output->file >= 0)
         return true;
-    trace_fail(error, FF_ERR_IO, "cannot write %s: %s", path, strerror(errno));
+    describe_failure(error, "cannot write %s: %s", path, strerror(errno));
     output->is_new = false;
     output_discard(output);
     return false;

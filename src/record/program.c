@@ -1,7 +1,7 @@
 #include "record/program.h"
 
 #include "record/record.h"
-#include "trace/error.h"
+#include "util/fail.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -38,16 +38,17 @@ int program_find(char *const *argv, struct program *program, ff_error *error)
     if (result == 0 && !plan->untraced)
         return 0;
     if (result == 0)
-        trace_fail(error, FF_ERR_ARGUMENT, "cannot record %s: %s", name, plan->untraced);
+        describe_failure(error, "cannot record %s: %s", name, plan->untraced);
     else if (plan->missing)
-        trace_fail(error, FF_ERR_IO, "cannot run %s: its interpreter %s: %s%s", name, plan->missing,
-                   strerror(-result),
-                   g_str_has_suffix(plan->missing, "\r") ? " (the script has CRLF line ends)" : "");
+        describe_failure(error, "cannot run %s: its interpreter %s: %s%s", name, plan->missing,
+                         strerror(-result),
+                         g_str_has_suffix(plan->missing, "\r") ? " (the script has CRLF line ends)"
+                                                               : "");
     else if (result == -ENOEXEC)
-        trace_fail(error, FF_ERR_IO, "cannot run %s: it is neither an ELF program nor a #! script",
-                   name);
+        describe_failure(error, "cannot run %s: it is neither an ELF program nor a #! script",
+                         name);
     else
-        trace_fail(error, FF_ERR_IO, "cannot run %s: %s", name, strerror(-result));
+        describe_failure(error, "cannot run %s: %s", name, strerror(-result));
     return result == -ENOENT ? RECORD_NOT_FOUND : RECORD_CANNOT_RUN;
 }
 
@@ -58,7 +59,7 @@ int program_find_engine(char path[PATH_MAX], ff_error *error)
     g_autofree char *engine = g_canonicalize_filename(ENGINE_FROM_PROGRAM, self ? folder : NULL);
     if (g_strlcpy(path, engine, PATH_MAX) < PATH_MAX && access(path, X_OK) == 0)
         return 0;
-    trace_fail(error, FF_ERR_IO, "cannot run the engine %s: %s", engine, strerror(errno));
+    describe_failure(error, "cannot run the engine %s: %s", engine, strerror(errno));
     return RECORD_FAILED;
 }
 
@@ -72,7 +73,7 @@ int program_fork(struct program *program, const char *engine, int channel_id, co
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0 || (program->pid = fork()) < 0) {
-        trace_fail(error, FF_ERR_IO, "cannot start a process: %s", strerror(errno));
+        describe_failure(error, "cannot start a process: %s", strerror(errno));
         return RECORD_FAILED;
     }
     if (program->pid > 0) {

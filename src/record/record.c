@@ -1,7 +1,7 @@
 /* record.c: set a recording up, see it through, and say what it lacks. */
 #include "record/program.h"
 #include "record/recorder.h"
-#include "trace/error.h"
+#include "util/fail.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -97,7 +97,7 @@ static bool attach_channel(struct recorder *recorder)
 static int create_channel(struct recorder *recorder, ff_error *error)
 {
     if (!attach_channel(recorder)) {
-        trace_fail(error, FF_ERR_IO, "cannot create shared memory: %s", strerror(errno));
+        describe_failure(error, "cannot create shared memory: %s", strerror(errno));
         return RECORD_FAILED;
     }
     struct channel *channel = recorder->channel;
@@ -150,7 +150,7 @@ static bool start_file(struct recorder *recorder, struct record_result *result, 
     buffer_free(&record);
     if (!recorder->output.error)
         return true;
-    trace_fail(error, FF_ERR_IO, "cannot write %s: %s", path, strerror(recorder->output.error));
+    describe_failure(error, "cannot write %s: %s", path, strerror(recorder->output.error));
     output_discard(&recorder->output);
     return false;
 }
@@ -189,11 +189,11 @@ static int finish_file(struct recorder *recorder, struct record_result *result, 
     result->file_size = output->size;
     if (!output->error)
         return 0;
-    trace_fail(error, FF_ERR_IO,
-               "cannot write %s: %s; it holds the first %" PRIu64
-               " instructions, and the program ran on "
-               "unrecorded",
-               result->path, strerror(output->error), output->instructions);
+    describe_failure(error,
+                     "cannot write %s: %s; it holds the first %" PRIu64
+                     " instructions, and the program ran on "
+                     "unrecorded",
+                     result->path, strerror(output->error), output->instructions);
     return RECORD_FAILED;
 }
 

@@ -69,7 +69,7 @@ static ff_status load_locked(ff_trace *trace, uint32_t id, ff_error *error)
 ff_status block_load(ff_trace *trace, uint32_t id, const struct block **block, ff_error *error)
 {
     if (id >= trace->block_count)
-        return trace_fail(error, FF_ERR_CORRUPT, "%s: there is no block %" PRIu32, trace->path, id);
+        return FAIL(error, FF_ERR_CORRUPT, "%s: there is no block %" PRIu32, trace->path, id);
     if ((*block = __atomic_load_n(&trace->blocks[id], __ATOMIC_ACQUIRE)))
         return FF_OK;
     pthread_mutex_lock(&trace->lock);
@@ -144,8 +144,8 @@ ff_status block_follow(ff_trace *trace, const struct block *from, unsigned count
                              __ATOMIC_RELEASE);
         return status;
     }
-    return trace_fail(error, FF_ERR_CORRUPT, "%s: block %" PRIu32 " has no link after %u",
-                      trace->path, from->public.id, count);
+    return FAIL(error, FF_ERR_CORRUPT, "%s: block %" PRIu32 " has no link after %u", trace->path,
+                from->public.id, count);
 }
 
 uint32_t ff_trace_block_count(const ff_trace *trace)

@@ -19,10 +19,10 @@ static ff_status check_file_header(ff_trace *trace, ff_error *error)
 {
     struct stat facts;
     if (fstat(trace->file, &facts) != 0)
-        return trace_fail(error, FF_ERR_IO, "%s: %s", trace->path, strerror(errno));
+        return FAIL(error, FF_ERR_IO, "%s: %s", trace->path, strerror(errno));
     if (!S_ISREG(facts.st_mode))
-        return trace_fail(error, FF_ERR_NOT_TRACE, "%s: not a footfall trace: it is %s",
-                          trace->path, S_ISDIR(facts.st_mode) ? "a directory" : "no regular file");
+        return FAIL(error, FF_ERR_NOT_TRACE, "%s: not a footfall trace: it is %s", trace->path,
+                    S_ISDIR(facts.st_mode) ? "a directory" : "no regular file");
     trace->summary.file_size = (uint64_t)facts.st_size;
 
     struct file_header header = {.version = FORMAT_VERSION};
@@ -31,19 +31,19 @@ static ff_status check_file_header(ff_trace *trace, ff_error *error)
     if (status != FF_OK)
         return status;
     if (memcmp(header.magic, FORMAT_MAGIC, sizeof header.magic) != 0 || header.version == 0)
-        return trace_fail(error, FF_ERR_NOT_TRACE, "%s: not a footfall trace%s", trace->path,
-                          size ? "" : ": it is empty");
+        return FAIL(error, FF_ERR_NOT_TRACE, "%s: not a footfall trace%s", trace->path,
+                    size ? "" : ": it is empty");
     if (header.version > FORMAT_VERSION)
-        return trace_fail(error, FF_ERR_VERSION,
-                          "%s: format version %" PRIu32 " is newer than this footfall reads (%d)",
-                          trace->path, header.version, FORMAT_VERSION);
+        return FAIL(error, FF_ERR_VERSION,
+                    "%s: format version %" PRIu32 " is newer than this footfall reads (%d)",
+                    trace->path, header.version, FORMAT_VERSION);
     trace->summary.format_version = header.version;
     return FF_OK;
 }
 
 static ff_status damaged(ff_trace *trace, const char *what, uint64_t offset)
 {
-    return trace_fail(&trace->damage, FF_ERR_CORRUPT, "%s at byte %" PRIu64, what, offset);
+    return FAIL(&trace->damage, FF_ERR_CORRUPT, "%s at byte %" PRIu64, what, offset);
 }
 
 /* FF_ERR_CORRUPT means that the file is whole only up to `*offset`. */
@@ -109,7 +109,7 @@ static ff_status load(ff_trace *trace, const char *path, ff_error *error)
     trace->summary = (ff_summary){.incomplete = "", .host = "", .region = ""};
     trace->file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (trace->file < 0)
-        return trace_fail(error, FF_ERR_IO, "%s: %s", path, strerror(errno));
+        return FAIL(error, FF_ERR_IO, "%s: %s", path, strerror(errno));
     if (!(trace->path = strdup(path)))
         return trace_out_of_memory(error);
     ff_status status = check_file_header(trace, error);

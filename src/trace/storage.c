@@ -38,8 +38,8 @@ void *trace_allocate(ff_trace *trace, size_t size)
 
 ff_status trace_corrupt(const ff_trace *trace, ff_error *error, const char *what, uint64_t offset)
 {
-    return trace_fail(error, FF_ERR_CORRUPT, "%s: damaged at byte %" PRIu64 ": %s", trace->path,
-                      offset, what);
+    return FAIL(error, FF_ERR_CORRUPT, "%s: damaged at byte %" PRIu64 ": %s", trace->path, offset,
+                what);
 }
 
 ff_status trace_read_at(const ff_trace *trace, void *into, size_t size, uint64_t offset,
@@ -50,8 +50,8 @@ ff_status trace_read_at(const ff_trace *trace, void *into, size_t size, uint64_t
         if (got < 0 && errno == EINTR)
             continue;
         if (got <= 0)
-            return trace_fail(error, FF_ERR_IO, "%s: %s", trace->path,
-                              got ? strerror(errno) : "the file shrank while it was open");
+            return FAIL(error, FF_ERR_IO, "%s: %s", trace->path,
+                        got ? strerror(errno) : "the file shrank while it was open");
         done += (size_t)got;
     }
     return FF_OK;
@@ -86,8 +86,8 @@ ff_status trace_decompress(const ff_trace *trace, ZSTD_DCtx *decompressor, const
     if (plain >= ZSTD_CONTENTSIZE_ERROR)
         return trace_corrupt(trace, error, "not a zstd frame", offset);
     if (plain > LIMIT_BODY_SIZE)
-        return trace_fail(error, FF_ERR_LIMIT, "%s: a stream of %llu bytes is past the limit of %d",
-                          trace->path, plain, LIMIT_BODY_SIZE);
+        return FAIL(error, FF_ERR_LIMIT, "%s: a stream of %llu bytes is past the limit of %d",
+                    trace->path, plain, LIMIT_BODY_SIZE);
     if (plain > (uint64_t)size * ZSTD_BEST_RATIO)
         return trace_corrupt(trace, error, "bad zstd frame", offset);
     into->size = 0;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "trace/buffer.h"
-#include "trace/error.h"
 #include "trace/format.h"
+#include "util/fail.h"
 
 #include <pthread.h>
 #include <zstd.h>
@@ -76,6 +76,11 @@ struct ff_trace {
 
 /* Zeroed memory that lives until the trace closes. Needs the lock once the trace is open. */
 void *trace_allocate(ff_trace *trace, size_t size);
+
+static inline ff_status trace_out_of_memory(ff_error *error)
+{
+    return FAIL(error, FF_ERR_NOMEM, "out of memory");
+}
 
 ff_status trace_corrupt(const ff_trace *trace, ff_error *error, const char *what, uint64_t offset);
 

@@ -64,7 +64,7 @@ static void *verify_chunks(void *argument)
     pthread_mutex_lock(&trace->lock);
     if (status != FF_OK && shared->status == FF_OK) {
         __atomic_store_n(&shared->next_chunk, count, __ATOMIC_RELAXED);
-        shared->status = trace_fail(shared->error, status, "%s", error.text);
+        shared->status = FAIL(shared->error, status, "%s", error.text);
     }
     pthread_mutex_unlock(&trace->lock);
     return NULL;
@@ -103,6 +103,6 @@ ff_status ff_trace_verify(ff_trace *trace, unsigned threads, ff_error *error)
         pthread_join(helpers[--started], NULL);
 
     if (shared.status == FF_OK && trace->summary.damaged)
-        return trace_fail(error, FF_ERR_CORRUPT, "%s: %s", trace->path, trace->damage.text);
+        return FAIL(error, FF_ERR_CORRUPT, "%s: %s", trace->path, trace->damage.text);
     return shared.status;
 }

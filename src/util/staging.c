@@ -4,6 +4,7 @@
 #include "util/fail.h"
 
 #include <errno.h>
+#include <glib.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
