@@ -115,6 +115,7 @@ struct channel {
     struct channel_settings settings;
     pthread_mutex_t recorder_alive; /* robust, so the kernel marks it when the recorder dies */
     uint32_t recorder_gave_up;
+    uint32_t program_stops_itself;
 
     _Alignas(64) uint32_t ring_lock; /* image + 1 of the holder, plus RING_CONTENDED */
     uint32_t ring_head;

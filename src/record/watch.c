@@ -81,6 +81,27 @@ static void stop_like(int signal)
     pthread_sigmask(SIG_BLOCK, &set, NULL);
 }
 
+static bool is_terminal_stop(int signal)
+{
+    return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+/* Not if the program alone will be continued, or if processes that run on need the recorder. */
+static bool should_stop_too(const struct watch *watch, int signal)
+{
+    struct recorder *recorder = watch->recorder;
+    sigset_t pending;
+    sigpending(&pending);
+    if (watch->terminal_asked_to_stop ||
+        (is_terminal_stop(signal) && sigismember(&pending, signal)))
+        return true;
+    g_mutex_lock(&recorder->lock);
+    intake_drain(recorder);
+    bool is_alone = g_hash_table_size(recorder->watched) == 0;
+    g_mutex_unlock(&recorder->lock);
+    return is_alone && __atomic_load_n(&recorder->channel->program_stops_itself, __ATOMIC_SEQ_CST);
+}
+
 static void reap_program(struct watch *watch)
 {
     int status;
@@ -89,8 +110,7 @@ static void reap_program(struct watch *watch)
             watch->program_ended = true;
             watch->wait_status = status;
             bury(watch->recorder, watch->program, &status);
-        } else if (WSTOPSIG(status) != SIGSTOP || watch->terminal_asked_to_stop) {
-            /* After another's SIGSTOP, a SIGCONT would go to the program alone. */
+        } else if (should_stop_too(watch, WSTOPSIG(status))) {
             watch->terminal_asked_to_stop = false;
             stop_like(WSTOPSIG(status));
         }
@@ -103,7 +123,7 @@ static void take_signal(struct watch *watch, const struct signalfd_siginfo *info
     /* What the terminal sends, or the program sends its group, has reached the program too. */
     bool is_for_program = info->ssi_code <= SI_USER && (pid_t)info->ssi_pid != watch->program &&
                           (pid_t)info->ssi_pid != getpid();
-    watch->terminal_asked_to_stop |= signal == SIGTSTP;
+    watch->terminal_asked_to_stop |= is_terminal_stop(signal);
     if (signal == SIGCHLD)
         reap_program(watch);
     else if (!watch->program_ended &&

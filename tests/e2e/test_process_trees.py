@@ -125,7 +125,13 @@ def test_job_control(terminal, trace):
     assert info(trace)["complete"]
 
 
-def test_program_that_stops_itself_stops_the_job(terminal, trace):
-    terminal.type(f"{FOOTFALL} record -o {trace} -- sh -c 'kill -TSTP $$; exit 5'\n", "Stopped")
+def test_child_can_continue_a_program_that_stopped_itself(trace):
+    script = "(until grep -q ' T ' /proc/$$/stat; do :; done; kill -CONT $$) & kill -STOP $$; echo on"
+    assert record(trace, "bash", "-c", script).stdout == "on\n"
+
+
+@pytest.mark.parametrize("stop", ["TSTP", "STOP"])
+def test_program_that_stops_itself_stops_the_job(terminal, trace, stop):
+    terminal.type(f"{FOOTFALL} record -o {trace} -- sh -c 'kill -{stop} $$; exit 5'\n", "Stopped")
     terminal.type("fg\n", "instructions")
     terminal.expect_status(5)

@@ -6,6 +6,7 @@
 #include "engine/run/signals.h"
 #include "engine/run/world.h"
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 static void announce_exit(const struct process *process, int wait_status)
@@ -59,6 +60,11 @@ long emulate_exit(struct thread *thread, const uint64_t *arguments)
 
     struct process *process = thread->process;
     int status = (int)(arguments[0] & 0xff);
+    /* The kernel clears this word at some moment after the thread's last event. */
+    uint64_t tid_address = 0;
+    if (engine.level == FF_LEVEL_FULL &&
+        raw_syscall(SYS_prctl, PR_GET_TID_ADDRESS, &tid_address) == 0 && tid_address)
+        log_map(thread, tid_address, sizeof(int32_t), FF_MAP_UNKNOWN, 0);
     log_end_thread(thread);
     if (thread->tid == process->pid)
         process->leader_status = status;

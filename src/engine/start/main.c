@@ -23,6 +23,7 @@
 
 /* From the engine's own random address, far enough for both heaps to grow. */
 #define PROGRAM_DISTANCE (64ULL << 30)
+#define ENGINE_START_STACK (256ULL << 10) /* far more than it has used */
 #define HEAP_GAP_BITS                                                                              \
     0x1fff000ULL /* random bits of the engine's address, as the kernel adds some */
 
@@ -172,6 +173,7 @@ static void announce_and_start(struct thread *thread)
     for_each_mapping(thread, memory_log_contents);
     if (vdso)
         log_memory(thread, (uint64_t)vdso, vdso_size(vdso), FF_MEMORY_SNAPSHOT, 0);
+    log_map(thread, start.stack_end - stack_extent(), stack_extent(), FF_MAP_ZERO, 0);
     log_memory(thread, thread->registers[RSP], start.stack_end - thread->registers[RSP],
                FF_MEMORY_SNAPSHOT, 0);
 }
@@ -185,7 +187,7 @@ static void start_program(struct thread *thread)
     /* The engine's own start-up left traces on the stack, where a program finds zeros. */
     uint64_t untouched = PAGE_DOWN(thread->registers[RSP]);
     memset((void *)untouched, 0, thread->registers[RSP] - untouched);
-    raw_syscall(SYS_madvise, untouched - 16 * PAGE, 16 * PAGE, MADV_DONTNEED);
+    raw_syscall(SYS_madvise, untouched - ENGINE_START_STACK, ENGINE_START_STACK, MADV_DONTNEED);
 
     correct_proc_self(thread->registers[RSP]);
     announce_and_start(thread);
