@@ -36,3 +36,8 @@ file(GLOB oracle_sources CONFIGURE_DEPENDS oracle/*.c)
 add_executable(oracle ${oracle_sources})
 target_link_libraries(oracle PRIVATE ff_trace PkgConfig::GLIB ${ZYDIS_LIBRARY})
 add_dependencies(tests oracle)
+
+# scripts/fuzz links the fuzzer. Here it is only compiled, so that it is linted and cannot go stale.
+add_library(fuzz_reader OBJECT fuzz/reader.c)
+target_link_libraries(fuzz_reader PRIVATE ff_trace PkgConfig::GLIB)
+add_dependencies(tests fuzz_reader)

@@ -7,7 +7,7 @@
 
 static inline unsigned random_below(GRand *random, unsigned bound)
 {
-    return g_rand_int(random) % bound;
+    return g_rand_int_range(random, 0, (int)bound);
 }
 
 static inline bool one_in(GRand *random, unsigned count)
