@@ -58,7 +58,9 @@ struct thread_signals {
      * the engine never blocks. A si_signo of 0 marks a free place. */
     struct pending_signal pending[PENDING_FAULT_CLASSES];
     struct pending_signal fault; /* raised by the program's own instruction */
-    volatile bool dropped_trap_flag;
+    /* The program's trap flag is kept here, since the real one would trap in logging code too. */
+    bool steps_itself;
+    volatile bool has_set_trap_flag;
     bool is_stepping_unaligned;
 };
 

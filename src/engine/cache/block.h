@@ -105,6 +105,7 @@ struct block {
     uint16_t last_word_bytes; /* logged by its last instruction */
     int32_t last_stack_change;
     uint8_t variant, count, exit_count;
+    bool pushes_flags, pops_flags; /* its first instruction */
     bool is_dead, is_in_lookup;
     struct recovery recoveries[];
 };

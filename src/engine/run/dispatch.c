@@ -166,7 +166,9 @@ static uint64_t run(struct thread *thread, const struct block *block, const stru
         log->path += count;
         log->word = thread->word;
     }
-    return permit->budget ? raw_count_instructions(start, count) : 0;
+    return permit->budget || permit->variant & VARIANT_ONE_STEP
+               ? raw_count_instructions(start, count)
+               : 0;
 }
 
 static void raise_breakpoint(struct thread *thread)
@@ -236,6 +238,38 @@ static struct arrival leave(struct thread *thread, unsigned variant)
     return arrival;
 }
 
+/* After one instruction that began with the trap flag set. */
+static void finish_own_step(struct thread *thread, const struct block *block)
+{
+    uint16_t flags;
+    if (block->pops_flags)
+        thread->signals.steps_itself = false;
+    if (block->pushes_flags && guest_read(&flags, thread->registers[RSP], sizeof flags)) {
+        flags |= FLAG_TRAP;
+        guest_write(thread->registers[RSP], &flags, sizeof flags);
+        log_memory(thread, thread->registers[RSP], sizeof flags, FF_MEMORY_SNAPSHOT, 0);
+    }
+}
+
+static struct arrival run_and_leave(struct thread *thread, const struct block *block,
+                                    const struct permit *permit)
+{
+    struct thread_signals *signals = &thread->signals;
+    uint64_t instructions = run(thread, block, permit);
+    region_leave(permit, instructions);
+    bool traps = signals->steps_itself && instructions;
+    if (traps) {
+        finish_own_step(thread, block);
+        traps = !block->exit_count || block->exits[block->exit_count - 1].kind != EXIT_SYSCALL;
+    }
+    signals->steps_itself |= signals->has_set_trap_flag;
+    signals->has_set_trap_flag = false;
+    struct arrival arrival = leave(thread, permit->variant);
+    if (traps && !signals->fault.info.si_signo)
+        signals_raise_fault(thread, SIGTRAP, TRAP_TRACE, thread->pc, TRAP_DEBUG);
+    return arrival;
+}
+
 void dispatch(struct thread *thread)
 {
     for (struct arrival arrival = {0};;) {
@@ -244,6 +278,7 @@ void dispatch(struct thread *thread)
         signals_deliver(thread);
 
         struct permit permit = region_enter(thread);
+        permit.variant |= thread->signals.steps_itself ? VARIANT_ONE_STEP : 0;
         bool is_full = false;
         struct block *block = find_block(thread, permit.variant, &arrival, &is_full);
         if (!block || (thread->log.is_recording && !log_prepare_run(thread))) {
@@ -252,7 +287,6 @@ void dispatch(struct thread *thread)
                 flush_cache(thread);
             continue;
         }
-        region_leave(&permit, run(thread, block, &permit));
-        arrival = leave(thread, permit.variant);
+        arrival = run_and_leave(thread, block, &permit);
     }
 }

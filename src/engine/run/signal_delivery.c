@@ -1,6 +1,5 @@
 /* signal_delivery.c: act on the signals that the handler noted, as the kernel would have. */
 #include "engine/log/log.h"
-#include "engine/log/messages.h"
 #include "engine/run/lifetime.h"
 #include "engine/run/signals.h"
 
@@ -103,10 +102,6 @@ static void deliver_sent(struct thread *thread, struct pending_signal *signal)
 void signals_deliver(struct thread *thread)
 {
     struct thread_signals *signals = &thread->signals;
-    if (signals->dropped_trap_flag) {
-        signals->dropped_trap_flag = false;
-        message_warn("the program set the trap flag to step itself, which is not supported");
-    }
     if (!signals->fault.info.si_signo && !signals_are_waiting(thread))
         return;
     log_synchronize(thread);

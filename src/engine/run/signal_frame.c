@@ -55,7 +55,8 @@ static struct frame describe_thread(const struct thread *thread,
         registers[context_slot[reg]] = (greg_t)thread->registers[reg];
     bool is_fault = signal == &thread->signals.fault && signal->info.si_signo != SIGTRAP;
     registers[REG_RIP] = (greg_t)thread->pc;
-    registers[REG_EFL] = (greg_t)(thread->flags | (is_fault ? FLAG_RESUME : 0));
+    registers[REG_EFL] = (greg_t)(thread->flags | (is_fault ? FLAG_RESUME : 0) |
+                                  (thread->signals.steps_itself ? FLAG_TRAP : 0));
     registers[REG_CSGSFS] = USER_SEGMENTS;
     registers[REG_ERR] = (greg_t)signal->error;
     registers[REG_TRAPNO] = (greg_t)signal->trap;
@@ -101,6 +102,7 @@ bool signal_frame_push(struct thread *thread, const struct pending_signal *signa
     thread->registers[RSP] = address;
     thread->pc = action->handler;
     thread->flags &= ~(uint64_t)FLAG_DIRECTION;
+    thread->signals.steps_itself = false;
     cpu_reset_vectors(thread->vectors);
     thread->log.needs_state = true;
     return true;
@@ -134,7 +136,7 @@ bool signal_frame_pop(struct thread *thread)
     thread->pc = (uint64_t)registers[REG_RIP];
     thread->flags = (thread->flags & ~(uint64_t)FLAGS_CHANGEABLE) |
                     ((uint64_t)registers[REG_EFL] & FLAGS_CHANGEABLE);
-    thread->signals.dropped_trap_flag |= (registers[REG_EFL] & FLAG_TRAP) != 0;
+    thread->signals.steps_itself = registers[REG_EFL] & FLAG_TRAP;
     thread->signals.mask = frame.mask & ~UNBLOCKABLE_SIGNALS;
     signals_set_alternate_stack(thread, frame.stack);
     signals_apply_mask(thread);

@@ -159,7 +159,8 @@ static void take_fault(struct thread *thread, const siginfo_t *info, greg_t *con
         context[REG_RIP] = (greg_t)legacy_syscall_end;
     } else if (info->si_signo == SIGTRAP) {
         context[REG_EFL] &= ~(greg_t)FLAG_TRAP;
-        thread->signals.dropped_trap_flag = true;
+        thread->signals.has_set_trap_flag = true;
+        call_thread_back(thread, context);
     } else if (!block) {
         engine_fail("the engine crashed: signal %d at %#llx, address %p, near the program's %#lx",
                     info->si_signo, pc, info->si_addr, thread->pc);

@@ -126,7 +126,11 @@ static void classify_other(struct instruction *instruction)
     } else if (mnemonic == ZYDIS_MNEMONIC_PAUSE && engine.level == FF_LEVEL_FULL) {
         leave_to_engine(instruction, EXIT_YIELD);
     } else {
-        instruction->ends_block = instruction_varies(instruction) ||
+        instruction->pushes_flags =
+            mnemonic == ZYDIS_MNEMONIC_PUSHFQ || mnemonic == ZYDIS_MNEMONIC_PUSHF;
+        instruction->pops_flags =
+            mnemonic == ZYDIS_MNEMONIC_POPFQ || mnemonic == ZYDIS_MNEMONIC_POPF;
+        instruction->ends_block = instruction_varies(instruction) || instruction->pops_flags ||
                                   mnemonic == ZYDIS_MNEMONIC_UD2 || mnemonic == ZYDIS_MNEMONIC_HLT;
     }
 }

@@ -23,6 +23,7 @@ struct instruction {
     enum control control;
     ff_instruction_kind kind;
     enum exit_kind exit; /* if it is the block's last */
+    bool pushes_flags, pops_flags;
     bool ends_block, does_nothing, is_undescribed;
     uint16_t used, written; /* general registers, as bits */
     uint16_t written_xmm;

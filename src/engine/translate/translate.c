@@ -125,6 +125,8 @@ static struct block *new_block(const struct stretch *code, uint64_t pc, unsigned
     block->pc = pc;
     block->size = code->size;
     block->variant = variant;
+    block->pushes_flags = code->instructions[0].pushes_flags;
+    block->pops_flags = code->instructions[0].pops_flags;
     return block;
 }
 
