@@ -91,6 +91,8 @@ struct message_mapping {
     uint64_t device, inode;
 };
 
+#define ENTRY_IS_RESOLVER (1ULL << 63) /* of an ifunc: it returns the entry point */
+
 struct mapping_reply {
     uint32_t is_selected_module, entry_count;
     uint64_t entries[CHANNEL_MAX_ENTRY_POINTS]; /* of the selected function */

@@ -68,8 +68,12 @@ static void find_entry_points(struct module *module, const char *function)
     read_facts(module);
     for (size_t i = 0; i < module->facts.symbol_count; i++) {
         const ff_symbol *symbol = &module->facts.symbols[i];
-        if (symbol->kind == FF_SYMBOL_FUNCTION && symbol_name_matches(symbol->name, function))
-            g_array_append_val(module->entry_points, symbol->address);
+        if (symbol->kind != FF_SYMBOL_FUNCTION || !symbol_name_matches(symbol->name, function))
+            continue;
+        uint64_t entry =
+            symbol->address |
+            (elf_facts_is_resolver(&module->facts, symbol->address) ? ENTRY_IS_RESOLVER : 0);
+        g_array_append_val(module->entry_points, entry);
     }
 }
 
@@ -133,9 +137,10 @@ static void reply(struct recorder *recorder, const struct module *module, const 
     bool is_selected = wanted && module_matches(&(ff_module){.path = module->path}, wanted);
     uint32_t count = 0;
     for (unsigned i = 0; i < module->entry_points->len && count < CHANNEL_MAX_ENTRY_POINTS; i++) {
-        uint64_t address = g_array_index(module->entry_points, uint64_t, i) + mapping->bias;
+        uint64_t entry = g_array_index(module->entry_points, uint64_t, i);
+        uint64_t address = (entry & ~ENTRY_IS_RESOLVER) + mapping->bias;
         if (address >= mapping->start && address < mapping->end)
-            reply->entries[count++] = address;
+            reply->entries[count++] = address | (entry & ENTRY_IS_RESOLVER);
     }
     if (count == CHANNEL_MAX_ENTRY_POINTS)
         recorder_warn(recorder, "--function: only the first %d matches in %s are recorded",

@@ -190,6 +190,7 @@ static bool extract(Elf *elf, const char *path, struct elf_facts *facts)
     if (!debug.elf || !add_table(debug.elf, SHT_SYMTAB, resolvers, candidates))
         add_table(elf, SHT_DYNSYM, resolvers, candidates);
     candidates_from_plt(elf, resolvers, candidates);
+    facts->resolvers = g_steal_pointer(&resolvers);
     candidates_from_eh_frame(elf, candidates);
     settle(candidates, facts);
     elf_file_close(&debug);
@@ -207,8 +208,15 @@ bool elf_facts_from_memory(const void *image, size_t size, struct elf_facts *fac
     return extract(elf_from_memory(image, size), NULL, facts);
 }
 
+bool elf_facts_is_resolver(const struct elf_facts *facts, uint64_t address)
+{
+    return facts->resolvers && g_hash_table_contains(facts->resolvers, GSIZE_TO_POINTER(address));
+}
+
 void elf_facts_free(struct elf_facts *facts)
 {
+    if (facts->resolvers)
+        g_hash_table_unref(facts->resolvers);
     g_free(facts->symbols);
     if (facts->storage)
         g_string_chunk_free(facts->storage);

@@ -167,3 +167,9 @@ def test_flight_recorder_keeps_the_moments_before_a_crash(level, trace):
         assert kept > 5 * stores
     else:
         assert limit / 4 < trace.stat().st_size < limit * 1.25 and kept < 5 * stores
+
+
+@pytest.mark.parametrize("linking", ["-pie", "-static"])
+def test_an_ifunc_selects_what_it_resolves_to(trace, linking):
+    record(trace, guest("ifunc_region.c", linking), flags=("--function", "dispatched"))
+    assert info(trace)["instructions"] == 7 * 2

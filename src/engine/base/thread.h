@@ -114,7 +114,7 @@ struct thread {
     bool was_kicked;
     bool has_turn, is_freed_by_parent;
     uint64_t clone_flags, child_tid; /* of the call that made it */
-    bool in_function, function_on_alternate_stack;
+    bool in_function, in_resolver, function_on_alternate_stack;
     struct thread *next;
     struct thread_log log;
     struct thread_signals signals;

@@ -73,7 +73,7 @@ void code_map_remove(uint64_t start, uint64_t end)
     memmove(ranges + first, ranges + last, (range_count - last) * sizeof *ranges);
     range_count -= last - first;
     for (size_t i = 0; i < entry_point_count; i++)
-        if (entry_points[i] >= start && entry_points[i] < end)
+        if ((entry_points[i] & ~ENTRY_IS_RESOLVER) - start < end - start)
             entry_points[i] = 0;
 }
 
@@ -130,21 +130,25 @@ bool code_map_window(uint64_t pc, size_t size, struct code_window *window)
     return true;
 }
 
-void code_map_add_entry_point(uint64_t address)
+void code_map_add_entry_point(uint64_t entry)
 {
+    uint64_t address = entry & ~ENTRY_IS_RESOLVER;
+    if (!address || code_map_entry_point(address))
+        return;
+    code_map_drop_blocks(address, address + 1); /* they would run past it unseen */
     size_t i = 0;
     while (i < entry_point_count && entry_points[i])
         i++;
     if (i == MAX_ENTRY_POINTS)
         engine_fail("--function matches more than %d functions", MAX_ENTRY_POINTS);
-    entry_points[i] = address;
+    entry_points[i] = entry;
     entry_point_count += i == entry_point_count;
 }
 
-bool code_map_is_entry_point(uint64_t address)
+uint64_t code_map_entry_point(uint64_t address)
 {
     for (size_t i = 0; i < entry_point_count; i++)
-        if (entry_points[i] == address)
-            return address != 0;
-    return false;
+        if ((entry_points[i] & ~ENTRY_IS_RESOLVER) == address)
+            return entry_points[i];
+    return 0;
 }

@@ -32,6 +32,7 @@ struct code_window {
 /* Describes up to `size` bytes from `pc`. False if `pc` is not executable. */
 bool code_map_window(uint64_t pc, size_t size, struct code_window *window);
 
-/* The entry points of --function. The test needs no lock. */
-void code_map_add_entry_point(uint64_t address);
-bool code_map_is_entry_point(uint64_t address);
+/* The entry points of --function, each perhaps with ENTRY_IS_RESOLVER. */
+void code_map_add_entry_point(uint64_t entry);
+/* 0 if there is none at the address. Needs no lock. */
+uint64_t code_map_entry_point(uint64_t address);

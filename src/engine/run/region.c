@@ -20,11 +20,20 @@ static void follow_function(struct thread *thread)
         thread->in_function = on_alternate;
     else if (thread->in_function && stack > entered_at && stack - entered_at < OTHER_STACK_DISTANCE)
         thread->in_function = false;
-    if (!thread->in_function && code_map_is_entry_point(thread->pc)) {
+    if (thread->in_function)
+        return;
+    if (thread->in_resolver) {
+        lock_acquire(&cache_lock);
+        code_map_add_entry_point(thread->registers[RAX]);
+        lock_release(&cache_lock);
+    }
+    uint64_t entry = code_map_entry_point(thread->pc);
+    thread->in_resolver = entry & ENTRY_IS_RESOLVER;
+    if (entry) {
         thread->in_function = true;
         thread->function_on_alternate_stack = on_alternate;
         thread->not_region_stack = ~stack;
-        engine.channel->function_was_entered = true;
+        engine.channel->function_was_entered |= !thread->in_resolver;
     }
 }
 
@@ -86,7 +95,7 @@ static struct permit decide(struct thread *thread)
     if (settings->by_function) {
         follow_function(thread);
         permit.variant |= thread->in_function ? VARIANT_IN_FUNCTION : 0;
-        selected &= thread->in_function;
+        selected &= thread->in_function && !thread->in_resolver;
     }
     if (settings->by_module) {
         permit.variant |= in_selected_module(thread->pc) ? VARIANT_IN_MODULE : 0;

@@ -51,7 +51,7 @@ static bool may_go_on(const struct stretch *code, uint64_t pc, unsigned variant)
     return !last->ends_block && !(variant & VARIANT_ONE_STEP) &&
            code->count < BLOCK_MAX_INSTRUCTIONS && pc < code->window.range_end &&
            !(code->window.can_change && stores(last)) &&
-           (variant & VARIANT_IN_FUNCTION || !code_map_is_entry_point(pc));
+           (variant & VARIANT_IN_FUNCTION || !code_map_entry_point(pc));
 }
 
 /* A block that ends with a conditional branch logs more, so it stops before one instead. */
