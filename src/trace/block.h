@@ -41,12 +41,14 @@ struct stop {
 
 struct block {
     ff_block public;
+    uint64_t calls[2]; /* bit N is set if a run of N instructions ends in a call */
     const uint16_t *slots;
     const struct site *sites;
     const struct derivation *derivations;
     const struct assignment *assignments;
     const struct site_detail *details;
-    struct stop stops[]; /* for 0 to public.count instructions */
+    const struct term *terms; /* see stride.h */
+    struct stop *stops;       /* for 0 to public.count instructions */
 };
 
 /* Needs the trace's lock. Returns FF_ERR_CORRUPT or FF_ERR_NOMEM, without a message. */

@@ -1,6 +1,9 @@
 /* block_compile.c: check one block description and build its tables. */
 #include "trace/block.h"
 #include "trace/bytes.h"
+#include "trace/stride.h"
+
+#include <stdlib.h>
 
 struct draft {
     struct parser parser;
@@ -131,14 +134,44 @@ static bool add_step(struct draft *draft, uint8_t tag)
     }
 }
 
-static const void *place(uint8_t **room, const void *table, size_t size)
+static void *place(uint8_t **room, const void *table, size_t size)
 {
     uint8_t *start = *room;
     *room += (size + 7) & ~(size_t)7;
     return memcpy(start, table, size);
 }
 
-/* One allocation, with what every run touches first. */
+static void mark_calls(struct block *block)
+{
+    for (unsigned count = 1; count <= block->public.count; count++) {
+        unsigned kind = block->public.instructions[count - 1].kind;
+        if (kind == FF_INSTRUCTION_CALL || kind == FF_INSTRUCTION_CALL_INDIRECT)
+            block->calls[count / 64] |= 1ULL << count % 64;
+    }
+}
+
+/* Below level full most runs touch only the strides and templates. The other tables then stay out
+ * of the trace's pool, so that fewer pages hold the blocks. */
+static struct block *allocate(ff_trace *trace, const struct draft *draft, size_t tables_size,
+                              uint8_t **tables)
+{
+    if (draft->level == FF_LEVEL_FULL) {
+        struct block *block = trace_allocate(trace, sizeof *block + tables_size);
+        *tables = block ? (uint8_t *)(block + 1) : NULL;
+        return block;
+    }
+    *tables = calloc(1, tables_size);
+    if (!*tables || !buffer_append(&trace->allocations, tables, sizeof *tables)) {
+        free(*tables);
+        return NULL;
+    }
+    struct stride *strides =
+        trace_allocate(trace, draft->count * sizeof *strides + sizeof(struct block) +
+                                  templates_size(draft->at.sites));
+    return strides ? (struct block *)(strides + draft->count) : NULL;
+}
+
+/* The tables that every run touches come first. */
 static struct block *build(ff_trace *trace, const struct draft *draft)
 {
     const struct stop *all = &draft->at;
@@ -149,13 +182,15 @@ static struct block *build(ff_trace *trace, const struct draft *draft)
     size_t details = all->sites * sizeof(struct site_detail);
     size_t instructions = draft->count * sizeof(ff_instruction);
     size_t alignment = 24;
-    struct block *block =
-        trace_allocate(trace, sizeof *block + stops + slots + sites + derivations + assignments +
-                                  details + instructions + alignment);
+    size_t terms = draft->level == FF_LEVEL_FULL ? 0 : terms_size(draft->sites, all->sites);
+    uint8_t *room;
+    struct block *block = allocate(trace, draft,
+                                   stops + slots + sites + derivations + assignments + details +
+                                       instructions + terms + alignment,
+                                   &room);
     if (!block)
         return NULL;
-    uint8_t *room = (uint8_t *)block->stops;
-    place(&room, draft->stops, stops);
+    block->stops = place(&room, draft->stops, stops);
     block->slots = place(&room, draft->slots, slots);
     block->sites = place(&room, draft->sites, sites);
     block->derivations = place(&room, draft->derivations, derivations);
@@ -163,6 +198,9 @@ static struct block *build(ff_trace *trace, const struct draft *draft)
     block->details = place(&room, draft->details, details);
     block->public.instructions = place(&room, draft->instructions, instructions);
     block->public.count = draft->count;
+    mark_calls(block);
+    if (draft->level != FF_LEVEL_FULL)
+        strides_compile(block, (struct term *)room);
     return block;
 }
 

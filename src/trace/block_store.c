@@ -1,6 +1,7 @@
 /* block_store.c: find blocks and their links, loading each record when it is first needed. */
 #include "trace/block.h"
 #include "trace/bytes.h"
+#include "trace/stride.h"
 
 #include <inttypes.h>
 
@@ -128,6 +129,14 @@ ff_status block_load_links(ff_trace *trace, ff_error *error)
     return status;
 }
 
+static void remember_link(const ff_trace *trace, struct block *from, unsigned count,
+                          const struct block *to)
+{
+    __atomic_store_n(&from->stops[count].next, to, __ATOMIC_RELEASE);
+    if (trace->summary.level != FF_LEVEL_FULL)
+        __atomic_store_n(&block_stride(from, count)->next, to, __ATOMIC_RELEASE);
+}
+
 ff_status block_follow(ff_trace *trace, const struct block *from, unsigned count,
                        const struct block **block, ff_error *error)
 {
@@ -140,8 +149,7 @@ ff_status block_follow(ff_trace *trace, const struct block *from, unsigned count
             continue;
         status = block_load(trace, links[i - 1].target, block, error);
         if (status == FF_OK)
-            __atomic_store_n(&trace->blocks[from->public.id]->stops[count].next, *block,
-                             __ATOMIC_RELEASE);
+            remember_link(trace, trace->blocks[from->public.id], count, *block);
         return status;
     }
     return FAIL(error, FF_ERR_CORRUPT, "%s: block %" PRIu32 " has no link after %u", trace->path,

@@ -1,8 +1,10 @@
-/* decode_runs.c: follow the path stream through the blocks. Reading spends its time here. */
+/* decode_runs.c: follow the path stream through the blocks. */
 #include "trace/decoder.h"
 #include "trace/raw.h"
 #include "trace/vector.h"
 #include "trace/words.h"
+
+#define AFTER_SWEEP FF_MAX_BLOCK_INSTRUCTIONS /* the least that any run fits in */
 
 enum detail { NOTHING, RUNS, ACCESSES };
 
@@ -60,11 +62,8 @@ SPECIALISED uint64_t decode_quickly(struct decoder *decoder, uint64_t limit, str
            word <= words_end) {
         const uint8_t *after = path;
         if (*after & PATH_IS_ID) {
-            uint32_t entry;
-            memcpy(&entry, after, sizeof entry);
-            uint32_t id = path_entry_id(entry);
+            uint32_t id = take_block_id(&after);
             block = id < block_count ? __atomic_load_n(&blocks[id], __ATOMIC_ACQUIRE) : NULL;
-            after += path_entry_size(*after);
         }
         unsigned count = *after; /* 0 in the padding after the stream */
         if (!block || count - 1 >= block->public.count || count > left)
@@ -123,20 +122,34 @@ FOR_VECTOR_CPU static uint64_t decode_on_vector_cpu(struct decoder *decoder, uin
     return choose_loop(decoder, limit, output, detail);
 }
 
-static uint64_t decode_quickly_as(struct decoder *decoder, uint64_t limit, struct output *output,
+static uint64_t decode_one_by_one(struct decoder *decoder, uint64_t limit, struct output *output,
                                   enum detail detail)
 {
     return is_vector_cpu() ? decode_on_vector_cpu(decoder, limit, output, detail)
                            : choose_loop(decoder, limit, output, detail);
 }
 
+/* Sweeps as far as it can. What ends a sweep tends to come again soon, and a short sweep is slow,
+ * so the next few runs are taken one by one. */
+static uint64_t decode_quickly_as(struct decoder *decoder, uint64_t limit, struct output *output,
+                                  enum detail detail)
+{
+    if (decoder->trace->summary.level == FF_LEVEL_FULL)
+        return decode_one_by_one(decoder, limit, output, detail);
+    size_t run_count = output->run_count;
+    uint64_t taken = decoder_sweep(decoder, limit, output, detail == ACCESSES);
+    if (detail == NOTHING)
+        output->run_count = run_count;
+    uint64_t left = limit - taken;
+    return taken +
+           decode_one_by_one(decoder, left < AFTER_SWEEP ? left : AFTER_SWEEP, output, detail);
+}
+
 static ff_status find_next_block(struct decoder *decoder, ff_error *error)
 {
     while (*decoder->path & PATH_IS_ID) {
-        uint32_t entry;
-        memcpy(&entry, decoder->path, sizeof entry);
-        decoder->path += path_entry_size(*decoder->path);
-        ff_status status = block_load(decoder->trace, path_entry_id(entry), &decoder->next, error);
+        uint32_t id = take_block_id(&decoder->path);
+        ff_status status = block_load(decoder->trace, id, &decoder->next, error);
         if (status != FF_OK)
             return status;
     }

@@ -3,6 +3,7 @@
 
 #include "trace/block.h"
 #include "trace/bytes.h"
+#include "trace/raw.h"
 
 /* A batch ends once it passes one of these; its arrays have room for one more block. */
 enum {
@@ -72,11 +73,33 @@ ff_status decoder_event(struct decoder *decoder, ff_event *event, ff_error *erro
 ff_status decoder_runs(struct decoder *decoder, uint64_t skip, uint64_t count,
                        struct output *output, uint64_t *decoded, ff_error *error);
 
+/* The fastest path of decoder_runs, below level full: adds whole, ordinary runs (see stride.h) of
+ * up to `limit` instructions in all, and returns how many that was. */
+uint64_t decoder_sweep(struct decoder *decoder, uint64_t limit, struct output *output,
+                       bool with_accesses);
+
 /* The slow path of decoder_runs: instructions `first` to `end` of a run whose values are known. */
 void output_add_run(struct output *output, const struct block *block, unsigned first, unsigned end,
                     const uint64_t *values);
 /* Adds as many of the repetition's accesses as fit to the last run. */
 void output_add_repetition(struct output *output);
+
+/* Reads a path entry that has PATH_IS_ID. Branching on the size beats computing it. */
+static inline uint32_t take_block_id(const uint8_t **path)
+{
+    uint32_t entry;
+    memcpy(&entry, *path, sizeof entry);
+    if (!(entry & 64)) {
+        *path += 2;
+        return (entry & 63) | (entry >> 2 & 0x3fc0);
+    }
+    if (!(entry & 32)) {
+        *path += 3;
+        return (entry & 31) | (entry >> 3 & 0x1fffe0);
+    }
+    *path += 4;
+    return path_entry_id(entry);
+}
 
 static inline uint64_t formula_value(const struct formula *formula, const uint64_t *values)
 {

@@ -13,19 +13,37 @@ struct verification {
     ff_error *error;
 };
 
+/* Adds up whole accesses as vectors, and looks only at the lane with the kind. */
+static void count_accesses(const ff_batch *batch, struct counts *counts)
+{
+    typedef uint16_t lanes __attribute__((vector_size(sizeof(ff_access))));
+    lanes stores = {0}, modifies = {0}; /* a batch cannot fill 16 bits */
+#pragma GCC unroll 4
+    for (size_t i = 0; i < batch->access_count; i++) {
+        lanes access;
+        memcpy(&access, &batch->accesses[i], sizeof access);
+        stores += access & FF_STORE;
+        modifies += access / FF_MODIFY;
+    }
+    size_t kind = offsetof(ff_access, kind) / sizeof(uint16_t);
+    counts->loads += batch->access_count - stores[kind] - modifies[kind];
+    counts->stores += stores[kind];
+    counts->modifies += modifies[kind];
+}
+
+static uint64_t count_calls(const ff_batch *batch)
+{
+    uint64_t calls = 0;
+    for (const ff_run *run = batch->runs; run < batch->runs + batch->run_count; run++)
+        calls += ((const struct block *)run->block)->calls[run->count / 64] >> run->count % 64 & 1;
+    return calls;
+}
+
 static void count_batch(const ff_batch *batch, struct counts *counts)
 {
-    uint64_t kinds = 0; /* 20 bits each, which a batch cannot fill */
-    for (size_t i = 0; i < batch->access_count; i++)
-        kinds += 1ULL << 20 * batch->accesses[i].kind;
-    counts->loads += kinds & 0xfffff;
-    counts->stores += kinds >> 20 & 0xfffff;
-    counts->modifies += kinds >> 40;
+    count_accesses(batch, counts);
     counts->instructions += batch->instruction_count;
-    for (const ff_run *run = batch->runs; run < batch->runs + batch->run_count; run++) {
-        unsigned last = run->count ? run->block->instructions[run->count - 1].kind : 0;
-        counts->calls += last == FF_INSTRUCTION_CALL || last == FF_INSTRUCTION_CALL_INDIRECT;
-    }
+    counts->calls += count_calls(batch);
     counts->syscalls += batch->event && batch->event->type == FF_EVENT_SYSCALL;
     counts->signals += batch->event && batch->event->type == FF_EVENT_SIGNAL;
 }

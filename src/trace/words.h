@@ -31,7 +31,13 @@ static inline int64_t word_get(const uint8_t **in, bool wide)
         *in += 9;
         return unzigzag(value);
     }
-    unsigned extra = __builtin_ctzll(value | 128);
+    if (__builtin_expect(!(uint8_t)value, 0)) {
+        *in += 8;
+        return unzigzag(value >> 8);
+    }
+    static const uint64_t masks[] = {~0ULL >> 56, ~0ULL >> 48, ~0ULL >> 40, ~0ULL >> 32,
+                                     ~0ULL >> 24, ~0ULL >> 16, ~0ULL >> 8,  ~0ULL};
+    size_t extra = (unsigned)__builtin_ctzll(value);
     *in += extra + 1;
-    return unzigzag((value & (~0ULL >> (56 - extra * 8))) >> (extra + 1));
+    return unzigzag((value & masks[extra]) >> extra >> 1);
 }
