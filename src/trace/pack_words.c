@@ -92,7 +92,7 @@ SPECIALISED void predict_quad(uint64_t *last, const __m256i_u *raw, struct quad 
 FOR_VECTOR_CPU SPECIALISED __m256i marked_zigzags(__m256i differences)
 {
     __m256i top = _mm256_slli_epi64(differences, 16);
-    __m256i folded = (top + top) ^ _mm256_cmpgt_epi64(_mm256_setzero_si256(), top);
+    __m256i folded = _mm256_add_epi64(top, top) ^ _mm256_cmpgt_epi64(_mm256_setzero_si256(), top);
     return _mm256_srli_epi64(folded, 15) | 1;
 }
 
@@ -126,7 +126,7 @@ FOR_VECTOR_CPU SPECIALISED void measure_quad(struct counts *counts, const __m256
         memcpy(&word, (const uint8_t *)raw + sizeof word * __builtin_ctz(left), sizeof word);
         tally(counts, word >> 48, word);
     }
-    quad->words = marked_zigzags(words - quad->words);
+    quad->words = marked_zigzags(_mm256_sub_epi64(words, quad->words));
     quad->extras = extra_bytes(quad->words);
 }
 
