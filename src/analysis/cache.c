@@ -126,8 +126,9 @@ static struct miss fetch_miss(const struct simulation *simulation, const ff_batc
     const struct instruction_uses *uses =
         g_array_index(simulation->tallies, struct block_tally *, use.origin)->uses;
     uint64_t start = (use.line ^ simulation->space) << simulation->instructions.line_bits;
-    unsigned index = batch->runs[use.origin].first;
-    while (uses[index + 1].end_address <= start)
+    const ff_run *run = &batch->runs[use.origin];
+    unsigned index = run->first;
+    while (index + 1 < (unsigned)run->first + run->count && uses[index + 1].end_address <= start)
         index++;
     uint64_t address = uses[index].end_address;
     return (struct miss){address, uses[index + 1].end_address - address, use.origin, index,
