@@ -77,6 +77,17 @@ static uint64_t auxv_value(uint64_t type, uint64_t engines, uint64_t name)
     }
 }
 
+/* The last environment string is the handover, and the engine's own path follows it. */
+static void erase_engine_strings(const char *name)
+{
+    char *engine_name = (char *)getauxval(AT_EXECFN), *end = engine_name + strlen(engine_name);
+    const char *last = start.envc ? start.envp[start.envc - 1] : start.argv[start.argc - 1];
+    char *handover = (char *)last + strlen(last) + 1;
+    start.stack_end = PAGE_UP(end);
+    start.handover.name = name;
+    memset(handover, 0, (size_t)(end - handover));
+}
+
 /* Below the kernel's vectors: the program's name, then argc, argv, envp and auxv. */
 static uint64_t build_stack(void)
 {
@@ -95,8 +106,7 @@ static uint64_t build_stack(void)
         start.auxv[i] = kernels[i];
         start.auxv[i + 1] = auxv_value(kernels[i], kernels[i + 1], (uint64_t)name);
     }
-    const char *engine_name = (const char *)getauxval(AT_EXECFN);
-    start.stack_end = PAGE_UP(engine_name + strlen(engine_name));
+    erase_engine_strings(name);
     return (uint64_t)stack;
 }
 
