@@ -93,8 +93,7 @@ static void shape_gather(const struct instruction *instruction, const ZydisDecod
 /* Whether AVX-512 leaves the memory of inactive lanes alone. */
 static bool suppresses_inactive_lanes(const ZydisDecodedInstruction *decoded)
 {
-    if (decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX || !decoded->raw.evex.aaa ||
-        decoded->avx.broadcast.mode != ZYDIS_BROADCAST_MODE_INVALID)
+    if (decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX || !decoded->raw.evex.aaa)
         return false;
     switch (decoded->meta.exception_class) {
     case ZYDIS_EXCEPTION_CLASS_E1:
@@ -109,6 +108,24 @@ static bool suppresses_inactive_lanes(const ZydisDecodedInstruction *decoded)
     default:
         return false;
     }
+}
+
+static void shape_masked(const ZydisDecodedInstruction *decoded, unsigned element_size,
+                         struct operand *operand)
+{
+    static const uint8_t copies[ZYDIS_BROADCAST_MODE_MAX_VALUE + 1] = {
+        [ZYDIS_BROADCAST_MODE_1_TO_2] = 2,   [ZYDIS_BROADCAST_MODE_1_TO_4] = 4,
+        [ZYDIS_BROADCAST_MODE_1_TO_8] = 8,   [ZYDIS_BROADCAST_MODE_1_TO_16] = 16,
+        [ZYDIS_BROADCAST_MODE_1_TO_32] = 32, [ZYDIS_BROADCAST_MODE_1_TO_64] = 64,
+        [ZYDIS_BROADCAST_MODE_2_TO_4] = 4,   [ZYDIS_BROADCAST_MODE_2_TO_8] = 8,
+        [ZYDIS_BROADCAST_MODE_2_TO_16] = 16, [ZYDIS_BROADCAST_MODE_4_TO_8] = 8,
+        [ZYDIS_BROADCAST_MODE_4_TO_16] = 16, [ZYDIS_BROADCAST_MODE_8_TO_16] = 16,
+    };
+    operand->copies = copies[decoded->avx.broadcast.mode];
+    set_lanes(operand, operand->copies ? operand->size : element_size, decoded->avx.mask.reg);
+    ZydisInstructionCategory category = decoded->meta.category;
+    if (category == ZYDIS_CATEGORY_COMPRESS || category == ZYDIS_CATEGORY_EXPAND)
+        operand->shape = SHAPE_PACKED_LANES;
 }
 
 static void shape_by_mnemonic(const struct instruction *instruction, struct operand *operand)
@@ -156,9 +173,7 @@ static void find_shape(const struct instruction *instruction, const ZydisDecoded
                    (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) {
         operand->shape = SHAPE_REPEAT;
     } else if (suppresses_inactive_lanes(decoded) && argument->element_size >= 8) {
-        set_lanes(operand, argument->element_size / 8, decoded->avx.mask.reg);
-        if (category == ZYDIS_CATEGORY_COMPRESS || category == ZYDIS_CATEGORY_EXPAND)
-            operand->shape = SHAPE_PACKED_LANES;
+        shape_masked(decoded, argument->element_size / 8, operand);
     } else {
         shape_by_mnemonic(instruction, operand);
     }

@@ -44,20 +44,30 @@ static unsigned register_size(ZydisRegister reg)
     return ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, reg) / 8;
 }
 
-/* kmov, movmsk or pmovmskb mask, scratch; pext %gs:temporary, scratch, scratch */
+/* movl $mask, %gs:temporary; pext %gs:temporary, low, low */
+static void keep_low_bits(struct translation *t, ZydisEncoderOperand low, unsigned count)
+{
+    emit_set_field(&t->at, FIELD(temporary), (1U << count) - 1);
+    ENCODE(t, ZYDIS_MNEMONIC_PEXT, low, low, field_argument(FIELD(temporary), 4));
+}
+
+/* kmov, movmsk or pmovmskb mask, scratch; keep the bits that have lanes
+ * For a broadcast then: pext scratch, scratch, scratch; keep the lowest bit */
 static enum reg read_mask(struct translation *t, const struct operand *operand)
 {
+    unsigned lanes = operand->copies ? operand->copies : operand->lanes;
     enum reg scratch = scratch_borrow(t);
     ZydisEncoderOperand low = register_argument(ZYDIS_REGISTER_EAX + scratch);
+    ZydisEncoderOperand whole = register_argument(ZYDIS_REGISTER_RAX + scratch);
     ZydisEncoderOperand mask = register_argument(operand->mask);
     unsigned bits = register_size(operand->mask) / operand->size;
     if (ZydisRegisterGetClass(operand->mask) == ZYDIS_REGCLASS_MASK) {
-        bits = operand->lanes > 16 ? operand->lanes : 16;
+        bits = lanes > 16 ? lanes : 16;
         ENCODE(t,
                bits == 64   ? ZYDIS_MNEMONIC_KMOVQ
                : bits == 32 ? ZYDIS_MNEMONIC_KMOVD
                             : ZYDIS_MNEMONIC_KMOVW,
-               bits == 64 ? register_argument(ZYDIS_REGISTER_RAX + scratch) : low, mask);
+               bits == 64 ? whole : low, mask);
     } else {
         ENCODE(t,
                operand->size == 1   ? ZYDIS_MNEMONIC_PMOVMSKB
@@ -65,9 +75,11 @@ static enum reg read_mask(struct translation *t, const struct operand *operand)
                                     : ZYDIS_MNEMONIC_VMOVMSKPD,
                low, mask);
     }
-    if (operand->lanes < bits) {
-        emit_set_field(&t->at, FIELD(temporary), (1U << operand->lanes) - 1);
-        ENCODE(t, ZYDIS_MNEMONIC_PEXT, low, low, field_argument(FIELD(temporary), 4));
+    if (lanes < bits)
+        keep_low_bits(t, low, lanes);
+    if (operand->copies) {
+        ENCODE(t, ZYDIS_MNEMONIC_PEXT, whole, whole, whole);
+        keep_low_bits(t, low, 1);
     }
     return scratch;
 }
