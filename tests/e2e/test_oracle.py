@@ -3,21 +3,20 @@ import json
 
 import pytest
 import random_code
-from support import BUILD, FOOTFALL, GUESTS, LEVELS, RUNS, STATIC, guest, run
+from support import BUILD, FOOTFALL, GUESTS, HAS_AVX512, LEVELS, RUNS, STATIC, guest, run
 
 ORACLE = BUILD / "tests" / "bin" / "oracle"
 HARNESS = GUESTS / "oracle" / "harness.c"
-# The oracle has no rules for AVX-512, so the C library must pick its AVX2 string functions.
 NO_AVX512 = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW,-AVX512DQ"}
 
 
-def consult(trace, path, level, flags=(), status=0):
+def consult(trace, path, level, flags=(), status=0, env=None):
     command = [FOOTFALL, "record", "-o", trace, "--level", level, *flags, "--", path]
-    return run(ORACLE, trace, *command, env=NO_AVX512, status=status, timeout=200)
+    return run(ORACLE, trace, *command, env=env, status=status, timeout=200)
 
 
-def assert_agrees(trace, path, level, at_least, flags=()):
-    result = consult(trace, path, level, flags)
+def assert_agrees(trace, path, level, at_least, flags=(), env=None):
+    result = consult(trace, path, level, flags, env=env)
     compared = json.loads(result.stdout)
     print(compared)
     assert "wait status" not in result.stderr
@@ -35,8 +34,15 @@ def test_dynamic_library_code(level, trace):
     assert_agrees(trace, guest("oracle/library.c", HARNESS), level, 100_000)
 
 
-def test_static_library_code(trace):
-    assert_agrees(trace, guest("oracle/library.c", HARNESS, *STATIC), "memory", 100_000)
+def test_static_library_code_with_avx2_strings(trace):
+    path = guest("oracle/library.c", HARNESS, *STATIC)
+    assert_agrees(trace, path, "memory", 100_000, env=NO_AVX512)
+
+
+@pytest.mark.skipif(not HAS_AVX512, reason="needs AVX-512")
+@pytest.mark.parametrize("level", LEVELS)
+def test_avx512_instructions(level, trace):
+    assert_agrees(trace, guest("oracle/avx512.S", HARNESS), level, 400)
 
 
 @pytest.mark.parametrize("level", LEVELS)

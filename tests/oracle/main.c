@@ -80,10 +80,8 @@ static void compare_registers(struct comparison *c, const char *when, const ff_r
         expect(c, when, i, recorded->general[i], twin_general(&c->twin, i));
     expect(c, "fs base", 0, recorded->fs_base, c->twin.registers.fs_base);
     expect(c, "gs base", 0, recorded->gs_base, c->twin.registers.gs_base);
-    uint8_t ymm[16][32], xmm[16][16];
-    twin_vectors(&c->twin, ymm);
-    for (unsigned i = 0; i < 16; i++)
-        memcpy(xmm[i], ymm[i], sizeof xmm[i]);
+    uint8_t xmm[16][16];
+    twin_xmm(&c->twin, xmm);
     expect_bytes(c, "byte of xmm0-15", recorded->xmm, xmm, sizeof xmm);
     c->register_sets++;
 }

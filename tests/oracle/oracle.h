@@ -34,7 +34,9 @@ void twin_store_registers(const struct twin *twin);
 void twin_read(const struct twin *twin, uint64_t address, void *bytes, size_t size);
 void twin_write(const struct twin *twin, uint64_t address, const void *bytes, size_t size);
 uint64_t twin_general(const struct twin *twin, unsigned number);
-void twin_vectors(const struct twin *twin, uint8_t ymm[16][32]);
+void twin_xmm(const struct twin *twin, uint8_t xmm[16][16]);
+void twin_vector(const struct twin *twin, size_t number, size_t size, uint8_t *bytes);
+uint64_t twin_mask(const struct twin *twin, size_t number);
 
 /* ---- predict.c: the accesses of the next step, from the processor manual's rules ---- */
 

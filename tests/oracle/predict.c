@@ -98,50 +98,101 @@ static const ZydisDecodedOperand *memory_operand(const struct step *step)
     return operand;
 }
 
-/* A lane is active if the top bit of its element of the mask register is set. */
+static unsigned size_of(ZydisRegister reg)
+{
+    return ZydisRegisterGetWidth(MODE, reg) / 8;
+}
+
+static bool is_evex(const struct step *step)
+{
+    return step->instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
+}
+
+/* Before AVX-512, a lane is active if the top bit of its element of the mask register is set. */
+static uint64_t active_lanes(const struct step *step, unsigned mask_operand, unsigned lane_size,
+                             unsigned *lanes)
+{
+    if (is_evex(step)) {
+        *lanes = step->instruction->avx.vector_length / 8 / lane_size;
+        return twin_mask(step->twin, step->instruction->raw.evex.aaa);
+    }
+    ZydisRegister mask = step->operands[mask_operand].reg.value;
+    uint8_t bytes[32];
+    uint64_t active = 0;
+    twin_vector(step->twin, ZydisRegisterGetId(mask), size_of(mask), bytes);
+    *lanes = size_of(mask) / lane_size;
+    for (unsigned lane = 0; lane < *lanes; lane++)
+        active |= (uint64_t)(bytes[(lane + 1) * lane_size - 1] >> 7) << lane;
+    return active;
+}
+
 static void add_lanes(const struct step *step, unsigned mask_operand, unsigned lane_size,
                       unsigned index_size)
 {
-    uint8_t ymm[16][32];
-    twin_vectors(step->twin, ymm);
     const ZydisDecodedOperand *memory = memory_operand(step);
-    ZydisRegister mask = step->operands[mask_operand].reg.value;
-    unsigned lanes = ZydisRegisterGetWidth(MODE, mask) / 8 / lane_size;
-    if (index_size)
-        lanes = MIN(lanes, ZydisRegisterGetWidth(MODE, memory->mem.index) / 8 / index_size);
+    unsigned lanes;
+    uint64_t active = active_lanes(step, mask_operand, lane_size, &lanes);
+    uint8_t indices[64];
+    if (index_size) {
+        ZydisRegister index = memory->mem.index;
+        twin_vector(step->twin, ZydisRegisterGetId(index), size_of(index), indices);
+        lanes = MIN(lanes, size_of(index) / index_size);
+    }
     for (unsigned lane = 0; lane < lanes; lane++) {
-        if (!(ymm[ZydisRegisterGetId(mask)][(lane + 1) * lane_size - 1] & 0x80))
+        if (!(active >> lane & 1))
             continue;
         uint64_t offset = lane * lane_size;
         if (index_size) {
-            memcpy(&offset, ymm[ZydisRegisterGetId(memory->mem.index)] + lane * index_size,
-                   index_size);
+            memcpy(&offset, indices + lane * index_size, index_size);
             offset = sign_extend(offset, index_size * 8) * memory->mem.scale;
         }
-        add(step, address_of(step, memory, offset), lane_size, kind_of(memory));
+        add(step, address_of(step, memory, offset), lane_size,
+            kind_of(memory) == FF_LOAD ? FF_LOAD : FF_STORE);
     }
+}
+
+static bool has_memory_operand(const struct step *step)
+{
+    for (unsigned i = 0; i < step->instruction->operand_count; i++)
+        if (step->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+            return true;
+    return false;
 }
 
 static bool predict_lanes(const struct step *step)
 {
     static const struct {
         ZydisMnemonic mnemonic;
-        unsigned mask_operand, lane_size, index_size;
+        unsigned mask_operand; /* 0 if only AVX-512 can mask it */
+        unsigned lane_size, index_size;
     } forms[] = {
-        {ZYDIS_MNEMONIC_MASKMOVDQU, 1, 1, 0}, {ZYDIS_MNEMONIC_VMASKMOVDQU, 1, 1, 0},
-        {ZYDIS_MNEMONIC_VMASKMOVPS, 1, 4, 0}, {ZYDIS_MNEMONIC_VMASKMOVPD, 1, 8, 0},
-        {ZYDIS_MNEMONIC_VPMASKMOVD, 1, 4, 0}, {ZYDIS_MNEMONIC_VPMASKMOVQ, 1, 8, 0},
-        {ZYDIS_MNEMONIC_VPGATHERDD, 2, 4, 4}, {ZYDIS_MNEMONIC_VGATHERDPS, 2, 4, 4},
-        {ZYDIS_MNEMONIC_VPGATHERDQ, 2, 8, 4}, {ZYDIS_MNEMONIC_VGATHERDPD, 2, 8, 4},
-        {ZYDIS_MNEMONIC_VPGATHERQD, 2, 4, 8}, {ZYDIS_MNEMONIC_VGATHERQPS, 2, 4, 8},
-        {ZYDIS_MNEMONIC_VPGATHERQQ, 2, 8, 8}, {ZYDIS_MNEMONIC_VGATHERQPD, 2, 8, 8},
+        {ZYDIS_MNEMONIC_MASKMOVDQU, 1, 1, 0},  {ZYDIS_MNEMONIC_VMASKMOVDQU, 1, 1, 0},
+        {ZYDIS_MNEMONIC_VMASKMOVPS, 1, 4, 0},  {ZYDIS_MNEMONIC_VMASKMOVPD, 1, 8, 0},
+        {ZYDIS_MNEMONIC_VPMASKMOVD, 1, 4, 0},  {ZYDIS_MNEMONIC_VPMASKMOVQ, 1, 8, 0},
+        {ZYDIS_MNEMONIC_VPGATHERDD, 2, 4, 4},  {ZYDIS_MNEMONIC_VGATHERDPS, 2, 4, 4},
+        {ZYDIS_MNEMONIC_VPGATHERDQ, 2, 8, 4},  {ZYDIS_MNEMONIC_VGATHERDPD, 2, 8, 4},
+        {ZYDIS_MNEMONIC_VPGATHERQD, 2, 4, 8},  {ZYDIS_MNEMONIC_VGATHERQPS, 2, 4, 8},
+        {ZYDIS_MNEMONIC_VPGATHERQQ, 2, 8, 8},  {ZYDIS_MNEMONIC_VGATHERQPD, 2, 8, 8},
+        {ZYDIS_MNEMONIC_VPSCATTERDD, 0, 4, 4}, {ZYDIS_MNEMONIC_VPSCATTERDQ, 0, 8, 4},
+        {ZYDIS_MNEMONIC_VPSCATTERQD, 0, 4, 8}, {ZYDIS_MNEMONIC_VPSCATTERQQ, 0, 8, 8},
+        {ZYDIS_MNEMONIC_VMOVDQU8, 0, 1, 0},    {ZYDIS_MNEMONIC_VMOVDQU16, 0, 2, 0},
+        {ZYDIS_MNEMONIC_VMOVDQU32, 0, 4, 0},   {ZYDIS_MNEMONIC_VMOVDQU64, 0, 8, 0},
+        {ZYDIS_MNEMONIC_VPCMPB, 0, 1, 0},      {ZYDIS_MNEMONIC_VPCMPUB, 0, 1, 0},
+        {ZYDIS_MNEMONIC_VPCMPEQB, 0, 1, 0},    {ZYDIS_MNEMONIC_VPMINUB, 0, 1, 0},
+        {ZYDIS_MNEMONIC_VPCMPD, 0, 4, 0},      {ZYDIS_MNEMONIC_VPCMPEQD, 0, 4, 0},
     };
+    if (is_evex(step) && (!step->instruction->raw.evex.aaa || !has_memory_operand(step)))
+        return false;
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
-        if (forms[i].mnemonic == step->instruction->mnemonic) {
+        if (forms[i].mnemonic == step->instruction->mnemonic &&
+            (forms[i].mask_operand || is_evex(step))) {
             add_lanes(step, forms[i].mask_operand, forms[i].lane_size, forms[i].index_size);
             return true;
         }
     }
+    if (is_evex(step))
+        errx(2, "the oracle has no rule for a masked %s",
+             ZydisMnemonicGetString(step->instruction->mnemonic));
     return false;
 }
 
@@ -221,8 +272,6 @@ static bool touches_no_memory(const struct decoded *code, const struct twin *twi
 void predict_accesses(const struct twin *twin, const struct decoded *code, GArray *accesses)
 {
     const struct step step = {twin, &code->instruction, code->operands, accesses};
-    if (code->instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX)
-        errx(2, "the oracle has no rules for AVX-512, which is at %#llx", twin->registers.rip);
     if (touches_no_memory(code, twin) || predict_lanes(&step))
         return;
     if (is_xsave_family(code))

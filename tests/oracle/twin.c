@@ -5,6 +5,7 @@
  * be compared as it is. */
 #include "oracle.h"
 
+#include <cpuid.h>
 #include <elf.h>
 #include <err.h>
 #include <fcntl.h>
@@ -68,16 +69,49 @@ uint64_t twin_general(const struct twin *twin, unsigned number)
     return values[number];
 }
 
-void twin_vectors(const struct twin *twin, uint8_t ymm[16][32])
+/* Copies from the standard form of the xsave area. */
+static void read_xstate(const struct twin *twin, size_t offset, void *bytes, size_t size)
 {
-    enum { XMM_OFFSET = 160, HIGH_OFFSET = 576, HALF = 16 };
-    uint8_t area[HIGH_OFFSET + 16 * HALF];
-    struct iovec vector = {area, sizeof area};
+    uint8_t area[4096];
+    struct iovec vector = {area, offset + size};
     request(twin, PTRACE_GETREGSET, NT_X86_XSTATE, &vector);
-    for (int i = 0; i < 16; i++) {
-        memcpy(ymm[i], area + XMM_OFFSET + i * HALF, HALF);
-        memcpy(ymm[i] + HALF, area + HIGH_OFFSET + i * HALF, HALF);
+    memcpy(bytes, area + offset, size);
+}
+
+static size_t offset_of_component(unsigned component)
+{
+    static unsigned offsets[8];
+    unsigned unused;
+    if (!offsets[component])
+        __cpuid_count(0xd, component, unused, offsets[component], unused, unused);
+    return offsets[component];
+}
+
+void twin_xmm(const struct twin *twin, uint8_t xmm[16][16])
+{
+    read_xstate(twin, 160, xmm, sizeof(uint8_t[16][16]));
+}
+
+void twin_vector(const struct twin *twin, size_t number, size_t size, uint8_t *bytes)
+{
+    enum { YMM_HIGH = 2, ZMM_HIGH = 6, ZMM_16_TO_31 = 7 };
+    if (number >= 16) {
+        read_xstate(twin, offset_of_component(ZMM_16_TO_31) + (number - 16) * 64, bytes, size);
+        return;
     }
+    read_xstate(twin, 160 + number * 16, bytes, 16);
+    if (size > 16)
+        read_xstate(twin, offset_of_component(YMM_HIGH) + number * 16, bytes + 16, 16);
+    if (size > 32)
+        read_xstate(twin, offset_of_component(ZMM_HIGH) + number * 32, bytes + 32, 32);
+}
+
+uint64_t twin_mask(const struct twin *twin, size_t number)
+{
+    enum { MASKS = 5 };
+    uint64_t mask;
+    read_xstate(twin, offset_of_component(MASKS) + number * sizeof mask, &mask, sizeof mask);
+    return mask;
 }
 
 static int open_memory(uint64_t pid, int flags)
