@@ -4,9 +4,11 @@
  * executed. That needs no look-ahead, and keeps the rounds of an enclosing loop in step. */
 #include "analysis/diff_threads.h"
 
+#include "symbols/disassemble.h"
+
 #include <signal.h>
 
-enum { PROGRESS_BITS = 22 };
+enum { PROGRESS_BITS = 22, WIDEST_VECTOR = 64 };
 
 static struct diff_place place_in(const struct comparison *comparison, unsigned side,
                                   unsigned offset)
@@ -122,6 +124,20 @@ static void skip_routine(struct comparison *comparison, const struct flow_node *
         report(comparison, node, difference)->stays_apart |= !met;
 }
 
+/* With AVX-512, strcmp masks its loads from one string by the zero bytes of the other, even by
+ * those past its end. So the lanes differ with whatever lies there. */
+static bool may_be_stray_lanes(struct comparison *comparison, const struct difference *difference)
+{
+    if (!disassemble_is_masked_compare(difference->place.instruction) ||
+        !is_from_c_library(function_at(difference->place)))
+        return false;
+    bool in_one_vector = difference->cause == DIFFERENT_EXTENT;
+    for (int lanes = 1 - WIDEST_VECTOR; lanes < WIDEST_VECTOR && !in_one_vector; lanes++)
+        in_one_vector = matcher_same(&comparison->matcher, difference->addresses[0],
+                                     difference->addresses[1] + (uint64_t)lanes);
+    return in_one_vector;
+}
+
 /* ---- Different paths ---- */
 
 /* The loader sorts modules by address, and randomisation can change their order. */
@@ -212,7 +228,8 @@ static bool report_accesses(struct comparison *comparison, const ff_access *cons
         skip_routine(comparison, node, &difference);
         return false;
     }
-    report(comparison, node, &difference);
+    if (!may_be_stray_lanes(comparison, &difference))
+        report(comparison, node, &difference);
     pass_accesses(&tracks[0], offset);
     pass_accesses(&tracks[1], offset);
     return true;

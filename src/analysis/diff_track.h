@@ -67,8 +67,12 @@ void track_skip_to(struct track *track, const struct flow_node *target);
 /* Passes the signal handler that starts here. */
 void track_skip_handler(struct track *track);
 
-/* Whether a vector instruction reached into the stack, or to what lies above it. */
+/* Whether a vector instruction reached into the stack, or to what lies above it. A masked one,
+ * known by its first byte, does so in narrow lanes. */
 static inline bool track_is_wide_stack_access(const struct track *track, const ff_access *access)
 {
-    return access->size >= 16 && access->address - (track->stack_before - 4096) < 1 << 27;
+    const uint8_t evex_prefix = 0x62;
+    return access->address - (track->stack_before - 4096) < 1 << 27 &&
+           (access->size >= 16 ||
+            track->run.block->instructions[access->instruction].bytes[0] == evex_prefix);
 }

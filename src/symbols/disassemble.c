@@ -79,3 +79,13 @@ enum bit_operation disassemble_bit_operation(const ff_instruction *instruction, 
         return BIT_OTHER;
     }
 }
+
+bool disassemble_is_masked_compare(const ff_instruction *instruction)
+{
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    return decode(instruction, &decoded, operands) &&
+           decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX && decoded.raw.evex.aaa &&
+           operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           ZydisRegisterGetClass(operands[0].reg.value) == ZYDIS_REGCLASS_MASK;
+}

@@ -15,3 +15,6 @@ enum bit_operation { BIT_OTHER, BIT_AND /* or test */, BIT_OR, BIT_SHIFT_LEFT };
 
 /* What the instruction does to a register with a constant, which is sign-extended. */
 enum bit_operation disassemble_bit_operation(const ff_instruction *instruction, uint64_t *constant);
+
+/* Whether it compares only the lanes that an AVX-512 mask selects. */
+bool disassemble_is_masked_compare(const ff_instruction *instruction);
