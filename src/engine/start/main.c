@@ -77,15 +77,22 @@ static uint64_t auxv_value(uint64_t type, uint64_t engines, uint64_t name)
     }
 }
 
-/* The last environment string is the handover, and the engine's own path follows it. */
+/* Returns the end of the string. */
+static uint64_t erase(char *text)
+{
+    size_t size = strlen(text);
+    return (uint64_t)memset(text, 0, size) + size;
+}
+
+/* The handover follows the program's last string. The engine's path comes next, unless the engine
+ * is itself being recorded. */
 static void erase_engine_strings(const char *name)
 {
-    char *engine_name = (char *)getauxval(AT_EXECFN), *end = engine_name + strlen(engine_name);
-    const char *last = start.envc ? start.envp[start.envc - 1] : start.argv[start.argc - 1];
-    char *handover = (char *)last + strlen(last) + 1;
-    start.stack_end = PAGE_UP(end);
+    char *last = start.envc ? start.envp[start.envc - 1] : start.argv[start.argc - 1];
+    uint64_t handover_end = erase(last + strlen(last) + 1);
+    uint64_t path_end = erase((char *)getauxval(AT_EXECFN));
+    start.stack_end = PAGE_UP(path_end > handover_end ? path_end : handover_end);
     start.handover.name = name;
-    memset(handover, 0, (size_t)(end - handover));
 }
 
 /* Below the kernel's vectors: the program's name, then argc, argv, envp and auxv. */
