@@ -3,6 +3,7 @@ import collections
 import os
 import signal
 import struct
+import sys
 
 import pytest
 
@@ -140,6 +141,7 @@ def test_wide_store_values_agree_with_dump(trace):
     record(trace, "/bin/true", level="full")
     stored = [bytes.fromhex(event["stored"]) for event in dump(trace) if event.get("stored")]
     assert max(map(len, stored)) >= 16
+    sys.set_int_max_str_digits(0)  # an xsave area with AVX-512 has over 4,300
     wanted = [str(int.from_bytes(value, "little")) for value in stored]
     assert export(trace, "store-values").split() == wanted + ["#eof"]
 

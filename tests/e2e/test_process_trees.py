@@ -126,7 +126,8 @@ def test_job_control(terminal, trace):
 
 
 def test_child_can_continue_a_program_that_stopped_itself(trace):
-    script = "(until grep -q ' T ' /proc/$$/stat; do :; done; kill -CONT $$) & kill -STOP $$; echo on"
+    waker = "until grep -q ' T ' /proc/$$/stat; do :; done; kill -CONT $$"
+    script = f"({waker}) & kill -STOP $$; echo on"
     assert record(trace, "bash", "-c", script).stdout == "on\n"
 
 

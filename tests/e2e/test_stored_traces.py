@@ -33,13 +33,18 @@ def test_dump_is_the_pinned_one(level):
 
 
 def main_thread_steps(trace):
-    """The two threads may take turns differently, and their ids differ from run to run."""
+    """The two threads may take turns differently, and their ids differ from run to run. Where a
+    signal's frame lies depends on the processor's vector registers."""
     keys = ("event", "address", "bytes", "op", "size", "loaded", "stored")
-    return [
-        [line.get(key) for key in keys]
-        for line in dump(trace)
-        if line["event"] in ("instr", "mem", "faulted_mem") and line["tid"] == line["pid"]
-    ]
+    steps, in_handler = [], False
+    for line in dump(trace):
+        if line["event"] in ("signal", "signal_return"):
+            in_handler = line["event"] == "signal"
+        if in_handler and line["event"] == "mem":
+            del line["address"]
+        if line["event"] in ("instr", "mem", "faulted_mem") and line["tid"] == line["pid"]:
+            steps.append([line.get(key) for key in keys])
+    return steps
 
 
 @pytest.mark.parametrize("level", LEVELS)

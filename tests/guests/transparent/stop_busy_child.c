@@ -16,8 +16,9 @@ static void run_fresh_code(void)
 int main(void)
 {
     pid_t child = fork();
-    while (child == 0)
-        run_fresh_code();
+    if (child == 0)
+        for (;;)
+            run_fresh_code();
     int stops = 0, status;
     for (int round = 0; round < 200; round++) {
         kill(child, SIGSTOP);
