@@ -41,7 +41,8 @@ struct simulation {
     uint64_t space;
     GArray *tallies;                    /* of struct block_tally *, one for each run */
     GArray *owners;                     /* of uint32_t: the run of each access */
-    GArray *uses, *missed;              /* of struct line_use */
+    GArray *uses;                       /* of struct line_use */
+    GArray *missed;                     /* of struct line_miss */
     GArray *fetch_misses, *data_misses; /* of struct miss */
 };
 
@@ -121,38 +122,38 @@ static size_t sift_fetches(struct simulation *simulation, const ff_batch *batch)
 
 /* The miss belongs to the run's first instruction that reaches into the line. */
 static struct miss fetch_miss(const struct simulation *simulation, const ff_batch *batch,
-                              struct line_use use)
+                              const struct line_miss *missed)
 {
     const struct instruction_uses *uses =
-        g_array_index(simulation->tallies, struct block_tally *, use.origin)->uses;
-    uint64_t start = (use.line ^ simulation->space) << simulation->instructions.line_bits;
-    const ff_run *run = &batch->runs[use.origin];
+        g_array_index(simulation->tallies, struct block_tally *, missed->origin)->uses;
+    uint64_t start = (missed->line ^ simulation->space) << simulation->instructions.line_bits;
+    const ff_run *run = &batch->runs[missed->origin];
     unsigned index = run->first;
     while (index + 1 < (unsigned)run->first + run->count && uses[index + 1].end_address <= start)
         index++;
     uint64_t address = uses[index].end_address;
-    return (struct miss){address, uses[index + 1].end_address - address, use.origin, index,
+    return (struct miss){address, uses[index + 1].end_address - address, missed->origin, index,
                          CACHE_FETCH};
 }
 
 /* Returns the uses that missed, until the next call. */
-static const struct line_use *use_lines(struct simulation *simulation,
-                                        const struct cache_level *cache,
-                                        const struct line_use *uses, size_t *count)
+static const struct line_miss *use_lines(struct simulation *simulation,
+                                         const struct cache_level *cache,
+                                         const struct line_use *uses, size_t *count)
 {
-    struct line_use *missed = room_for(simulation->missed, *count);
-    *count = cache_level_use(cache, uses, *count, NULL, missed).missed;
+    struct line_miss *missed = room_for(simulation->missed, *count);
+    *count = cache_level_use(cache, uses, *count, missed);
     return missed;
 }
 
 static size_t find_fetch_misses(struct simulation *simulation, const ff_batch *batch)
 {
     size_t count = sift_fetches(simulation, batch), found = 0;
-    const struct line_use *missed =
+    const struct line_miss *missed =
         use_lines(simulation, &simulation->instructions, (void *)simulation->uses->data, &count);
     struct miss *misses = room_for(simulation->fetch_misses, count);
     for (size_t i = 0; i < count; i++) {
-        struct miss miss = fetch_miss(simulation, batch, missed[i]);
+        struct miss miss = fetch_miss(simulation, batch, &missed[i]);
         if (!found || misses[found - 1].run != miss.run ||
             misses[found - 1].instruction != miss.instruction)
             misses[found++] = miss;
@@ -163,7 +164,7 @@ static size_t find_fetch_misses(struct simulation *simulation, const ff_batch *b
 static size_t find_data_misses(struct simulation *simulation, const ff_batch *batch)
 {
     size_t count;
-    const struct line_use *missed = miss_counter_add(simulation->curve, batch, &count);
+    const struct line_miss *missed = miss_counter_add(simulation->curve, batch, &count);
     const uint32_t *owners = (void *)simulation->owners->data;
     struct miss *misses = room_for(simulation->data_misses, count);
     for (size_t i = 0; i < count; i++) {
@@ -212,7 +213,7 @@ static void use_last_level(struct simulation *simulation, size_t fetch_count, si
         next = pass_on(simulation, is_data ? &data[j++] : &fetches[i++], next);
     }
     size_t count = (size_t)(next - uses);
-    const struct line_use *missed = use_lines(simulation, &simulation->last, uses, &count);
+    const struct line_miss *missed = use_lines(simulation, &simulation->last, uses, &count);
     for (size_t i = 0; i < count; i++) {
         const struct miss *miss = (const struct miss *)(uintptr_t)missed[i].origin;
         if (i == 0 || missed[i].origin != missed[i - 1].origin)
@@ -275,7 +276,7 @@ ff_status cache_simulate(const struct view *view, const struct cache_shape shape
     g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(struct block_tally *));
     g_autoptr(GArray) owners = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GArray) uses = g_array_new(FALSE, FALSE, sizeof(struct line_use));
-    g_autoptr(GArray) missed = g_array_new(FALSE, FALSE, sizeof(struct line_use));
+    g_autoptr(GArray) missed = g_array_new(FALSE, FALSE, sizeof(struct line_miss));
     g_autoptr(GArray) fetch_misses = g_array_new(FALSE, FALSE, sizeof(struct miss));
     g_autoptr(GArray) data_misses = g_array_new(FALSE, FALSE, sizeof(struct miss));
     struct simulation simulation = {

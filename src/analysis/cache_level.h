@@ -20,6 +20,11 @@ struct line_use {
     uint64_t origin; /* the caller's */
 };
 
+struct line_miss {
+    uint64_t line, origin;
+    uint64_t victim; /* the line that made room, or 0 if the set had room */
+};
+
 struct cache_level {
     uint64_t set_mask;
     unsigned ways, line_bits;
@@ -38,18 +43,14 @@ static inline uint64_t cache_space_of(const ff_image *image)
     return (uint64_t)(image->index + 1) << 44;
 }
 
-struct use_counts {
-    size_t moved, missed;
-};
+/* Makes the uses in order, copies those that missed to `missed`, which needs room for `count`, and
+ * returns their number. */
+size_t cache_level_use(const struct cache_level *level, const struct line_use *uses, size_t count,
+                       struct line_miss *missed);
 
-/* Makes the uses in order. Copies those that were not of their set's latest line to `moved`, which
- * may be `uses` or NULL, and those that missed to `missed`. Both need room for `count`. */
-struct use_counts cache_level_use(const struct cache_level *level, const struct line_use *uses,
-                                  size_t count, struct line_use *moved, struct line_use *missed);
-
-/* Most uses are of their set's latest line. They hit and change nothing, here and in any cache
- * with more sets. Sifting drops them without a branch; the rest must then go to cache_level_use().
- * Returns where the next use is to be kept. */
+/* Most uses are of their set's latest line. They hit and change nothing. Sifting drops them
+ * without a branch; the rest must then go to cache_level_use(). Returns where the next use is to be
+ * kept. */
 static inline struct line_use *cache_level_sift_one(const struct cache_level *level, uint64_t line,
                                                     uint64_t origin, struct line_use *kept)
 {

@@ -26,28 +26,27 @@ SPECIALISED unsigned update_set(uint64_t *set, uint64_t line, unsigned ways)
     return ways;
 }
 
-SPECIALISED struct use_counts use_lines(const struct cache_level *level,
-                                        const struct line_use *uses, size_t count,
-                                        struct line_use *moved, struct line_use *missed,
-                                        unsigned ways, set_update *update)
+SPECIALISED size_t use_lines(const struct cache_level *level, const struct line_use *uses,
+                             size_t count, struct line_miss *missed, unsigned ways,
+                             set_update *update)
 {
     uint64_t *lines = level->lines, set_mask = level->set_mask;
-    struct use_counts counts = {0};
+    struct line_miss *next = missed;
     for (size_t done = 0; done < count; done += GROUP_USES) {
         const struct line_use *group = uses + done;
-        /* Results gather in registers. Storing each where the last left off would chain them. */
-        uint64_t moved_bits = 0, missed_bits = 0, bit = 1;
+        /* Results gather in a register. Storing each where the last left off would chain them. */
+        uint64_t missed_bits = 0, bit = 1, oldest[GROUP_USES];
         for (size_t i = 0, end = MIN(count - done, GROUP_USES); i < end; i++, bit <<= 1) {
-            unsigned way = update(lines + (group[i].line & set_mask) * ways, group[i].line, ways);
-            moved_bits |= bit & -(uint64_t)(way != 0);
-            missed_bits |= bit & -(uint64_t)(way == ways);
+            uint64_t *set = lines + (group[i].line & set_mask) * ways;
+            oldest[i] = set[ways - 1];
+            missed_bits |= bit & -(uint64_t)(update(set, group[i].line, ways) == ways);
         }
-        for (; missed_bits; missed_bits &= missed_bits - 1)
-            missed[counts.missed++] = group[__builtin_ctzll(missed_bits)];
-        for (; moved && moved_bits; moved_bits &= moved_bits - 1)
-            moved[counts.moved++] = group[__builtin_ctzll(moved_bits)];
+        for (; missed_bits; missed_bits &= missed_bits - 1) {
+            unsigned i = __builtin_ctzll(missed_bits);
+            *next++ = (struct line_miss){group[i].line, group[i].origin, oldest[i]};
+        }
     }
-    return counts;
+    return (size_t)(next - missed);
 }
 
 #ifdef __x86_64__
@@ -76,26 +75,25 @@ SPECIALISED WITH_AVX2 unsigned update_set_in_vectors(uint64_t *set, uint64_t lin
     return __builtin_ctz(found);
 }
 
-static WITH_AVX2 struct use_counts use_lines_in_vectors(const struct cache_level *level,
-                                                        const struct line_use *uses, size_t count,
-                                                        struct line_use *moved,
-                                                        struct line_use *missed)
+static WITH_AVX2 size_t use_lines_in_vectors(const struct cache_level *level,
+                                             const struct line_use *uses, size_t count,
+                                             struct line_miss *missed)
 {
     if (level->ways == 8)
-        return use_lines(level, uses, count, moved, missed, 8, update_set_in_vectors);
+        return use_lines(level, uses, count, missed, 8, update_set_in_vectors);
     if (level->ways == 12)
-        return use_lines(level, uses, count, moved, missed, 12, update_set_in_vectors);
-    return use_lines(level, uses, count, moved, missed, 16, update_set_in_vectors);
+        return use_lines(level, uses, count, missed, 12, update_set_in_vectors);
+    return use_lines(level, uses, count, missed, 16, update_set_in_vectors);
 }
 #endif
 
-struct use_counts cache_level_use(const struct cache_level *level, const struct line_use *uses,
-                                  size_t count, struct line_use *moved, struct line_use *missed)
+size_t cache_level_use(const struct cache_level *level, const struct line_use *uses, size_t count,
+                       struct line_miss *missed)
 {
 #ifdef __x86_64__
     if ((level->ways == 8 || level->ways == 12 || level->ways == 16) &&
         __builtin_cpu_supports("avx2"))
-        return use_lines_in_vectors(level, uses, count, moved, missed);
+        return use_lines_in_vectors(level, uses, count, missed);
 #endif
-    return use_lines(level, uses, count, moved, missed, level->ways, update_set);
+    return use_lines(level, uses, count, missed, level->ways, update_set);
 }

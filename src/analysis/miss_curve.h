@@ -26,6 +26,6 @@ struct miss_counter;
 struct miss_counter *miss_counter_new(struct cache_shape smallest);
 /* Returns the batch's misses in the smallest cache, until the next call. An origin is the index of
  * an access, and comes once. */
-const struct line_use *miss_counter_add(struct miss_counter *counter, const ff_batch *batch,
-                                        size_t *count);
+const struct line_miss *miss_counter_add(struct miss_counter *counter, const ff_batch *batch,
+                                         size_t *count);
 void miss_counter_finish(struct miss_counter *counter, struct miss_curve *curve); /* frees it */
