@@ -58,6 +58,13 @@ enum slot_class channel_slot_class(const struct channel_settings *settings, uint
     return slot < settings->shapes[SLOT_SMALL].first ? SLOT_LARGE : SLOT_SMALL;
 }
 
+void channel_count_queued(const struct channel_settings *settings, struct channel *channel,
+                          uint32_t slot, int change)
+{
+    __atomic_add_fetch(&channel->queued[channel_slot_class(settings, slot)], change,
+                       __ATOMIC_SEQ_CST);
+}
+
 struct slot_buffers channel_slot(const struct channel_settings *settings, struct channel *channel,
                                  uint32_t slot)
 {

@@ -129,7 +129,9 @@ struct channel {
     _Alignas(64) uint64_t last_slice_order;
     struct budget skip, length;
     uint32_t function_was_entered, waits_for_start_mark, start_mark_was_seen;
-    uint32_t queued[SLOT_CLASSES]; /* slots handed in and not yet free */
+    /* Slots handed in and not yet free. The sender counts one after its message, so a count can be
+     * too low, even below zero, but nobody waits for a slot that is not coming. */
+    int32_t queued[SLOT_CLASSES];
     uint32_t slot_releases;
 
     struct mapping_reply mapping_reply;
@@ -162,6 +164,8 @@ void channel_plan(struct channel_settings *settings, const uint32_t counts[SLOT_
                   uint64_t largest);
 
 enum slot_class channel_slot_class(const struct channel_settings *settings, uint32_t slot);
+void channel_count_queued(const struct channel_settings *settings, struct channel *channel,
+                          uint32_t slot, int change);
 struct slot_buffers channel_slot(const struct channel_settings *settings, struct channel *channel,
                                  uint32_t slot);
 

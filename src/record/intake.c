@@ -83,9 +83,8 @@ static void wake_slot_takers(struct channel *channel)
 static bool encode_chunk_job(struct recorder *recorder, struct encoder *encoder, struct job *job)
 {
     bool packed = encoder_pack_chunk(encoder, &job->chunk.raw, &job->instructions);
-    enum slot_class class = channel_slot_class(&recorder->settings, job->chunk.slot);
     release_slot(recorder, job->chunk.slot);
-    __atomic_sub_fetch(&recorder->channel->queued[class], 1, __ATOMIC_SEQ_CST);
+    channel_count_queued(&recorder->settings, recorder->channel, job->chunk.slot, -1);
     wake_slot_takers(recorder->channel);
     return packed && encode_packed_chunk(encoder, &job->record);
 }
@@ -118,8 +117,6 @@ static bool add_chunk(struct recorder *recorder, uint32_t slot)
     /* Its last release may still be under way. */
     while (__atomic_exchange_n(&recorder->slot_is_queued[slot], true, __ATOMIC_SEQ_CST))
         g_thread_yield();
-    __atomic_add_fetch(&recorder->channel->queued[channel_slot_class(&recorder->settings, slot)], 1,
-                       __ATOMIC_SEQ_CST);
     pipeline_add(recorder, job);
     return true;
 }
@@ -281,7 +278,9 @@ void intake_salvage(struct recorder *recorder, uint32_t image)
             __atomic_load_n(&state->owner, __ATOMIC_SEQ_CST) != image + 1)
             continue;
         bool is_published = state->events_size && state->events_size % 2 == 0;
-        if (!is_published || !add_chunk(recorder, slot))
+        if (is_published && add_chunk(recorder, slot))
+            channel_count_queued(&recorder->settings, recorder->channel, slot, 1);
+        else
             release_slot(recorder, slot);
     }
     wake_slot_takers(recorder->channel);

@@ -67,7 +67,7 @@ static void choose_settings(const struct record_options *options, struct channel
     settings->has_length = options->length;
     settings->start_time = channel_clock();
     settings->recorder_pid = getpid();
-    settings->most_queued = worker_count() + 2;
+    settings->most_queued = worker_count() + 1;
 }
 
 /* Only what is touched takes memory, but a limit on address space may still refuse it. */

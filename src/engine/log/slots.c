@@ -57,18 +57,23 @@ static bool try_class(struct thread *thread, enum slot_class class)
     return false;
 }
 
+static uint32_t queued(enum slot_class class)
+{
+    int32_t count = __atomic_load_n(&engine.channel->queued[class], __ATOMIC_ACQUIRE);
+    return count > 0 ? (uint32_t)count : 0;
+}
+
 bool slot_take(struct thread *thread)
 {
     struct channel *channel = engine.channel;
     while (recorder_is_listening()) {
         uint32_t releases = __atomic_load_n(&channel->slot_releases, __ATOMIC_ACQUIRE);
         /* Large slots that blocked threads hold may never come back, so wait only for others. */
-        uint32_t coming = __atomic_load_n(&channel->queued[SLOT_LARGE], __ATOMIC_ACQUIRE);
+        uint32_t coming = queued(SLOT_LARGE);
         if (thread->log.wants_large && coming < channel->settings.most_queued &&
             try_class(thread, SLOT_LARGE))
             return true;
-        if (!(thread->log.wants_large && coming) &&
-            __atomic_load_n(&channel->queued[SLOT_SMALL], __ATOMIC_RELAXED) < MAX_QUEUED_SMALL &&
+        if (!(thread->log.wants_large && coming) && queued(SLOT_SMALL) < MAX_QUEUED_SMALL &&
             try_class(thread, SLOT_SMALL))
             return true;
         futex_wait(&channel->slot_releases, releases, PATIENCE_MS);
@@ -98,6 +103,7 @@ void slot_hand_in(struct thread *thread)
     slot_publish(thread);
     thread->log.has_slot = false;
     message_send(MESSAGE_CHUNK, &thread->log.slot, sizeof thread->log.slot);
+    channel_count_queued(&engine.channel->settings, engine.channel, thread->log.slot, 1);
 }
 
 bool slot_is_scarce(const struct thread *thread)
@@ -111,6 +117,5 @@ bool slot_is_scarce(const struct thread *thread)
     uint32_t held = 0;
     for (uint32_t slot = 0; slot < shapes[SLOT_LARGE].count; slot++)
         held += __atomic_load_n(&channel->slots[slot].owner, __ATOMIC_RELAXED) != 0;
-    return held > shapes[SLOT_LARGE].count / 2 + 1 &&
-           !__atomic_load_n(&channel->queued[SLOT_LARGE], __ATOMIC_RELAXED);
+    return held > shapes[SLOT_LARGE].count / 2 + 1 && !queued(SLOT_LARGE);
 }
