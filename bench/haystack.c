@@ -2,7 +2,7 @@
  * The needle lies next to data that is written all the time. */
 #include <stdlib.h>
 
-enum { COUNT = 10000, INSTRUCTIONS_PER_ROUND = 3000000 };
+enum { COUNT = 10000, INSTRUCTIONS_PER_ROUND = 3720000 };
 
 static volatile int rounds_done;
 volatile int needle;

@@ -153,6 +153,8 @@ def print_growth(session: Session, title: str, small: Command, large: Command) -
 
 def threads(session: Session) -> None:
     """One busy thread against two, each with the same amount of work."""
+    busy = session.build / "bench" / "busy_threads"
+    print_growth(session, "Matrix products in one thread, and in two", [busy, "1"], [busy, "2"])
     text = (session.folder / "words-small.txt").read_bytes()
     (session.folder / "twice.txt").write_bytes(text * 2)
     xz = ["xz", "-1", "-c", f"--block-size={len(text)}"]

@@ -1,4 +1,5 @@
-# Goes to the end of a trace of haystack.c, then times the way back to the write of `needle`.
+# Jumps to the end of a trace of haystack.c, so that nothing before it is decoded yet, then times
+# the way back to the write of `needle`, and forward again.
 python
 import time
 
@@ -8,10 +9,12 @@ def timed(command):
     print(f"\ntimed\t{command}\t{time.perf_counter() - start}")
 end
 
-break finish_line
-python timed("continue")
-delete
+monitor goto end
+maintenance flush register-cache
 python timed("reverse-stepi")
 watch needle
 python timed("reverse-continue")
 python assert gdb.selected_frame().name() == "plant"
+delete
+break finish_line
+python timed("continue")
