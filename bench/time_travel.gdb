@@ -9,8 +9,7 @@ def timed(command):
     print(f"\ntimed\t{command}\t{time.perf_counter() - start}")
 end
 
-monitor goto end
-maintenance flush register-cache
+python timed("goto end")
 python timed("reverse-stepi")
 watch needle
 python timed("reverse-continue")

@@ -55,6 +55,8 @@ static int become_gdb(const struct view *view, const ff_image *image, char **mor
     add_command(words, "-ix", script_path);
     add_command(words, "-iex", "set sysroot /");
     add_command(words, "-iex", "set remotetimeout 600");
+    /* The cache reads a frame's neighbours too, whose last write may be a long search away. */
+    add_command(words, "-iex", "set stack-cache off");
     if (program->executable && program->executable->segments)
         add_command(words, "-se", program_path(program));
     else
