@@ -4,7 +4,7 @@
  * misses are merged back into program order, for LL. No loop here visits every instruction. */
 #include "analysis/cache.h"
 
-#include "analysis/walk_ahead.h"
+#include "analysis/walk.h"
 
 enum { OWNER_STRIDE = 8, MOST_INSTRUCTION_SIZE = 15 };
 
@@ -221,16 +221,17 @@ static void use_last_level(struct simulation *simulation, size_t fetch_count, si
     }
 }
 
-static void simulate_batch(void *state, const ff_batch *batch)
+static ff_status simulate_batch(void *state, const ff_batch *batch, ff_error *error G_GNUC_UNUSED)
 {
     struct simulation *simulation = state;
-    if (batch->kind == FF_BATCH_FAULTED_ACCESSES)
-        return;
+    if (batch->run_count == 0 || batch->kind == FF_BATCH_FAULTED_ACCESSES)
+        return FF_OK;
     simulation->space = cache_space_of(batch->thread->image);
     count_runs(simulation, batch);
     count_accesses(simulation, batch);
     size_t fetch_count = batch->kind == FF_BATCH_RUNS ? find_fetch_misses(simulation, batch) : 0;
     use_last_level(simulation, fetch_count, find_data_misses(simulation, batch));
+    return FF_OK;
 }
 
 static void add_rows(struct cache_rows *rows, const struct block_tally *tally)
@@ -293,7 +294,7 @@ ff_status cache_simulate(const struct view *view, const struct cache_shape shape
     cache_level_init(&simulation.instructions, shapes[CACHE_I1]);
     cache_level_init(&simulation.last, shapes[CACHE_LL]);
 
-    status = walk_ahead(view, simulate_batch, &simulation, error);
+    status = walk_batches(view, FF_WANT_ACCESSES, simulate_batch, &simulation, error);
     gather_rows(view, blocks, result);
     miss_counter_finish(simulation.curve, &result->curve);
     cache_level_clear(&simulation.instructions);
