@@ -80,7 +80,7 @@ struct operand {
     bool is_32_bit;
     uint8_t bit_offset; /* a register */
     uint8_t lanes, index_size;
-    uint8_t copies; /* of a masked broadcast: its one lane is active if any of these is */
+    uint8_t copies;         /* of a masked broadcast: its one lane is active if any of these is */
     uint16_t mask, indices; /* ZydisRegister */
 };
 
