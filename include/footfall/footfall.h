@@ -266,7 +266,7 @@ typedef struct {
 typedef enum {
     FF_BATCH_RUNS,
     /* More accesses of the instruction at `position`, in one run with a count of 0: the rest of a
-     * long rep, or those of a rep, gather or masked move at FF_LEVEL_FULL. */
+     * long rep, an xsave area, or those of a rep, gather or masked move at FF_LEVEL_FULL. */
     FF_BATCH_ACCESSES,
     /* The same, for what an instruction did before it faulted. It is not counted. */
     FF_BATCH_FAULTED_ACCESSES,

@@ -59,7 +59,7 @@ static bool add_site(struct draft *draft, enum step step)
     struct site_detail *detail = &draft->details[draft->at.sites++];
     site->fixed.instruction = draft->count;
     site->fixed.kind = get_below(parser, FF_MODIFY + 1);
-    site->fixed.size = get_below(parser, BLOCK_MAX_WORDS * 8 + 1);
+    site->fixed.size = get_below(parser, ACCESS_MAX_SIZE + 1);
     site->address = get_formula(parser);
     if (!site->fixed.size || draft->level == FF_LEVEL_FLOW)
         return false;

@@ -187,8 +187,8 @@ static ff_status take_repetition(ff_cursor *cursor, ff_error *error)
          paired = left->kinds >> 2 < FF_MODIFY;
     uint64_t bytes = left->count * left->size;
     if ((left->instruction & ~REPEATED_FAULTED) >= taken.block->public.count ||
-        left->size - 1 >= 64 || left->count > ADDRESS_MASK || (left->kinds & 3) > FF_STORE ||
-        (!paired && left->kinds >> 2 != NO_OPERAND) ||
+        left->size - 1 >= ACCESS_MAX_SIZE || left->count > ADDRESS_MASK ||
+        (left->kinds & 3) > FF_STORE || (!paired && left->kinds >> 2 != NO_OPERAND) ||
         (left->stride != (int64_t)left->size && left->stride != -(int64_t)left->size) ||
         (full && event->data_size != bytes << paired))
         return decoder_corrupt(cursor->decoder, "malformed repeated accesses", error);

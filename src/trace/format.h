@@ -90,6 +90,7 @@ enum {
 #define BLOCK_MAX_ACCESSES 1024
 #define BLOCK_MAX_ASSIGNMENTS 1024
 #define BLOCK_MAX_VALUE_BYTES 32768
+#define ACCESS_MAX_SIZE ((size_t)BLOCK_MAX_WORDS * 8)
 
 /* values[base] + values[index] * scale + offset */
 struct formula {

@@ -7,6 +7,8 @@
 
 enum { XSAVE_X87, XSAVE_SSE, XSAVE_AVX, XSAVE_MASKS = 5, XSAVE_PKRU = 9, XSAVE_COMPONENTS = 19 };
 
+#define XSAVE_IS_COMPACTED (1ULL << 63) /* in header_rest[0], with the components laid out */
+
 /* The start of an xsave area. */
 struct xsave_area {
     uint16_t x87_control;

@@ -20,7 +20,7 @@ enum exit_kind {
     EXIT_LEGACY_SYSCALL,
     EXIT_BREAKPOINT,
     EXIT_EMULATE, /* the engine carries out the last instruction */
-    EXIT_VARYING, /* at level full: the engine logs the last instruction's accesses */
+    EXIT_VARYING, /* the engine logs the last instruction's accesses */
     EXIT_YIELD,   /* at level full: a spin-wait gives other threads their turn */
     EXIT_START_MARK,
     EXIT_STOP_MARK,
@@ -67,6 +67,8 @@ enum shape {
     SHAPE_LANES,
     SHAPE_PACKED_LANES,
     SHAPE_GATHER,
+    SHAPE_XSAVE_AREA, /* its size follows from eax and, for a restore, from its own header */
+    SHAPE_COMPACTED_XSAVE_AREA,
 };
 
 enum segment { SEGMENT_NONE, SEGMENT_FS, SEGMENT_GS };

@@ -1,5 +1,5 @@
-/* varying_log.c: log as events the accesses of a rep, masked move or gather, from what translated
- * code saved before it. */
+/* varying_log.c: log as events the accesses of a rep, masked move, gather or xsave, from what
+ * translated code saved before it. */
 #include "engine/base/cpu.h"
 #include "engine/base/support.h"
 #include "engine/log/log.h"
@@ -104,6 +104,43 @@ static void log_lanes(struct thread *thread, const struct operand *operand, uint
     }
 }
 
+static size_t xsave_area_size(const struct thread *thread, const struct operand *operand,
+                              uint64_t area)
+{
+    uint64_t asked = (uint32_t)thread->registers[RAX], layout = 0;
+    if (operand->kind == FF_LOAD)
+        guest_read(&layout, area + offsetof(struct xsave_area, header_rest), sizeof layout);
+    if (!(layout & XSAVE_IS_COMPACTED))
+        return cpu_xsave_size(asked, operand->shape == SHAPE_COMPACTED_XSAVE_AREA);
+    /* A component that is not asked for still takes up room before those that are. */
+    unsigned last = 63 - __builtin_clzll((asked & layout) | 1);
+    return cpu_xsave_size(layout & ((2ULL << last) - 1), true);
+}
+
+/* The processor need not touch a component in its initial state, so the area's end can be absent.
+ */
+static uint64_t readable_end(uint64_t start, uint64_t end)
+{
+    uint8_t byte;
+    for (uint64_t page = start - start % PAGE + PAGE; page < end; page += PAGE)
+        if (!guest_read(&byte, page, 1))
+            return page;
+    return end;
+}
+
+static void log_xsave_area(struct thread *thread, const struct operand *operand,
+                           struct repeated_accesses part)
+{
+    uint64_t at = segment_base(thread, operand) + thread->varying.address;
+    uint64_t end = readable_end(at, at + xsave_area_size(thread, operand, at));
+    for (part.count = 1; at < end; at += part.size) {
+        part.addresses[0] = at;
+        part.size = end - at < ACCESS_MAX_SIZE ? end - at : ACCESS_MAX_SIZE;
+        part.stride = (int64_t)part.size;
+        log_elements(thread, part);
+    }
+}
+
 void log_varying_accesses(struct thread *thread, const struct block *block, bool faulted)
 {
     const struct operand *operand = &block->varying->operands[0];
@@ -116,6 +153,8 @@ void log_varying_accesses(struct thread *thread, const struct block *block, bool
     thread->log.needs_state |= faulted;
     if (operand->shape == SHAPE_REPEAT)
         log_repeat(thread, block->varying, all);
+    else if (!faulted && operand_is_xsave_area(operand))
+        log_xsave_area(thread, operand, all);
     else if (!faulted)
         log_lanes(thread, operand, thread->varying.mask, all);
     else if (operand->shape == SHAPE_GATHER)

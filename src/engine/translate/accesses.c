@@ -1,5 +1,4 @@
 /* accesses.c: log an instruction's addresses and, at level full, the values it loads and stores. */
-#include "engine/base/cpu.h"
 #include "engine/translate/translation.h"
 
 #define WORDS_BESIDE_VALUES 48 /* addresses, lanes and every register that one can write */
@@ -11,27 +10,6 @@ static unsigned words_for(unsigned size)
     return (size + 7) / 8;
 }
 
-/* The area's size follows from the mask in eax, which compilers set just before. */
-static void size_xsave_area(const struct translation *t, struct access_plan *plan)
-{
-    ZydisMnemonic mnemonic = t->instruction->decoded.mnemonic;
-    struct formula mask;
-    if (!knowledge_of(t, RAX, &mask) || mask.base || mask.index) {
-        plan->operands[0].size = sizeof(struct xsave_area);
-        plan->is_undescribed = true;
-        return;
-    }
-    size_t standard = cpu_xsave_size((uint32_t)mask.offset, false);
-    size_t compacted = cpu_xsave_size((uint32_t)mask.offset, true);
-    bool restores = plan->operands[0].kind == FF_LOAD;
-    bool compacts = mnemonic == ZYDIS_MNEMONIC_XSAVEC || mnemonic == ZYDIS_MNEMONIC_XSAVEC64;
-    size_t size = compacts || restores ? compacted : standard;
-    size_t most = (size_t)(BLOCK_MAX_WORDS - WORDS_BESIDE_VALUES) * 8;
-    plan->operands[0].size = size < most ? size : most;
-    /* Only the area itself says which layout a restore reads. */
-    plan->is_undescribed = size > most || (restores && compacted != standard);
-}
-
 bool accesses_plan(struct translation *t, struct access_plan *plan)
 {
     const struct instruction *instruction = t->instruction;
@@ -39,11 +17,7 @@ bool accesses_plan(struct translation *t, struct access_plan *plan)
     if (!t->logs_accesses)
         return true;
     plan->count = instruction->operand_count;
-    plan->is_undescribed = instruction->is_undescribed;
     memcpy(plan->operands, instruction->operands, sizeof plan->operands);
-    ZydisInstructionCategory category = instruction->decoded.meta.category;
-    if (plan->count && (category == ZYDIS_CATEGORY_XSAVE || category == ZYDIS_CATEGORY_XSAVEOPT))
-        size_xsave_area(t, plan);
 
     unsigned words = WORDS_BESIDE_VALUES;
     for (unsigned i = 0; i < plan->count && t->logs_values; i++)

@@ -76,6 +76,11 @@ static inline bool operand_varies(const struct operand *operand)
     return operand->shape >= SHAPE_REPEAT;
 }
 
+static inline bool operand_is_xsave_area(const struct operand *operand)
+{
+    return operand->shape == SHAPE_XSAVE_AREA || operand->shape == SHAPE_COMPACTED_XSAVE_AREA;
+}
+
 static inline bool instruction_varies(const struct instruction *instruction)
 {
     return instruction->operand_count && operand_varies(&instruction->operands[0]);

@@ -161,6 +161,12 @@ static void shape_by_mnemonic(const struct instruction *instruction, struct oper
     }
 }
 
+static bool is_xsave_family(const ZydisDecodedInstruction *decoded)
+{
+    ZydisInstructionCategory category = decoded->meta.category;
+    return category == ZYDIS_CATEGORY_XSAVE || category == ZYDIS_CATEGORY_XSAVEOPT;
+}
+
 static void find_shape(const struct instruction *instruction, const ZydisDecodedOperand *argument,
                        struct operand *operand)
 {
@@ -172,6 +178,10 @@ static void find_shape(const struct instruction *instruction, const ZydisDecoded
                decoded->attributes &
                    (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)) {
         operand->shape = SHAPE_REPEAT;
+    } else if (is_xsave_family(decoded)) {
+        bool compacts = decoded->mnemonic == ZYDIS_MNEMONIC_XSAVEC ||
+                        decoded->mnemonic == ZYDIS_MNEMONIC_XSAVEC64;
+        operand->shape = compacts ? SHAPE_COMPACTED_XSAVE_AREA : SHAPE_XSAVE_AREA;
     } else if (suppresses_inactive_lanes(decoded) && argument->element_size >= 8) {
         shape_masked(decoded, argument->element_size / 8, operand);
     } else {
@@ -197,8 +207,7 @@ static void add_operand(struct instruction *instruction, const ZydisDecodedOpera
 {
     bool reads = argument->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
     bool writes = argument->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
-    ZydisInstructionCategory category = instruction->decoded.meta.category;
-    if (category == ZYDIS_CATEGORY_XSAVE || category == ZYDIS_CATEGORY_XSAVEOPT)
+    if (is_xsave_family(&instruction->decoded))
         reads = !writes;
     struct operand operand = decode_address(instruction, argument);
     operand.kind = !writes ? FF_LOAD : reads ? FF_MODIFY : FF_STORE;

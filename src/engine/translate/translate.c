@@ -170,7 +170,7 @@ static void translate_instruction(struct translation *t, struct access_plan *pla
     t->recovery->own_end = t->at - block->entry;
     accesses_after(t, plan);
     scratch_return(t);
-    describe_instruction(t, plan->is_undescribed);
+    describe_instruction(t, t->logs_accesses && instruction->is_undescribed);
     block->last_word_bytes = (t->words - words_before) * raw_word_size(engine.level);
     control_leave(t, ++block->count, is_last);
     t->recovery->host_end = t->at - block->entry;

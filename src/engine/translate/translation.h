@@ -136,7 +136,6 @@ struct access_plan {
     struct formula addresses[2];
     unsigned loaded[2], stored[2];
     bool reads_back[2], loads_into_result;
-    bool is_undescribed;
 };
 
 /* False if the block has no room left for this instruction's words. */

@@ -1,7 +1,7 @@
-/* varying.c: instructions whose number of accesses varies: rep, masked moves and gathers.
+/* varying.c: instructions whose accesses vary in number or size: rep, masked moves, gathers, xsave.
  *
- * Each saves what it starts from in the thread. The engine works from that after a fault, and at
- * level full always. Otherwise the words logged here describe the accesses. */
+ * Each saves what it starts from in the thread. The engine works from that after a fault, for
+ * xsave, and at level full always. Otherwise the words logged here describe the accesses. */
 #include "engine/cache/space.h"
 #include "engine/translate/translation.h"
 
@@ -142,7 +142,8 @@ static void log_lanes(struct translation *t, const struct operand *operand)
 /* A byte compress of 64 lanes would need the low half's population to place the high half. */
 static bool needs_engine(const struct translation *t, const struct operand *operand)
 {
-    return t->logs_values || (operand->shape == SHAPE_PACKED_LANES && operand->lanes > 32);
+    return t->logs_values || operand_is_xsave_area(operand) ||
+           (operand->shape == SHAPE_PACKED_LANES && operand->lanes > 32);
 }
 
 void varying_before(struct translation *t, struct access_plan *plan)
@@ -160,7 +161,8 @@ void varying_before(struct translation *t, struct access_plan *plan)
             plan->addresses[i] = knowledge_address(t, &plan->operands[i]);
         return;
     }
-    emit_save(&t->at, read_mask(t, operand), FIELD(varying.mask));
+    if (!operand_is_xsave_area(operand))
+        emit_save(&t->at, read_mask(t, operand), FIELD(varying.mask));
     emit_save(&t->at, copy_address_to_scratch(t, operand), FIELD(varying.address));
     if (operand->shape == SHAPE_GATHER)
         save_indices(t, operand->indices);
