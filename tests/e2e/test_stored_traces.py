@@ -34,10 +34,15 @@ def test_dump_is_the_pinned_one(level):
 
 def main_thread_steps(trace):
     """The two threads may take turns differently, and their ids differ from run to run. Where a
-    signal's frame lies depends on the processor's vector registers."""
+    signal's frame lies depends on the processor's vector registers. The faulting `rep` stores the
+    low byte of futex's result, which is EAGAIN if the other thread has ended already."""
     keys = ("event", "address", "bytes", "op", "size", "loaded", "stored")
-    steps, in_handler = [], False
+    steps, in_handler, result = [], False, None
     for line in dump(trace):
+        if line["event"] == "syscall_return":
+            result = line["result"]
+        if line["event"] == "faulted_mem" and "stored" in line:
+            assert line.pop("stored") == f"{result & 0xff:02x}"
         if line["event"] in ("signal", "signal_return"):
             in_handler = line["event"] == "signal"
         if in_handler and line["event"] == "mem":
