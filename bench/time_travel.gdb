@@ -1,5 +1,6 @@
 # Jumps to the end of a trace of haystack.c, so that nothing before it is decoded yet, then times
-# the way back to the write of `needle`, and forward again.
+# the way back to the write of `needle`, and forward again. `watch` reads its value, so the first
+# search of the whole trace is there.
 python
 import time
 
@@ -11,7 +12,7 @@ end
 
 python timed("goto end")
 python timed("reverse-stepi")
-watch needle
+python timed("watch needle")
 python timed("reverse-continue")
 python assert gdb.selected_frame().name() == "plant"
 delete
