@@ -77,7 +77,7 @@ struct thread_log {
     uint64_t slice_order;
 };
 
-/* Saved by translated code before an instruction whose number of accesses varies. */
+/* Saved by translated code before an instruction whose accesses vary in number or size. */
 struct varying_start {
     uint64_t address, mask;
     _Alignas(64) uint8_t indices[64];

@@ -86,7 +86,7 @@ struct operand {
     uint16_t mask, indices; /* ZydisRegister */
 };
 
-/* The operands of a last instruction whose number of accesses varies. */
+/* The operands of a last instruction whose accesses vary in number or size. */
 struct varying {
     unsigned count;
     struct operand operands[2];

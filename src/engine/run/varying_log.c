@@ -117,8 +117,7 @@ static size_t xsave_area_size(const struct thread *thread, const struct operand 
     return cpu_xsave_size(layout & ((2ULL << last) - 1), true);
 }
 
-/* The processor need not touch a component in its initial state, so the area's end can be absent.
- */
+/* The processor may skip a component in its initial state, so the area's end can be unmapped. */
 static uint64_t readable_end(uint64_t start, uint64_t end)
 {
     uint8_t byte;

@@ -17,7 +17,7 @@ bool accesses_plan(struct translation *t, struct access_plan *plan)
     if (!t->logs_accesses)
         return true;
     plan->count = instruction->operand_count;
-    memcpy(plan->operands, instruction->operands, sizeof plan->operands);
+    plan->operands = instruction->operands;
 
     unsigned words = WORDS_BESIDE_VALUES;
     for (unsigned i = 0; i < plan->count && t->logs_values; i++)

@@ -132,7 +132,7 @@ void copy_load(struct translation *t, enum opcode opcode, enum reg to,
 
 struct access_plan {
     unsigned count;
-    struct operand operands[2];
+    const struct operand *operands;
     struct formula addresses[2];
     unsigned loaded[2], stored[2];
     bool reads_back[2], loads_into_result;
