@@ -27,7 +27,7 @@ find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
 # One library per folder, named ff_FOLDER. What it links is all that it may use.
 function(footfall_folder name)
-    file(GLOB sources CONFIGURE_DEPENDS *.c)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
     add_library(ff_${name} STATIC ${sources})
     target_link_libraries(ff_${name} PUBLIC ${ARGN})
     set_property(GLOBAL APPEND PROPERTY FOOTFALL_LIBRARIES ff_${name})
@@ -37,7 +37,8 @@ function(footfall_folder name)
     endif()
 endfunction()
 
-foreach(folder util trace channel launch engine symbols record analysis export import gdb report cli)
+foreach(folder util abi trace channel launch engine symbols record model analysis formats gdb report
+        cli)
     add_subdirectory(src/${folder})
 endforeach()
 

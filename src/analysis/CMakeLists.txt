@@ -1,1 +1,1 @@
-footfall_folder(analysis ff_symbols ff_util Threads::Threads)
+footfall_folder(analysis ff_model)

@@ -1,6 +1,6 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(footfall ${sources})
 get_property(libraries GLOBAL PROPERTY FOOTFALL_LIBRARIES)
 target_link_libraries(footfall PRIVATE ${libraries} PkgConfig::JANSSON)

@@ -1,5 +1,5 @@
 /* cache.c: the `cache` command. */
-#include "analysis/cache.h"
+#include "analysis/cache/cache.h"
 #include "cli/cli.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* calls.c: the `calls` command: the call graph as a tree, DOT, SVG or JSON. */
-#include "analysis/call_graph.h"
+#include "analysis/profile/call_graph.h"
 #include "cli/profile.h"
 #include "util/fail.h"
 

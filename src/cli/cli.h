@@ -3,7 +3,7 @@
  * A command is one file that defines a struct command, and one row in commands.def. */
 #pragma once
 
-#include "analysis/select.h"
+#include "model/select.h"
 #include "util/text.h"
 #include "util/writer.h"
 

@@ -1,5 +1,5 @@
 /* diff.c: the `diff` command. */
-#include "analysis/diff.h"
+#include "analysis/diff/diff.h"
 #include "cli/cli.h"
 #include "symbols/disassemble.h"
 

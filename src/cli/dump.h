@@ -1,8 +1,8 @@
 /* dump.h: the two forms of `dump` for footfall's own traces. */
 #pragma once
 
-#include "analysis/walk.h"
 #include "cli/cli.h"
+#include "model/walk.h"
 
 struct dump {
     const struct view *view;

@@ -1,6 +1,6 @@
 /* dump_gdb.c: the definitions and frames of a GDB trace, as text or as JSON objects. */
 #include "cli/foreign.h"
-#include "import/gdb_registers.h"
+#include "formats/gdb/gdb_registers.h"
 
 #include <inttypes.h>
 

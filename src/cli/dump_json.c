@@ -2,9 +2,9 @@
  *
  * Instructions and accesses come by the billion, so their lines are put together here from numbers
  * and from text that jansson made once. */
+#include "abi/syscalls.h"
 #include "cli/dump.h"
 #include "symbols/disassemble.h"
-#include "symbols/syscalls.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* dump_lttng.c: one CTF event as a line in lttngtop's text form, or as a JSON object. */
+#include "analysis/usage/descriptors.h"
 #include "cli/foreign.h"
-#include "import/descriptors.h"
 
 #include <inttypes.h>
 #include <time.h>

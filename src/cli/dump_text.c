@@ -1,7 +1,7 @@
 /* dump_text.c: `dump` for people. Only an instruction's line has a position. */
+#include "abi/syscalls.h"
 #include "cli/dump.h"
 #include "symbols/disassemble.h"
-#include "symbols/syscalls.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

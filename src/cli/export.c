@@ -1,5 +1,5 @@
 /* export.c: the `export` command. Its formats and their options come from the exporter table. */
-#include "export/export.h"
+#include "formats/export.h"
 #include "cli/cli.h"
 
 /* What was given for an option that some format takes. */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "import/foreign.h"
-#include "import/lttng.h"
+#include "formats/foreign.h"
+#include "formats/lttng/lttng_reader.h"
 
 #define NANOSECONDS_PER_SECOND 1000000000
 

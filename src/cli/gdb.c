@@ -1,7 +1,7 @@
 /* gdb.c: the `gdb` command. It becomes GDB, which starts it again with --serve behind a pipe. */
-#include "analysis/program.h"
 #include "cli/cli.h"
 #include "gdb/server.h"
+#include "model/space/program.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,8 +1,8 @@
 /* info.h: the two forms of `info`, and what `verify` borrows from them. */
 #pragma once
 
-#include "analysis/undescribed.h"
 #include "cli/cli.h"
+#include "model/undescribed.h"
 
 /* `undescribed` is from undescribed_find(), or NULL if it was not asked for. */
 void info_write_text(const struct view *view, const GArray *undescribed, bool all,

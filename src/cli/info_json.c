@@ -1,7 +1,7 @@
 /* info_json.c: `info` for programs. */
+#include "abi/syscalls.h"
 #include "cli/info.h"
 #include "symbols/disassemble.h"
-#include "symbols/syscalls.h"
 
 #include <sys/wait.h>
 

@@ -1,7 +1,7 @@
 /* info_text.c: `info` for people. */
+#include "abi/syscalls.h"
 #include "cli/info.h"
 #include "symbols/disassemble.h"
-#include "symbols/syscalls.h"
 
 #include <inttypes.h>
 #include <sys/wait.h>

@@ -1,6 +1,6 @@
 /* profile.c: the `profile` command: costs by function, module or source line. */
 #include "cli/profile.h"
-#include "analysis/call_graph.h"
+#include "analysis/profile/call_graph.h"
 
 enum { DEFAULT_ROWS = 25 };
 enum { BY_FUNCTION, BY_MODULE, BY_LINE };

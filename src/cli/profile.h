@@ -1,7 +1,7 @@
 /* profile.h: what the `profile` and `calls` commands share. */
 #pragma once
 
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 #include "cli/cli.h"
 
 /* `accesses` says whether the profile counted them. */

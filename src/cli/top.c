@@ -1,6 +1,6 @@
 /* top.c: the `top` command: CPU time, I/O and system calls, from LTTng's traces or ours. */
 #include "cli/foreign.h"
-#include "import/usage_feeds.h"
+#include "formats/lttng/usage_feeds.h"
 #include "util/fail.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* verify.c: the `verify` command. */
-#include "analysis/walk.h"
 #include "cli/info.h"
+#include "model/walk.h"
 
 static void write_verdict(const struct view *view, struct writer *out)
 {

@@ -1,8 +1,8 @@
 /* who.c: the `who` command: the last writes to a variable or an address. */
-#include "analysis/variable.h"
-#include "analysis/writers.h"
+#include "abi/syscalls.h"
 #include "cli/cli.h"
-#include "symbols/syscalls.h"
+#include "model/state/variable.h"
+#include "model/state/writers.h"
 #include "util/fail.h"
 
 #include <inttypes.h>

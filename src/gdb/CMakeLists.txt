@@ -1,1 +1,1 @@
-footfall_folder(gdb ff_analysis ff_symbols ff_util)
+footfall_folder(gdb ff_model)

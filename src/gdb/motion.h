@@ -1,7 +1,7 @@
 /* motion.h: step and continue through a trace, in either direction, until something stops it. */
 #pragma once
 
-#include "analysis/state.h"
+#include "model/state/state.h"
 
 /* Numbered as in GDB's Z packets. */
 enum trap_kind { TRAP_BREAK, TRAP_HARDWARE_BREAK, TRAP_WRITE, TRAP_READ, TRAP_ACCESS, TRAP_KINDS };

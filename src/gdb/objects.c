@@ -3,8 +3,8 @@
  * A library is listed from the start, so that breakpoints can be set in it at once. Only where
  * several took turns at one address does the list depend on the moment. GDB names a library by the
  * `lm` that it was given, which here is its place in the program's list, from 1. */
-#include "analysis/recall.h"
 #include "gdb/session.h"
+#include "model/state/recall.h"
 #include "util/text.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* server.c: the table of requests, and those about threads, registers, memory and running. */
 #include "gdb/server.h"
 
-#include "analysis/gdb_layout.h"
+#include "abi/gdb_layout.h"
 #include "gdb/session.h"
 #include "util/fail.h"
 #include "util/text.h"

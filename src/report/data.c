@@ -1,10 +1,10 @@
 /* data.c: run the analyses and turn their results into the JSON that the page reads.
  *
  * Every list has a limit, so the page's size does not grow with the trace. */
-#include "analysis/call_graph.h"
-#include "analysis/heat_map.h"
-#include "analysis/miss_curve.h"
-#include "import/usage_feeds.h"
+#include "analysis/cache/heat_map.h"
+#include "analysis/cache/miss_curve.h"
+#include "analysis/profile/call_graph.h"
+#include "formats/lttng/usage_feeds.h"
 #include "report/report.h"
 #include "util/text.h"
 

@@ -1,7 +1,7 @@
 /* report.h: one HTML page about a trace, which needs no other file and no network. */
 #pragma once
 
-#include "analysis/select.h"
+#include "model/select.h"
 #include "util/writer.h"
 
 #include <jansson.h>

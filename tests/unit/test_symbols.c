@@ -1,8 +1,8 @@
 /* test_symbols.c: symbols of this very process, checked against the compiler and the loader. */
+#include "abi/syscalls.h"
 #include "symbols/disassemble.h"
 #include "symbols/extract.h"
 #include "symbols/lines.h"
-#include "symbols/syscalls.h"
 
 #include <dlfcn.h>
 #include <elf.h>

@@ -7,8 +7,8 @@
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
 #include "engine/run/region.h"
-#include "engine/run/signals.h"
-#include "engine/run/syscall.h"
+#include "engine/run/signal/signals.h"
+#include "engine/run/syscall/syscall.h"
 #include "engine/run/world.h"
 #include "engine/translate/translate.h"
 

@@ -2,7 +2,7 @@
 #include "engine/base/support.h"
 #include "engine/log/messages.h"
 #include "engine/run/dispatch.h"
-#include "engine/run/signals.h"
+#include "engine/run/signal/signals.h"
 #include "engine/translate/decode.h"
 
 #define USER_CODE_SEGMENT 0x33

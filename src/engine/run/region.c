@@ -4,7 +4,7 @@
 #include "engine/cache/code_map.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
-#include "engine/run/signals.h"
+#include "engine/run/signal/signals.h"
 #include "engine/run/world.h"
 
 #define MOST_LENT (1ULL << 22)

@@ -1,7 +1,7 @@
 /* loader.h: map an ELF file as the kernel would. */
 #pragma once
 
-#include "engine/run/memory.h"
+#include "engine/run/memory/memory.h"
 #include "launch/launch.h"
 
 struct loaded_file {

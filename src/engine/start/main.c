@@ -9,9 +9,9 @@
 #include "engine/log/log.h"
 #include "engine/log/slots.h"
 #include "engine/run/dispatch.h"
-#include "engine/run/lifetime.h"
+#include "engine/run/process/lifetime.h"
 #include "engine/run/region.h"
-#include "engine/run/signals.h"
+#include "engine/run/signal/signals.h"
 #include "engine/run/world.h"
 #include "engine/start/loader.h"
 

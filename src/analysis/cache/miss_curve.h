@@ -1,0 +1,31 @@
+/* miss_curve.h: the misses of data caches of every size, from one pass. */
+#pragma once
+
+#include "analysis/cache/cache_level.h"
+#include "model/select.h"
+
+enum { MISS_CURVE_MOST_POINTS = 24 };
+
+/* Sizes double, up to about 64 MiB. Every count is exact. */
+struct miss_curve {
+    uint64_t ways, line; /* of all the caches */
+    uint64_t accesses;   /* a miss ratio is misses / accesses; may be 0 */
+    unsigned count;
+    struct miss_curve_point {
+        uint64_t size, misses;
+    } points[MISS_CURVE_MOST_POINTS];
+};
+
+/* For caches with the ways and line size of `like`, such as CACHE_DEFAULT_L1, from about 8 KiB.
+ * The trace must have FF_LEVEL_MEMORY or more. */
+ff_status miss_curve_compute(const struct view *view, struct cache_shape like,
+                             struct miss_curve *curve, ff_error *error);
+
+/* The same from the size of `smallest`, within a walk of the caller's, which must want accesses. */
+struct miss_counter;
+struct miss_counter *miss_counter_new(struct cache_shape smallest);
+/* Returns the batch's misses in the smallest cache, until the next call. An origin is the index of
+ * an access, and comes once. */
+const struct line_miss *miss_counter_add(struct miss_counter *counter, const ff_batch *batch,
+                                         size_t *count);
+void miss_counter_finish(struct miss_counter *counter, struct miss_curve *curve); /* frees it */

@@ -1,0 +1,89 @@
+/* profile.h: who called whom, and what each function, module, line and call path cost. */
+#pragma once
+
+#include "model/select.h"
+
+struct cost {
+    uint64_t instructions;
+    uint64_t accesses[3]; /* by ff_access_kind */
+};
+
+static inline void cost_add(struct cost *sum, const struct cost *more)
+{
+    sum->instructions += more->instructions;
+    for (size_t i = 0; i < G_N_ELEMENTS(sum->accesses); i++)
+        sum->accesses[i] += more->accesses[i];
+}
+
+/* A function, a module or a source line. Recursion is counted once in `inclusive`. */
+struct profile_row {
+    uint32_t id; /* unique in its profile, and below `row_count` */
+    const char *name, *short_name;
+    const char *module;              /* "" for a stand-in such as [unknown] or [signal] */
+    const struct function *function; /* NULL for those and for a module */
+    struct source_line line;         /* of a line only; {NULL, 0} for a function's unknown lines */
+    struct cost self, inclusive;
+    uint64_t calls; /* to a function or into a module; made by a line */
+};
+
+/* `count` is 0 if the call was made before the selection or the recording. */
+struct profile_call {
+    struct profile_row *caller, *callee;
+    const ff_block *site; /* as in struct frame; always NULL in `edges` */
+    unsigned site_index;
+    uint64_t count;
+    struct cost inclusive; /* of the calls made while the callee was not on the stack already */
+    uint64_t weight; /* instructions under every one of the calls, so it can exceed the total */
+};
+
+/* An instruction. A PLT stub's cost goes to the instruction that led there. */
+struct profile_place {
+    const ff_block *block; /* one of those that hold it */
+    const ff_instruction *instruction;
+    struct profile_row *function, *line;
+    struct cost self;
+};
+
+/* A call path. Below PROFILE_EXACT_DEPTH, a recursive call is folded into the earlier one. */
+struct profile_path {
+    struct profile_row *function; /* NULL for the root */
+    struct profile_path *parent, *first_child, *next_sibling;
+    uint64_t self, inclusive; /* instructions */
+    uint64_t calls;
+    uint32_t depth;
+};
+
+enum { PROFILE_EXACT_DEPTH = 128, PROFILE_DEEPEST_PATH = 1024, PROFILE_MOST_PATHS = 1 << 20 };
+
+/* What to gather besides functions and calls. */
+enum {
+    PROFILE_ACCESSES = 1,
+    PROFILE_MODULES = 2,
+    PROFILE_PLACES = 4,
+    PROFILE_LINES = 8, /* implies PROFILE_PLACES */
+    PROFILE_PATHS = 16,
+};
+
+/* Rows that cost nothing in the selection are left out. It borrows names from the view. */
+struct profile {
+    struct cost total;
+    GPtrArray *functions, *modules, *lines; /* of struct profile_row, by falling self cost */
+    GPtrArray *sites;  /* of struct profile_call: one for each block, instruction and callee */
+    GPtrArray *edges;  /* the same, summed for each caller and callee, by falling count */
+    GPtrArray *places; /* of struct profile_place: one for each mapping and address */
+    struct profile_path *root; /* with PROFILE_PATHS */
+    bool paths_cut;            /* past those limits, new paths count as their callers */
+    bool counts_only;          /* from a text trace, where an entry stands for an instruction */
+    uint32_t row_count;
+    /* Private from here on. */
+    GPtrArray *owned;
+};
+
+ff_status profile_gather(const struct view *view, unsigned details, struct profile **profile,
+                         ff_error *error);
+/* Reads pvtrace's trace.txt, with names from the program that wrote it. */
+ff_status profile_read_pvtrace(const char *path, const char *image, struct profile **profile,
+                               ff_error *error);
+void profile_free(struct profile *profile); /* accepts NULL */
+typedef struct profile profile_t;           /* for g_autoptr */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_free)

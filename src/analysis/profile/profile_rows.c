@@ -1,0 +1,254 @@
+/* profile_rows.c: the rows and call records of a profile: made on first use, sorted at the end. */
+#include "analysis/profile/profile_gather.h"
+
+#include <string.h>
+
+void *profile_keep(struct profile *profile, void *memory)
+{
+    g_ptr_array_add(profile->owned, memory);
+    return memory;
+}
+
+void *profile_allocate(struct profile *profile, size_t size)
+{
+    return profile_keep(profile, g_malloc0(size));
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    GPtrArray *lists[] = {profile->functions, profile->modules, profile->lines, profile->sites,
+                          profile->edges,     profile->places,  profile->owned};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_ptr_array_unref(lists[i]);
+    g_free(profile);
+}
+
+/* ---- Rows ---- */
+
+static struct profile_row *row_new(struct profile *profile, GPtrArray *list, const char *name,
+                                   const char *module)
+{
+    struct profile_row *row = profile_allocate(profile, sizeof *row);
+    *row = (struct profile_row){
+        .id = profile->row_count++, .name = name, .short_name = name, .module = module};
+    g_ptr_array_add(list, row);
+    return row;
+}
+
+struct profile_row *function_row(struct gatherer *gatherer, const struct function *function)
+{
+    GPtrArray *rows = gatherer->rows_by_function;
+    if (function->id >= rows->len)
+        g_ptr_array_set_size(rows, (int)function->id + 1);
+    if (!rows->pdata[function->id]) {
+        struct profile *profile = gatherer->profile;
+        struct profile_row *row =
+            row_new(profile, profile->functions, function->name, module_name(function->module));
+        row->short_name = function->short_name;
+        row->function = function;
+        rows->pdata[function->id] = row;
+    }
+    return rows->pdata[function->id];
+}
+
+struct profile_row *module_row(struct gatherer *gatherer, const ff_module *module)
+{
+    struct profile_row *row = g_hash_table_lookup(gatherer->rows_by_module, module);
+    if (!row) {
+        row = row_new(gatherer->profile, gatherer->profile->modules,
+                      module ? module->path : module_name(NULL), module_name(module));
+        row->short_name = row->module;
+        g_hash_table_insert(gatherer->rows_by_module, (void *)module, row);
+    }
+    return row;
+}
+
+struct profile_row *line_row(struct gatherer *gatherer, const struct source_line *line,
+                             const struct profile_row *function)
+{
+    g_autofree char *key =
+        g_strdup_printf("%u:%u:%s", function->id, line->line, line->file ? line->file : "");
+    struct profile_row *row = g_hash_table_lookup(gatherer->rows_by_line, key);
+    if (!row) {
+        row =
+            row_new(gatherer->profile, gatherer->profile->lines, function->name, function->module);
+        row->short_name = function->short_name;
+        row->function = function->function;
+        row->line = *line;
+        g_hash_table_insert(gatherer->rows_by_line, g_steal_pointer(&key), row);
+    }
+    return row;
+}
+
+struct profile_row *stand_in_row(struct gatherer *gatherer, enum stand_in which)
+{
+    static const char *const names[] = {"[unknown]", "[signal]", "[coroutine]"};
+    if (!gatherer->stand_ins[which])
+        gatherer->stand_ins[which] =
+            row_new(gatherer->profile, gatherer->profile->functions, names[which], "");
+    return gatherer->stand_ins[which];
+}
+
+/* ---- Calls ---- */
+
+static guint hash_call(const void *element)
+{
+    const struct profile_call *call = element;
+    return hash_pair(call->site ? (const void *)call->site : call->caller, call->callee) +
+           call->site_index;
+}
+
+static gboolean same_call(const void *left, const void *right)
+{
+    const struct profile_call *first = left, *second = right;
+    return first->caller == second->caller && first->callee == second->callee &&
+           first->site == second->site && first->site_index == second->site_index;
+}
+
+static struct profile_call *find_or_add_call(struct profile *profile, GHashTable *table,
+                                             GPtrArray *list, const struct profile_call *key)
+{
+    struct profile_call *call = g_hash_table_lookup(table, key);
+    if (!call) {
+        call = profile_allocate(profile, sizeof *call);
+        *call = (struct profile_call){key->caller, key->callee, key->site,
+                                      .site_index = key->site_index};
+        g_hash_table_add(table, call);
+        g_ptr_array_add(list, call);
+    }
+    return call;
+}
+
+struct profile_call *call_record(struct gatherer *gatherer, const struct profile_call *key)
+{
+    struct profile_call **recent = &gatherer->recent_calls[hash_call(key) % RECENT_CALLS];
+    if (!*recent || !same_call(*recent, key))
+        *recent =
+            find_or_add_call(gatherer->profile, gatherer->calls, gatherer->profile->sites, key);
+    return *recent;
+}
+
+void call_add(struct profile_call *sum, const struct profile_call *more)
+{
+    sum->count += more->count;
+    sum->weight += more->weight;
+    cost_add(&sum->inclusive, &more->inclusive);
+}
+
+/* ---- Start and end ---- */
+
+struct gatherer *gatherer_new(const struct view *view, unsigned details)
+{
+    struct profile *profile = g_new(struct profile, 1);
+    *profile = (struct profile){
+        .functions = g_ptr_array_new(),
+        .modules = g_ptr_array_new(),
+        .lines = g_ptr_array_new(),
+        .sites = g_ptr_array_new(),
+        .edges = g_ptr_array_new(),
+        .places = g_ptr_array_new(),
+        .counts_only = !view,
+        .owned = g_ptr_array_new_with_free_func(g_free),
+    };
+    struct gatherer *gatherer = g_new0(struct gatherer, 1);
+    gatherer->profile = profile;
+    gatherer->view = view;
+    gatherer->details = details | (details & PROFILE_LINES ? PROFILE_PLACES : 0);
+    gatherer->rows_by_function = g_ptr_array_new();
+    gatherer->loose_paths = g_ptr_array_new();
+    gatherer->rows_by_module = g_hash_table_new(NULL, NULL);
+    gatherer->rows_by_line = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    gatherer->calls = g_hash_table_new(hash_call, same_call);
+    gatherer->places = place_table_new();
+    gatherer->paths = path_table_new();
+    if (view && gatherer->details & PROFILE_PLACES)
+        gatherer->block_places = g_new0(struct profile_place **, ff_trace_block_count(view->trace));
+    if (details & PROFILE_PATHS)
+        profile->root = profile_allocate(profile, sizeof *profile->root);
+    return gatherer;
+}
+
+static int compare_falling(uint64_t left, uint64_t right)
+{
+    return (left < right) - (left > right);
+}
+
+/* The sort is stable, so ties stay in the order in which they first ran. */
+static int compare_rows(const void *left, const void *right)
+{
+    return compare_falling((*(struct profile_row *const *)left)->self.instructions,
+                           (*(struct profile_row *const *)right)->self.instructions);
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+    return compare_falling((*(struct profile_call *const *)left)->count,
+                           (*(struct profile_call *const *)right)->count);
+}
+
+static void finish_calls(struct profile *profile)
+{
+    g_autoptr(GHashTable) edges = g_hash_table_new(hash_call, same_call);
+    guint kept = 0;
+    for (guint i = 0; i < profile->sites->len; i++) {
+        struct profile_call *site = profile->sites->pdata[i];
+        if (site->count == 0 && site->weight == 0)
+            continue;
+        profile->sites->pdata[kept++] = site;
+        const struct profile_call key = {.caller = site->caller, .callee = site->callee};
+        call_add(find_or_add_call(profile, edges, profile->edges, &key), site);
+        if (!*site->caller->module)
+            cost_add(&site->caller->inclusive, &site->inclusive);
+    }
+    g_ptr_array_set_size(profile->sites, (int)kept);
+    g_ptr_array_sort(profile->edges, compare_calls);
+}
+
+static void finish_rows(GPtrArray *rows, const bool *has_edge)
+{
+    guint kept = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        struct profile_row *row = rows->pdata[i];
+        if (row->inclusive.instructions || row->calls || has_edge[row->id])
+            rows->pdata[kept++] = row;
+    }
+    g_ptr_array_set_size(rows, (int)kept);
+    g_ptr_array_sort(rows, compare_rows);
+}
+
+static void finish_profile(struct gatherer *gatherer)
+{
+    struct profile *profile = gatherer->profile;
+    if (profile->root)
+        paths_finish(gatherer);
+    finish_calls(profile);
+    bool *has_edge = g_new0(bool, profile->row_count + 1);
+    for (guint i = 0; i < profile->edges->len; i++) {
+        const struct profile_call *edge = profile->edges->pdata[i];
+        has_edge[edge->caller->id] = has_edge[edge->callee->id] = true;
+    }
+    finish_rows(profile->functions, has_edge);
+    finish_rows(profile->modules, has_edge);
+    finish_rows(profile->lines, has_edge);
+    g_free(has_edge);
+}
+
+ff_status gatherer_finish(struct gatherer *gatherer, ff_status status, struct profile **profile)
+{
+    if (status == FF_OK)
+        finish_profile(gatherer);
+    else
+        g_clear_pointer(&gatherer->profile, profile_free);
+    *profile = gatherer->profile;
+    GHashTable *tables[] = {gatherer->rows_by_module, gatherer->rows_by_line, gatherer->calls,
+                            gatherer->places, gatherer->paths};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_hash_table_unref(tables[i]);
+    g_ptr_array_unref(gatherer->rows_by_function);
+    g_ptr_array_unref(gatherer->loose_paths);
+    g_free(gatherer->block_places);
+    g_free(gatherer);
+    return status;
+}

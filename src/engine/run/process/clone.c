@@ -1,0 +1,184 @@
+/* clone.c: make threads and processes, each of which goes on under the engine. */
+#include "engine/base/cpu.h"
+#include "engine/base/switch.h"
+#include "engine/cache/cache.h"
+#include "engine/log/log.h"
+#include "engine/run/dispatch.h"
+#include "engine/run/process/lifetime.h"
+#include "engine/run/region.h"
+#include "engine/run/signal/signals.h"
+#include "engine/run/world.h"
+
+#include <errno.h>
+#include <linux/sched.h>
+#include <string.h>
+
+/* The kernel gets the program's arguments, stack and TLS included. The child leaves both at once.
+ */
+struct request {
+    long number;
+    const uint64_t *arguments;
+    uint64_t flags, stack, tls;
+    uint64_t child_tid;
+};
+
+static void apply_request(struct thread *child, const struct request *request)
+{
+    child->registers[RAX] = 0;
+    if (request->stack) {
+        child->registers[RSP] = request->stack;
+        child->in_function = false;
+    }
+    if (request->flags & CLONE_SETTLS)
+        child->fs_base = request->tls;
+    if ((request->flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
+        child->signals.alternate_stack = (stack_t){.ss_flags = SS_DISABLE};
+    child->clone_flags = request->flags;
+    child->child_tid = request->flags & CLONE_CHILD_SETTID ? request->child_tid : 0;
+}
+
+static void become_forked_child(struct thread *thread)
+{
+    thread_forget_others(thread);
+    world_reset_after_fork(thread);
+    cache_disown();
+    lock_release(&cache_lock);
+    memset(thread->signals.pending, 0, sizeof thread->signals.pending);
+    thread->is_active = true;
+}
+
+static void start_child(struct thread *thread)
+{
+    __asm__ volatile("wrfsbase %0" : : "r"(cpu.engine_fs) : "memory");
+    thread_adopt(thread);
+    uint64_t flags = thread->clone_flags;
+    thread->log = (struct thread_log){0};
+    if (!(flags & CLONE_VM))
+        become_forked_child(thread);
+    if (!(flags & CLONE_THREAD)) {
+        thread->process->thread_count = 1;
+        image_announce(thread->process, flags & CLONE_VM ? FF_IMAGE_VFORK : FF_IMAGE_FORK,
+                       thread->process->image);
+    }
+    if (flags & CLONE_CLEAR_SIGHAND)
+        signals_clear_handlers(thread->process);
+    signals_apply_mask(thread);
+    if (flags & CLONE_VM)
+        world_activate(thread);
+    region_start_thread(thread);
+    if (thread->child_tid)
+        log_memory(thread, thread->child_tid, sizeof(int32_t), FF_MEMORY_SYSCALL, SYS_clone);
+    dispatch(thread);
+}
+
+static void inherit(struct thread *child, const struct thread *parent)
+{
+    memcpy(child->registers, parent->registers, sizeof child->registers);
+    memcpy(child->vectors, parent->vectors, cpu.vectors_size);
+    child->fs_base = parent->fs_base;
+    child->gs_base = parent->gs_base;
+    child->flags = parent->flags;
+    child->pc = parent->pc;
+    child->signals.mask = parent->signals.mask;
+    child->signals.alternate_stack = parent->signals.alternate_stack;
+    child->in_function = parent->in_function;
+    child->function_on_alternate_stack = parent->function_on_alternate_stack;
+    child->not_region_stack = parent->not_region_stack;
+}
+
+static void free_child(struct thread *child)
+{
+    if (child->exec_scratch)
+        raw_syscall(SYS_munmap, child->exec_scratch, child->exec_scratch_size);
+    thread_retire(child);
+    __atomic_store_n(&child->finished, 1, __ATOMIC_RELEASE);
+}
+
+static long clone_sharing_memory(struct thread *thread, const struct request *request,
+                                 struct thread *child)
+{
+    bool is_thread = request->flags & CLONE_THREAD;
+    bool waits = request->flags & CLONE_VFORK && !is_thread;
+    child->is_freed_by_parent = waits;
+    if (is_thread) {
+        __atomic_add_fetch(&thread->process->thread_count, 1, __ATOMIC_SEQ_CST);
+    } else {
+        child->own_process = *thread->process;
+        child->process = &child->own_process;
+    }
+    world_deactivate(thread);
+    long result =
+        clone_thread(request->number, request->arguments, child, start_child, child->stack_top);
+    if (result < 0 && is_thread)
+        __atomic_sub_fetch(&thread->process->thread_count, 1, __ATOMIC_SEQ_CST);
+    if (result < 0 || waits)
+        free_child(child);
+    world_activate(thread);
+    return result;
+}
+
+/* The child has its own copy of the engine, so no other thread may be changing it. */
+static long clone_copying_memory(struct thread *thread, const struct request *request,
+                                 struct thread *child)
+{
+    child->has_turn = thread->has_turn;
+    log_pause(thread);
+    lock_acquire(&cache_lock);
+    long result =
+        clone_thread(request->number, request->arguments, child, start_child, child->stack_top);
+    lock_release(&cache_lock);
+    free_child(child);
+    log_synchronize(thread);
+    return result;
+}
+
+static long clone_as_requested(struct thread *thread, const struct request *request)
+{
+    /* Until the child has its own GS and signal stack, it must take no signal. */
+    signals_set_real_mask(~0ULL);
+    struct thread *child = signals_are_waiting(thread) ? NULL : thread_new(thread->process);
+    long result = signals_are_waiting(thread) ? SYSCALL_NOT_STARTED : -ENOMEM;
+    if (child) {
+        inherit(child, thread);
+        apply_request(child, request);
+        result = request->flags & CLONE_VM ? clone_sharing_memory(thread, request, child)
+                                           : clone_copying_memory(thread, request, child);
+    }
+    signals_apply_mask(thread);
+    if (result > 0) {
+        LOG_EVENT(thread, FF_EVENT_SPAWN, result, request->flags);
+        if (!(request->flags & CLONE_THREAD))
+            image_announce_child((int32_t)result);
+    }
+    return result;
+}
+
+long emulate_clone(struct thread *thread, const uint64_t *arguments)
+{
+    return clone_as_requested(thread,
+                              &(struct request){SYS_clone, arguments, (uint32_t)arguments[0],
+                                                arguments[1], arguments[4], arguments[3]});
+}
+
+long emulate_clone3(struct thread *thread, const uint64_t *arguments)
+{
+    struct clone_args given = {0};
+    if (arguments[1] < CLONE_ARGS_SIZE_VER0)
+        return -EINVAL;
+    if (!guest_read(&given, arguments[0], CLONE_ARGS_SIZE_VER0))
+        return -EFAULT;
+    return clone_as_requested(thread, &(struct request){SYS_clone3, arguments, given.flags,
+                                                        given.stack + given.stack_size, given.tls,
+                                                        given.child_tid});
+}
+
+long emulate_fork(struct thread *thread, const uint64_t *arguments)
+{
+    return clone_as_requested(thread, &(struct request){SYS_fork, arguments, SIGCHLD, 0, 0, 0});
+}
+
+long emulate_vfork(struct thread *thread, const uint64_t *arguments)
+{
+    uint64_t flags = CLONE_VM | CLONE_VFORK | SIGCHLD;
+    return clone_as_requested(thread, &(struct request){SYS_vfork, arguments, flags, 0, 0, 0});
+}

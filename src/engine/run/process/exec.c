@@ -1,0 +1,157 @@
+/* exec.c: exec the engine in the program's place, or the program itself if it cannot be followed.
+ */
+#include "engine/base/support.h"
+#include "engine/base/switch.h"
+#include "engine/log/messages.h"
+#include "engine/run/process/lifetime.h"
+#include "engine/run/signal/signals.h"
+#include "engine/run/syscall/proc_self.h"
+#include "engine/run/world.h"
+#include "launch/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/shm.h>
+#include <unistd.h>
+
+struct exec_request {
+    int directory, flags;
+    char path[PATH_MAX];
+    char *const *argv, *const *envp;
+};
+
+static bool string_is_readable(uint64_t address)
+{
+    for (char piece[256]; !guest_read_string(piece, address, sizeof piece);
+         address += sizeof piece - 1)
+        if (strlen(piece) < sizeof piece - 1)
+            return false;
+    return true;
+}
+
+static bool vector_is_readable(char *const *vector)
+{
+    for (uint64_t string; vector; vector++) {
+        if (!guest_read(&string, (uint64_t)vector, sizeof string))
+            return false;
+        if (!string)
+            break;
+        if (!string_is_readable(string))
+            return false;
+    }
+    return true;
+}
+
+static long exec_syscall(long number, const uint64_t arguments[6])
+{
+    struct thread *thread = current_thread();
+    world_deactivate(thread);
+    signals_expose(thread);
+    long result = guest_syscall(number, arguments);
+    signals_take_back(thread);
+    world_activate(thread);
+    return result;
+}
+
+static long exec_engine(const char *path, char *const *argv, char *const *envp)
+{
+    return exec_syscall(SYS_execve,
+                        (const uint64_t[6]){(uint64_t)path, (uint64_t)argv, (uint64_t)envp});
+}
+
+static long exec_traced(struct thread *thread, const struct exec_request *request,
+                        const struct launch_plan *plan)
+{
+    thread->exec_scratch_size = launch_scratch_size(request->argv, request->envp);
+    if (!(thread->exec_scratch = map_memory(thread->exec_scratch_size)))
+        return -ENOMEM;
+    struct handover handover = {.channel_id = engine.channel_id,
+                                .parent_image = (int32_t)thread->process->image};
+    long result = launch_exec(engine.channel->settings.engine_path, plan, handover, request->argv,
+                              request->envp, thread->exec_scratch, exec_engine);
+    raw_syscall(SYS_munmap, thread->exec_scratch, thread->exec_scratch_size);
+    thread->exec_scratch = NULL;
+    return result;
+}
+
+static long exec_natively(struct thread *thread, const struct exec_request *request,
+                          const struct launch_plan *plan, const char *why)
+{
+    image_announce_untraced(thread->process, plan->name, why, request->argv);
+    long result =
+        exec_syscall(SYS_execveat, (const uint64_t[6]){request->directory, (uint64_t)request->path,
+                                                       (uint64_t)request->argv,
+                                                       (uint64_t)request->envp, request->flags});
+    message_send(MESSAGE_EXEC_FAILED, &thread->process->image, sizeof thread->process->image);
+    return result;
+}
+
+static const char *why_engine_cannot_follow(int file)
+{
+    struct shmid_ds segment;
+    long spare = raw_syscall(SYS_fcntl, file, F_DUPFD_CLOEXEC, 0);
+    if (spare < 0)
+        return "it has too few free descriptors for the engine to start";
+    raw_syscall(SYS_close, spare);
+    if (!recorder_is_listening())
+        return "the recorder has gone";
+    if (raw_syscall(SYS_shmctl, engine.channel_id, IPC_STAT, &segment) != 0)
+        return "its user or namespace cannot reach the recorder";
+    if (raw_syscall(SYS_faccessat2, AT_FDCWD, engine.channel->settings.engine_path, X_OK,
+                    AT_EACCESS) != 0)
+        return "its user or root directory cannot reach the engine";
+    return NULL;
+}
+
+static long exec_planned(struct thread *thread, const struct exec_request *request,
+                         struct launch_plan *plan)
+{
+    /* The kernel kills the other threads, so their logs must be up to date. */
+    bool has_siblings = thread->process->thread_count > 1;
+    if (has_siblings)
+        world_stop(thread, thread->process);
+    const char *why = plan->untraced ? plan->untraced : why_engine_cannot_follow(plan->file);
+    long result = why ? 0 : exec_traced(thread, request, plan);
+    launch_abandon(plan);
+    if (why)
+        result = exec_natively(thread, request, plan, why);
+    if (has_siblings)
+        world_resume();
+    return result;
+}
+
+static long exec_program(struct thread *thread, int directory, const uint64_t *arguments, int flags)
+{
+    struct exec_request request = {.directory = directory,
+                                   .flags = flags,
+                                   .argv = (char *const *)arguments[1],
+                                   .envp = (char *const *)arguments[2]};
+    if (!guest_read_string(request.path, arguments[0], sizeof request.path))
+        return strlen(request.path) == sizeof request.path - 1 ? -ENAMETOOLONG : -EFAULT;
+    bool is_self = proc_self_names_executable(thread, request.path);
+    struct launch_plan plan;
+    long result = launch_plan(directory, is_self ? engine.executable : request.path, flags, &plan);
+    if (result == -ENOEXEC) /* binfmt_misc may know better */
+        plan.untraced = "only the kernel knows its format";
+    else if (result != 0)
+        return result;
+    if (is_self) {
+        memcpy(plan.name, request.path, sizeof plan.name);
+        memcpy(request.path, engine.executable, sizeof request.path);
+    }
+    if (vector_is_readable(request.argv) && vector_is_readable(request.envp))
+        return exec_planned(thread, &request, &plan);
+    launch_abandon(&plan);
+    return -EFAULT;
+}
+
+long emulate_execve(struct thread *thread, const uint64_t *arguments)
+{
+    return exec_program(thread, AT_FDCWD, arguments, 0);
+}
+
+long emulate_execveat(struct thread *thread, const uint64_t *arguments)
+{
+    return exec_program(thread, (int)arguments[0], arguments + 1, (int)arguments[4]);
+}

@@ -1,0 +1,120 @@
+/* signal_delivery.c: act on the signals that the handler noted, as the kernel would have. */
+#include "engine/log/log.h"
+#include "engine/run/process/lifetime.h"
+#include "engine/run/signal/signals.h"
+
+#define PAGE_FAULT_ON_FETCH 0x14 /* the error code: in user mode, of an instruction */
+
+void signals_raise_fault(struct thread *thread, int number, int code, uint64_t address,
+                         unsigned trap)
+{
+    struct pending_signal *fault = &thread->signals.fault;
+    *fault = (struct pending_signal){.info = {.si_signo = number, .si_code = code}, .trap = trap};
+    fault->info.si_addr = (void *)address;
+    if (trap == TRAP_PAGE) {
+        fault->error = PAGE_FAULT_ON_FETCH | (code == SEGV_ACCERR);
+        fault->fault_address = address;
+    }
+}
+
+static uint64_t mask_in_force(const struct thread *thread)
+{
+    return thread->signals.has_wait_mask ? thread->signals.wait_mask : thread->signals.mask;
+}
+
+static bool can_act_on(const struct thread *thread, size_t place)
+{
+    int number = thread->signals.pending[place].info.si_signo;
+    return number && (place == PENDING_ORDINARY || !(mask_in_force(thread) & SIGNAL_BIT(number)));
+}
+
+bool signals_are_waiting(const struct thread *thread)
+{
+    for (size_t place = 0; place < PENDING_FAULT_CLASSES; place++)
+        if (can_act_on(thread, place))
+            return true;
+    return false;
+}
+
+static _Noreturn void die(struct thread *thread, const struct pending_signal *signal)
+{
+    bool is_fault = signal == &thread->signals.fault;
+    LOG_EVENT(thread, FF_EVENT_SIGNAL, signal->info.si_signo, signal->info.si_code,
+              is_fault ? (uint64_t)signal->info.si_addr : 0, thread->pc, 0, thread->registers[RSP],
+              0);
+    lifetime_die(thread, signal->info.si_signo);
+}
+
+/* False if the frame could not be written. */
+static bool run_handler(struct thread *thread, const struct pending_signal *signal)
+{
+    int number = signal->info.si_signo;
+    struct signal_action action = thread->process->actions[number];
+    if (!signal_frame_push(thread, signal, &action))
+        return false;
+    thread->signals.mask =
+        mask_in_force(thread) | action.mask | (action.flags & SA_NODEFER ? 0 : SIGNAL_BIT(number));
+    thread->signals.has_wait_mask = false;
+    if (action.flags & SA_RESETHAND) {
+        action.handler = (uint64_t)SIG_DFL;
+        signals_set_action(thread->process, number, action);
+    }
+    return true;
+}
+
+/* A fault cannot be blocked or ignored: it kills instead. */
+static void deliver_fault(struct thread *thread)
+{
+    struct pending_signal *fault = &thread->signals.fault;
+    while (fault->info.si_signo) {
+        int number = fault->info.si_signo;
+        if (thread->signals.mask & SIGNAL_BIT(number) ||
+            thread->process->actions[number].handler <= (uint64_t)SIG_IGN)
+            die(thread, fault);
+        if (run_handler(thread, fault)) {
+            fault->info.si_signo = 0;
+            return;
+        }
+        signals_raise_fault(thread, SIGSEGV, SI_KERNEL, 0, 0);
+        if (number == SIGSEGV)
+            die(thread, fault);
+    }
+}
+
+static void deliver_sent(struct thread *thread, struct pending_signal *signal)
+{
+    int number = signal->info.si_signo;
+    uint64_t handler = thread->process->actions[number].handler;
+    bool by_default = handler == (uint64_t)SIG_DFL;
+    if (number == SIGSYS && signal->info.si_code == 1 /* SYS_SECCOMP */)
+        signal->info.si_call_addr = (void *)thread->pc;
+    /* The mask or the action has changed since it arrived, so the kernel must have it again. */
+    if (mask_in_force(thread) & SIGNAL_BIT(number) ||
+        (by_default && !signal_kills_by_default(number)))
+        raw_syscall(SYS_rt_tgsigqueueinfo, thread->process->pid, thread->tid, number,
+                    &signal->info);
+    else if (by_default)
+        die(thread, signal);
+    else if (handler != (uint64_t)SIG_IGN && !run_handler(thread, signal))
+        signals_raise_fault(thread, SIGSEGV, SI_KERNEL, 0, 0);
+}
+
+void signals_deliver(struct thread *thread)
+{
+    struct thread_signals *signals = &thread->signals;
+    if (!signals->fault.info.si_signo && !signals_are_waiting(thread))
+        return;
+    log_synchronize(thread);
+    log_state(thread);
+    deliver_fault(thread);
+    for (size_t place = PENDING_FAULT_CLASSES; place-- > 0;) {
+        if (!can_act_on(thread, place))
+            continue;
+        log_state(thread);
+        deliver_sent(thread, &signals->pending[place]);
+        __atomic_store_n(&signals->pending[place].info.si_signo, 0, __ATOMIC_SEQ_CST);
+        deliver_fault(thread);
+    }
+    signals->has_wait_mask = false;
+    signals_apply_mask(thread);
+}

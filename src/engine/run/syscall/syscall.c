@@ -1,0 +1,166 @@
+/* Any call that is not in the table goes to the kernel as it is. */
+#include "engine/run/syscall/syscall.h"
+
+#include "engine/base/support.h"
+#include "engine/base/switch.h"
+#include "engine/log/log.h"
+#include "engine/run/process/lifetime.h"
+#include "engine/run/signal/signals.h"
+#include "engine/run/syscall/kernel_writes.h"
+#include "engine/run/syscall/proc_self.h"
+#include "engine/run/world.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#define SYSCALL_LENGTH 2
+
+struct call {
+    long number;
+    const struct syscall_facts *facts;
+    uint64_t arguments[6];
+    char paths[2 * PATH_MAX];
+    size_t paths_size;
+};
+
+static void read_paths(struct call *call)
+{
+    call->paths_size = 0;
+    for (unsigned rest = call->facts->paths; rest; rest &= rest - 1) {
+        char *path = call->paths + call->paths_size;
+        guest_read_string(path, call->arguments[__builtin_ctz(rest)], PATH_MAX);
+        call->paths_size += strlen(path) + 1;
+    }
+}
+
+static long pass_on_path(struct thread *thread, const struct call *call)
+{
+    const struct syscall_facts *facts = call->facts;
+    unsigned index = __builtin_ctz(facts->paths);
+    uint64_t arguments[6];
+    memcpy(arguments, call->arguments, sizeof arguments);
+    if (proc_self_names_executable(thread, call->paths)) {
+        if (facts->link_use == LINK_READ)
+            return proc_self_read_link(arguments[index + 1], (int)arguments[index + 2]);
+        uint64_t no_follow = facts->link_use == LINK_OPENED ? O_NOFOLLOW : AT_SYMLINK_NOFOLLOW;
+        if (!facts->flags_argument || !(arguments[facts->flags_argument] & no_follow))
+            arguments[index] = (uint64_t)engine.executable;
+    }
+    long result = pass_on(thread, arguments);
+    if (result >= 0 && facts->link_use == LINK_OPENED &&
+        proc_self_names_memory(thread, call->paths))
+        thread->process->memory_file = (int)result;
+    return result;
+}
+
+/* A handler that interrupts the wait runs with the wait's mask, and returns to the old one. */
+static long pass_on_wait(struct thread *thread, const struct call *call)
+{
+    uint64_t address = call->arguments[__builtin_ctz(call->facts->wait_mask)], mask;
+    if (call->facts->wait_mask_is_indirect &&
+        !(address && guest_read(&address, address, sizeof address)))
+        address = 0;
+    if (!address || !guest_read(&mask, address, sizeof mask))
+        return pass_on(thread, call->arguments);
+    if (signals_are_waiting(thread))
+        return SYSCALL_NOT_STARTED;
+
+    /* The kernel does not know of a held signal that the new mask lets through. */
+    struct thread_signals *signals = &thread->signals;
+    signals->wait_mask = mask & ~UNBLOCKABLE_SIGNALS;
+    signals->has_wait_mask = true;
+    bool releases_one = signals_are_waiting(thread) && !thread->attention;
+    long result = releases_one ? -EINTR : pass_on(thread, call->arguments);
+    signals->has_wait_mask = result == -EINTR && signals_are_waiting(thread);
+    return result;
+}
+
+static long attempt(struct thread *thread, const struct call *call)
+{
+    if (call->facts->emulate)
+        return call->facts->emulate(thread, call->arguments);
+    if (call->facts->link_use != LINK_KEPT)
+        return pass_on_path(thread, call);
+    return call->facts->wait_mask ? pass_on_wait(thread, call) : pass_on(thread, call->arguments);
+}
+
+/* Tries again when it was only the engine, or a signal that the program blocks, that interrupted.
+ */
+static long carry_out(struct thread *thread, const struct call *call)
+{
+    for (;;) {
+        thread->attention = false;
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        if (signals_are_waiting(thread))
+            thread->attention = true;
+        long result = attempt(thread, call);
+        bool was_interrupted =
+            result == SYSCALL_NOT_STARTED || (result == -EINTR && thread->attention);
+        if (!was_interrupted || signals_are_waiting(thread))
+            return result;
+        signals_apply_mask(thread);
+    }
+}
+
+struct write_logging {
+    struct thread *thread;
+    long number;
+};
+
+static void log_kernel_write(void *context, uint64_t address, uint64_t size, bool certain)
+{
+    const struct write_logging *logging = context;
+    log_memory(logging->thread, address, size, certain ? FF_MEMORY_SYSCALL : FF_MEMORY_SNAPSHOT,
+               (uint64_t)logging->number);
+}
+
+static void finish(struct thread *thread, const struct call *call, long result)
+{
+    if (result == SYSCALL_NOT_STARTED) {
+        thread->pc -= SYSCALL_LENGTH;
+        result = FF_SYSCALL_RESTARTED;
+    } else {
+        thread->registers[RAX] = (uint64_t)result;
+        if (engine.level == FF_LEVEL_FULL && thread->log.is_recording)
+            kernel_writes(call->number, call->arguments, result, log_kernel_write,
+                          &(struct write_logging){thread, call->number});
+    }
+    thread->log.needs_state |= engine.level == FF_LEVEL_FULL;
+    LOG_EVENT(thread, FF_EVENT_SYSCALL_RETURN, call->number, result);
+}
+
+void syscall_perform(struct thread *thread)
+{
+    uint64_t *registers = thread->registers;
+    struct call call; /* the paths are too large to clear each time */
+    const uint64_t arguments[] = {registers[RDI], registers[RSI], registers[RDX],
+                                  registers[R10], registers[R8],  registers[R9]};
+    memcpy(call.arguments, arguments, sizeof arguments);
+    call.number = (int)registers[RAX];
+    call.facts = syscall_facts(call.number);
+    read_paths(&call);
+    LOG_EVENT_WITH(thread, FF_EVENT_SYSCALL, call.paths, call.paths_size, call.number, arguments[0],
+                   arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
+    registers[RCX] = thread->pc;
+    registers[R11] = thread->flags;
+    if (call.number != SYS_rt_sigreturn)
+        finish(thread, &call, carry_out(thread, &call));
+    else if (!signal_frame_pop(thread))
+        signals_raise_fault(thread, SIGSEGV, SI_KERNEL, 0, 0);
+}
+
+void syscall_perform_legacy(struct thread *thread)
+{
+    enum { LEGACY_EXIT = 1, LEGACY_EXIT_GROUP = 252 };
+    uint64_t *registers = thread->registers, result = (uint32_t)registers[RAX];
+    if (result == LEGACY_EXIT || result == LEGACY_EXIT_GROUP) {
+        (result == LEGACY_EXIT ? emulate_exit : emulate_exit_group)(thread, &registers[RBX]);
+        thread->pc -= SYSCALL_LENGTH;
+        return;
+    }
+    world_deactivate(thread);
+    registers[RAX] = legacy_syscall(registers);
+    world_activate(thread);
+    thread->log.needs_state = true;
+}

@@ -1,0 +1,42 @@
+/* lttng_stream.h: the packets, event headers and metadata that LTTng's two domains share.
+ *
+ * Time keeps its order only within a thread, so each thread has a stream, and a new packet
+ * whenever it is seen on another CPU. */
+#pragma once
+
+#include "formats/ctf/ctf_stream.h"
+#include "formats/timeline.h"
+
+enum { LTTNG_EVENT_HEADER_SIZE = 4 + 8 };
+
+struct lttng_stream {
+    struct ctf_stream *ctf;
+    uint32_t cpu; /* of the open packet */
+};
+
+/* `domain` is "kernel" or "ust", and names the subdirectory. `stream` must not move. */
+void lttng_stream_open(struct lttng_stream *stream, const struct export_job *job,
+                       const char *domain, const ff_thread *thread);
+
+/* The metadata up to the events. `contexts` declares the fields that follow each event's header.
+ * Its types are u8, u32, i32, u64, i64, x8, x32, x64 and character. */
+GString *lttng_metadata_new(const struct view *view, const char *domain, const char *tracer,
+                            const char *contexts);
+void lttng_declare_event(GString *metadata, uint32_t id, const char *name, const char *fields);
+
+/* Puts the header, with room for `size` more bytes. */
+static inline char *lttng_begin_event(struct lttng_stream *stream, const struct track *track,
+                                      uint32_t id, size_t size)
+{
+    if (stream->cpu != track->cpu) {
+        ctf_stream_end_packet(stream->ctf);
+        stream->cpu = track->cpu;
+    }
+    char *out = ctf_stream_reserve(stream->ctf, LTTNG_EVENT_HEADER_SIZE + size, track->time);
+    return put_u64(put_u32(out, id), track->time);
+}
+
+static inline char *put_name(char *out, const struct track *track)
+{
+    return put_bytes(out, track->name, sizeof track->name);
+}

@@ -1,0 +1,146 @@
+/* champsim.c: the 64-byte instruction records of the ChampSim simulator.
+ *
+ * A thread's latest record waits until the next is known, which tells whether a branch was taken.
+ * Records of different threads come in the trace's order, as if one core switched between them. */
+#include "formats/block_text.h"
+#include "formats/common.h"
+#include "formats/simulators/champsim_record.h"
+#include "util/text.h"
+
+struct waiting {
+    struct champsim_record record;
+    const ff_instruction *instruction; /* NULL if nothing waits */
+    unsigned loads, stores;
+};
+
+struct champsim {
+    struct writer *out;
+    struct block_texts *records;
+    struct waiting *waiting; /* by thread index */
+    bool all_accesses;
+    uint64_t left_out; /* accesses */
+};
+
+static void render(GString *text, G_GNUC_UNUSED const ff_block *block,
+                   const ff_instruction *instruction, G_GNUC_UNUSED void *context)
+{
+    struct champsim_record record = champsim_record_of(instruction);
+    g_string_append_len(text, (const char *)&record, sizeof record);
+}
+
+/* `next_address` is 0 if it is not known. */
+static inline void release(struct writer *out, struct waiting *waiting, uint64_t next_address)
+{
+    const ff_instruction *instruction = waiting->instruction;
+    if (!instruction)
+        return;
+    if (instruction->kind == FF_INSTRUCTION_BRANCH)
+        waiting->record.branch_taken =
+            next_address && next_address != instruction->address + instruction->length;
+    char *room = writer_reserve(out, sizeof waiting->record);
+    writer_commit(out, put_bytes(room, &waiting->record, sizeof waiting->record));
+    waiting->instruction = NULL;
+}
+
+static inline void start_record(const struct champsim *champsim, struct waiting *waiting,
+                                const struct step *step)
+{
+    release(champsim->out, waiting, step->instruction->address);
+    const struct block_text *records = block_text_of(champsim->records, step->block);
+    size_t index = (size_t)(step->instruction - step->block->instructions);
+    memcpy(&waiting->record, records->bytes + records->offsets[index], sizeof waiting->record);
+    waiting->instruction = step->instruction;
+    waiting->loads = waiting->stores = 0;
+}
+
+static inline void add_access(struct champsim *champsim, struct waiting *waiting,
+                              const struct step *step, const ff_access *access)
+{
+    struct champsim_record *record = &waiting->record;
+    bool loads = access->kind != FF_STORE, stores = access->kind != FF_LOAD;
+    if (waiting->instruction != step->instruction ||
+        waiting->loads + loads > G_N_ELEMENTS(record->loaded) ||
+        waiting->stores + stores > G_N_ELEMENTS(record->stored)) {
+        if (!champsim->all_accesses) {
+            champsim->left_out++;
+            return;
+        }
+        start_record(champsim, waiting, step);
+    }
+    if (loads)
+        record->loaded[waiting->loads++] = access->address;
+    if (stores)
+        record->stored[waiting->stores++] = access->address;
+}
+
+static ff_status write_batch(void *state, const ff_batch *batch, G_GNUC_UNUSED ff_error *error)
+{
+    struct champsim *champsim = state;
+    struct waiting *waiting = &champsim->waiting[batch->thread->index];
+    const ff_event *event = batch->event;
+    if (event && event->type == FF_EVENT_SIGNAL)
+        release(champsim->out, waiting, event->signal.interrupted_address);
+    else if (event && (event->type == FF_EVENT_THREAD_END || event->type == FF_EVENT_REGION_END))
+        release(champsim->out, waiting, 0);
+    for (struct step step = steps_of(batch); step_next(&step);) {
+        if (step.kind == STEP_INSTRUCTION)
+            start_record(champsim, waiting, &step);
+        for (size_t i = 0; i < step.access_count; i++)
+            add_access(champsim, waiting, &step, &step.accesses[i]);
+    }
+    return FF_OK;
+}
+
+/* ChampSim chooses a decompressor by the end of the name. */
+static ff_status check_name(const char *path, ff_error *error)
+{
+    static const struct {
+        const char *ending, *program;
+    } packers[] = {{"gz", "gzip"}, {"xz", "xz"}, {"bz2", "bzip2"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(packers); i++)
+        if (g_str_has_suffix(path, packers[i].ending))
+            return FAIL(error, FF_ERR_ARGUMENT,
+                        "ChampSim would take %s for a compressed file; pipe -o - into %s", path,
+                        packers[i].program);
+    return FF_OK;
+}
+
+static ff_status export_champsim(const struct export_job *job, ff_error *error)
+{
+    ff_status status = check_name(job->path, error);
+    if (status != FF_OK)
+        return status;
+    export_note_mixed_threads(job);
+    uint32_t threads = trace_thread_count(job->view->trace);
+    g_autofree struct waiting *waiting = g_new0(struct waiting, threads);
+    g_autoptr(block_texts_t) records = block_texts_new(job->view->trace, render, NULL);
+    struct champsim champsim = {job->out, records, waiting, export_flag(job, "all-accesses"), 0};
+    status = export_walk(job, FF_WANT_ACCESSES, write_batch, &champsim, error);
+    for (uint32_t i = 0; i < threads; i++)
+        release(job->out, &waiting[i], 0);
+    if (status == FF_OK && champsim.left_out)
+        export_note(job,
+                    "%s accesses did not fit in their instruction's record; --all-accesses keeps "
+                    "them",
+                    text_count(champsim.left_out).text);
+    return status;
+}
+
+static uint64_t estimate(G_GNUC_UNUSED const struct export_job *job,
+                         const struct selected_counts *counts)
+{
+    return counts->instructions * sizeof(struct champsim_record);
+}
+
+const struct exporter champsim_exporter = {
+    .name = "champsim",
+    .summary = "Instruction records, for the ChampSim simulator",
+    .least_level = FF_LEVEL_MEMORY,
+    .options =
+        (const struct export_option[]){
+            {"all-accesses", NULL, "Repeat an instruction whose accesses overflow its record"},
+            {0},
+        },
+    .estimate = estimate,
+    .run = export_champsim,
+};

@@ -1,0 +1,157 @@
+/* select.c: open a trace with a selection, and check that it names things the trace has. */
+#include "model/select.h"
+
+#include "util/fail.h"
+#include "util/nearest.h"
+#include "util/text.h"
+
+const char *level_name(ff_level level)
+{
+    static const char *const names[] = {"flow", "memory", "full"};
+    return names[level];
+}
+
+uint32_t trace_thread_count(const ff_trace *trace)
+{
+    uint32_t count = 0;
+    while (ff_trace_thread(trace, count))
+        count++;
+    return count;
+}
+
+bool selection_filters(const struct selection *selection)
+{
+    return selection->pid || selection->tid || selection->function || selection->module;
+}
+
+bool view_selects_thread(const struct view *view, const ff_thread *thread)
+{
+    const struct selection *selection = &view->selection;
+    return (!selection->pid || selection->pid == thread->image->pid) &&
+           (!selection->tid || selection->tid == thread->tid);
+}
+
+bool view_selects_module(const struct view *view, const ff_module *module)
+{
+    return !view->selection.module || module_matches(module, view->selection.module);
+}
+
+bool view_selects_function(const struct view *view, const struct function *function)
+{
+    if (!view->functions)
+        return true;
+    for (guint i = 0; i < view->functions->len; i++) {
+        const struct symbol_match *match = &g_array_index(view->functions, struct symbol_match, i);
+        if (match->module == function->module && match->symbol->address == function->address)
+            return true;
+    }
+    return false;
+}
+
+static ff_status check_position(const struct view *view, ff_error *error)
+{
+    uint64_t from = view->selection.from, instructions = view->summary->instructions;
+    if (from == 0 || from < instructions)
+        return FF_OK;
+    return FAIL(error, FF_ERR_ARGUMENT,
+                "position %s is past the end: the trace has %s instructions", text_count(from).text,
+                text_count(instructions).text);
+}
+
+static ff_status check_threads(const struct view *view, ff_error *error)
+{
+    const struct selection *selection = &view->selection;
+    const ff_thread *thread;
+    for (uint32_t i = 0; (thread = ff_trace_thread(view->trace, i)); i++)
+        if (view_selects_thread(view, thread))
+            return FF_OK;
+    if (selection->pid && selection->tid)
+        return FAIL(error, FF_ERR_ARGUMENT,
+                    "the trace has no thread %d in process %d; 'footfall info' lists them",
+                    selection->tid, selection->pid);
+    if (selection->pid || selection->tid)
+        return FAIL(error, FF_ERR_ARGUMENT, "the trace has no %s %d; 'footfall info' lists them",
+                    selection->pid ? "process" : "thread", selection->pid + selection->tid);
+    return FF_OK;
+}
+
+static ff_status check_module(const struct view *view, ff_error *error)
+{
+    if (view_selects_module(view, NULL))
+        return FF_OK;
+    struct nearest nearest = {.wanted = view->selection.module};
+    const ff_module *module;
+    for (uint32_t i = 0; (module = ff_trace_module(view->trace, i)); i++) {
+        if (view_selects_module(view, module))
+            return FF_OK;
+        nearest_offer(&nearest, module_name(module));
+    }
+    g_autofree char *hint = nearest_hint(&nearest);
+    return FAIL(error, FF_ERR_ARGUMENT, "the trace has no module named '%s'%s", nearest.wanted,
+                *hint ? hint : "; 'footfall info' lists them");
+}
+
+static ff_status resolve_selection(struct view *view, ff_error *error)
+{
+    ff_status status = check_position(view, error);
+    if (status == FF_OK)
+        status = check_threads(view, error);
+    if (status == FF_OK)
+        status = check_module(view, error);
+    if (status == FF_OK && view->selection.function)
+        status = symbolizer_find(view->symbols, view->selection.function,
+                                 SYMBOL_KIND(FF_SYMBOL_FUNCTION), &view->functions, error);
+    return status;
+}
+
+ff_status view_open(const char *path, const struct selection *selection, struct view **view,
+                    ff_error *error)
+{
+    *view = NULL;
+    ff_trace *trace;
+    ff_status status = ff_trace_open(path, &trace, error);
+    if (status != FF_OK)
+        return status;
+    struct view *opened = g_new(struct view, 1);
+    *opened = (struct view){
+        .path = path,
+        .trace = trace,
+        .summary = ff_trace_summary(trace),
+        .symbols = symbolizer_new(trace),
+        .selection = selection ? *selection : (struct selection){0},
+    };
+    status = resolve_selection(opened, error);
+    if (status == FF_OK)
+        *view = opened;
+    else
+        view_close(opened);
+    return status;
+}
+
+void view_close(struct view *view)
+{
+    if (!view)
+        return;
+    g_clear_pointer(&view->functions, g_array_unref);
+    symbolizer_free(view->symbols);
+    ff_trace_close(view->trace);
+    g_free(view);
+}
+
+ff_status view_need_level(const struct view *view, ff_level level, const char *user,
+                          ff_error *error)
+{
+    if (view->summary->level >= level)
+        return FF_OK;
+    return FAIL(error, FF_ERR_ARGUMENT,
+                "%s needs a trace recorded with --level %s; %s has level %s", user,
+                level_name(level), view->path, level_name(view->summary->level));
+}
+
+GPtrArray *image_arguments(const ff_image *image)
+{
+    GPtrArray *arguments = g_ptr_array_new();
+    for (size_t at = 0; at < image->arguments_size; at += strlen(image->arguments + at) + 1)
+        g_ptr_array_add(arguments, (char *)image->arguments + at);
+    return arguments;
+}

@@ -1,0 +1,75 @@
+/* stack_cuts.c: find where in a batch the stack might change, without knowing the stack.
+ *
+ * This is the only work that is done for every run, and it has no branch to mispredict. */
+#include "model/stack/stack_model.h"
+
+#include <string.h>
+
+struct block_shape {
+    uint32_t function; /* its id plus one; 0 until the block is first seen */
+    uint8_t count, last_kind;
+    uint8_t own_count; /* of instructions before it falls into another function */
+};
+
+struct block_shape *block_shapes_new(const struct view *view)
+{
+    return g_new0(struct block_shape, ff_trace_block_count(view->trace));
+}
+
+uint8_t count_in_function(const struct view *view, const ff_block *block, unsigned first)
+{
+    const ff_instruction *instructions = block->instructions;
+    const struct function *function =
+        symbolizer_function(view->symbols, block->mapping, instructions[first].address);
+    unsigned end = first + 1;
+    while (end < block->count &&
+           function_offset(function, block->mapping, instructions[end].address) < function->size)
+        end++;
+    return (uint8_t)(end - first);
+}
+
+/* `call 1f; 1: pop` is how some code learns its address. */
+static bool calls_next_instruction(const ff_instruction *instruction)
+{
+    return instruction->length == 5 && memcmp(instruction->bytes, "\xe8\0\0\0\0", 5) == 0;
+}
+
+static struct block_shape shape_of(const struct view *view, const ff_block *block)
+{
+    const ff_instruction *last = &block->instructions[block->count - 1];
+    return (struct block_shape){
+        .function = symbolizer_block_function(view->symbols, block)->id + 1,
+        .count = (uint8_t)block->count,
+        .last_kind = calls_next_instruction(last) ? FF_INSTRUCTION_PLAIN : last->kind,
+        .own_count = count_in_function(view, block, 0),
+    };
+}
+
+size_t find_cuts(const struct view *view, struct block_shape *shapes, const ff_batch *batch,
+                 struct cut *cuts)
+{
+    uint32_t instructions = 0, accesses = 0, function = 0;
+    uint64_t stack_pointer = 0;
+    struct cut *cut = cuts;
+    for (uint32_t i = 0; i < batch->run_count; i++) {
+        const ff_run *run = &batch->runs[i];
+        struct block_shape *shape = &shapes[run->block->id];
+        if (G_UNLIKELY(!shape->function))
+            *shape = shape_of(view, run->block);
+        unsigned end = run->first + run->count;
+        bool crosses = end > shape->own_count;
+        cut += (i > 0) & ((shape->function != function) | crosses);
+
+        unsigned kind = shape->last_kind & -(unsigned)(end == shape->count);
+        instructions += run->count;
+        accesses += run->access_count;
+        *cut = (struct cut){i + 1, instructions, accesses, (uint8_t)kind, crosses};
+        /* A jump through a table stays in its frame, unless the stack pointer rose before it. */
+        bool may_unwind =
+            (kind == FF_INSTRUCTION_JUMP_INDIRECT) & (run->stack_pointer > stack_pointer);
+        bool leaves = (kind >= FF_INSTRUCTION_CALL) | may_unwind | crosses;
+        function = shape->function & ((unsigned)leaves - 1);
+        stack_pointer = run->stack_pointer & ((uint64_t)leaves - 1);
+    }
+    return (size_t)(cut + 1 - cuts);
+}

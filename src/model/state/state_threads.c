@@ -1,0 +1,200 @@
+/* state_threads.c: where each thread is at the state's moment, and what its registers hold. */
+#include "model/state/state.h"
+
+enum {
+    WINDOW = 4096,             /* instructions whose registers are kept */
+    LONGEST_READ_ON = 1 << 16, /* beyond this many instructions, a seek is quicker */
+    DTV_POINTER = 8,           /* from the thread pointer; the x86-64 layout of the GNU C library */
+    DTV_ENTRY_SIZE = 16,
+};
+
+struct register_window {
+    ff_cursor *cursor;
+    const ff_batch *batch; /* the cursor's latest, which may reach past the window; or NULL */
+    uint64_t start, end;
+    ff_registers registers[WINDOW];
+};
+
+void register_window_free(struct register_window *window)
+{
+    if (window)
+        ff_cursor_close(window->cursor);
+    g_free(window);
+}
+
+static struct register_window *window_of(struct state *state)
+{
+    const struct view *view = state->history->view;
+    if (!state->window && view->summary->level == FF_LEVEL_FULL) {
+        ff_error error;
+        state->window = g_new0(struct register_window, 1);
+        history_check(
+            state->history,
+            ff_cursor_open(view->trace, FF_WANT_REGISTERS, &state->window->cursor, &error), &error);
+    }
+    return state->history->status == FF_OK ? state->window : NULL;
+}
+
+static bool next_batch(struct state *state)
+{
+    ff_error error;
+    ff_status status = ff_cursor_next(state->window->cursor, &state->window->batch, &error);
+    return history_check(state->history, status, &error) && status == FF_OK;
+}
+
+static void fill_window(struct state *state, uint64_t start)
+{
+    struct register_window *window = state->window;
+    if (!window->batch || start < window->batch->position ||
+        start - window->batch->position > LONGEST_READ_ON) {
+        ff_cursor_seek(window->cursor, start, UINT64_MAX);
+        next_batch(state);
+    }
+    window->start = window->end = start;
+    for (const ff_batch *batch; (batch = window->batch); next_batch(state)) {
+        uint64_t end = MIN(batch->position + batch->instruction_count, start + WINDOW);
+        for (; window->end < end; window->end++)
+            window->registers[window->end - start] =
+                batch->registers[window->end - batch->position];
+        if (window->end == start + WINDOW)
+            return;
+    }
+}
+
+bool state_registers_at(struct state *state, uint64_t position, ff_registers *registers)
+{
+    struct register_window *window = window_of(state);
+    if (!window)
+        return false;
+    if (position < window->start || position >= window->end) {
+        bool goes_on = window->batch && position >= window->end;
+        fill_window(state, goes_on ? position : position - MIN(position, WINDOW * 3 / 4));
+    }
+    if (position >= window->end)
+        return false;
+    *registers = window->registers[position - window->start];
+    return true;
+}
+
+/* Those after the instruction at `position`, or else of a signal that follows it. */
+static bool registers_after(struct state *state, uint64_t position,
+                            const struct signal_mark *signal, ff_registers *registers)
+{
+    struct register_window *window = window_of(state);
+    if (!window)
+        return false;
+    bool found = false;
+    moment event = 0;
+    ff_cursor_seek(window->cursor, position, 1);
+    while (next_batch(state)) {
+        const ff_batch *batch = window->batch;
+        if (batch->event)
+            event = moment_of_event(event, batch->position);
+        if (batch->registers && (signal ? batch->event && event == signal->when : !batch->event)) {
+            *registers = batch->registers[batch->instruction_count];
+            found = true;
+        }
+    }
+    return found;
+}
+
+/* The thread's first signal from `from` to `until`, or its last if `last` is set. */
+static const struct signal_mark *find_signal(const struct state *state, const ff_thread *thread,
+                                             moment from, moment until, bool last)
+{
+    const GArray *signals = state->history->timeline.signals;
+    guint low = from ? count_until(signals, from - 1) : 0, high = count_until(signals, until);
+    while (low < high) {
+        const struct signal_mark *signal =
+            &g_array_index(signals, struct signal_mark, last ? --high : low++);
+        if (signal->thread == thread)
+            return signal;
+    }
+    return NULL;
+}
+
+static struct whereabouts signaled(const struct signal_mark *signal)
+{
+    return (struct whereabouts){THREAD_SIGNALED, moment_position(signal->when), NULL, signal};
+}
+
+struct whereabouts state_whereabouts(struct state *state, const ff_thread *thread)
+{
+    const struct wait *wait = timeline_wait(&state->history->timeline, thread, state->now);
+    if (wait)
+        return (struct whereabouts){THREAD_WAITING, moment_position(wait->when) - 1, wait, NULL};
+    uint64_t position = moment_position(state->now);
+    struct executed next, last;
+    bool runs = history_instruction(state->history, NULL, thread, position, false, &next);
+    const struct signal_mark *signal = find_signal(
+        state, thread, state->now, runs ? moment_before(next.position) : MOMENT_NEVER, false);
+    if (signal)
+        return signaled(signal);
+    if (runs)
+        return (struct whereabouts){.kind = THREAD_BEFORE, .instruction = next.position};
+    if (!history_instruction(state->history, NULL, thread, position, true, &last))
+        return (struct whereabouts){.kind = THREAD_NOWHERE};
+    signal = find_signal(state, thread, moment_after(last.position), state->now, true);
+    return signal ? signaled(signal)
+                  : (struct whereabouts){.kind = THREAD_FINISHED, .instruction = last.position};
+}
+
+bool state_thread_exists(const struct state *state, const ff_thread *thread)
+{
+    const struct thread_timeline *life = &state->history->timeline.threads[thread->index];
+    return thread->image == state->program->image && thread->instructions &&
+           life->start <= state->now && state->now < life->end;
+}
+
+bool state_registers(struct state *state, const ff_thread *thread, ff_registers *registers)
+{
+    struct whereabouts where = state_whereabouts(state, thread);
+    switch (where.kind) {
+    case THREAD_BEFORE:
+    case THREAD_WAITING:
+        return state_registers_at(state, where.instruction, registers);
+    case THREAD_SIGNALED:
+        return registers_after(state, MAX(where.instruction, 1) - 1, where.signal, registers);
+    case THREAD_FINISHED:
+        return registers_after(state, where.instruction, NULL, registers);
+    default:
+        return false;
+    }
+}
+
+static bool read_word(struct state *state, uint64_t address, uint64_t *word)
+{
+    return state_read(state, address, sizeof *word, (uint8_t *)word, NULL) == sizeof *word;
+}
+
+static bool find_tls_block(struct state *state, const struct loaded_module *loaded,
+                           uint64_t thread_pointer, uint64_t *block)
+{
+    const struct segments *segments = loaded->segments;
+    uint64_t slot, table;
+    if (loaded == state->program->executable) {
+        *block = thread_pointer - segments->tls_size;
+        return true;
+    }
+    if (!segments->tls_slot || !read_word(state, loaded->bias + segments->tls_slot, &slot) || !slot)
+        return false;
+    *block = thread_pointer + slot - segments->tls_slot_offset;
+    if (!segments->tls_slot_is_number)
+        return true;
+    uint64_t entries; /* the table's length lies before it, and an unused entry is 0 or -1 */
+    return read_word(state, thread_pointer + DTV_POINTER, &table) &&
+           read_word(state, table - DTV_ENTRY_SIZE, &entries) && slot <= entries &&
+           read_word(state, table + slot * DTV_ENTRY_SIZE, block) && *block && *block != UINT64_MAX;
+}
+
+bool state_thread_local(struct state *state, const ff_thread *thread,
+                        const struct loaded_module *loaded, uint64_t offset, uint64_t *address)
+{
+    ff_registers registers;
+    if (!loaded->segments || !loaded->segments->tls_size ||
+        !state_registers(state, thread, &registers) || !registers.fs_base ||
+        !find_tls_block(state, loaded, registers.fs_base, address))
+        return false;
+    *address += offset;
+    return true;
+}

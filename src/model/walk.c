@@ -1,0 +1,388 @@
+/* walk.c: yield the selected parts of a trace's batches, on one core or on all.
+ *
+ * A piece of a batch borrows its arrays, so nothing is copied and no instruction is looked at. */
+#include "model/walk.h"
+
+#include "model/filter.h"
+
+#include <stdatomic.h>
+
+enum { PROGRESS_STEP = 1 << 18, LEAST_SHARE = 1 << 20, MOST_WORKERS = 64 };
+
+enum phase {
+    PHASE_LEAD_IN, /* before --from */
+    PHASE_MAIN,
+    PHASE_TAIL, /* the cursor has gone back to cut the last piece at --count */
+};
+
+struct walk {
+    const struct view *view;
+    unsigned want; /* of the cursor */
+    bool context, hides_instructions, selected;
+    ff_cursor *cursor;
+    struct filter *filter; /* NULL if only threads and positions select */
+    enum phase phase;
+    bool repeating;     /* the tail starts with events that were already yielded */
+    uint64_t remaining; /* instructions; UINT64_MAX if the cursor's window is the limit */
+    uint64_t progress_start, progress_end, progress_due;
+
+    ff_batch rest;    /* of the batch that is being split */
+    unsigned failing; /* filter_run() of its first run */
+    unsigned taken;   /* instructions of that run that were already yielded */
+    uint32_t taken_accesses;
+    ff_batch piece;
+    ff_run partial_run;
+};
+
+/* Whether a position's selection can be told only by walking there. */
+static bool depends_on_history(const struct selection *selection)
+{
+    return selection->function || (selection->count && selection_filters(selection));
+}
+
+static uint64_t window_end(const struct view *view)
+{
+    const struct selection *selection = &view->selection;
+    uint64_t available = view->summary->instructions - selection->from;
+    bool is_limit = selection->count && !selection_filters(selection);
+    return selection->from + (is_limit ? MIN(selection->count, available) : available);
+}
+
+static void seek_between(const struct walk *walk, uint64_t from, uint64_t end)
+{
+    bool is_last = end == walk->view->summary->instructions;
+    ff_cursor_seek(walk->cursor, from, (is_last ? UINT64_MAX : end) - from);
+}
+
+/* NULL unless exactly one thread matters. A function's callers may be in a parent process. */
+static const ff_thread *only_thread(const struct view *view)
+{
+    const ff_thread *thread, *only = NULL;
+    for (uint32_t i = 0; !view->functions && (thread = ff_trace_thread(view->trace, i)); i++) {
+        if (!view_selects_thread(view, thread))
+            continue;
+        if (only)
+            return NULL;
+        only = thread;
+    }
+    return only;
+}
+
+static ff_status enter_phase(struct walk *walk, enum phase phase, ff_error *error)
+{
+    const struct view *view = walk->view;
+    bool is_hidden = phase == PHASE_LEAD_IN && !walk->context;
+    g_clear_pointer(&walk->cursor, ff_cursor_close);
+    ff_status status =
+        ff_cursor_open(view->trace, is_hidden ? 0 : walk->want, &walk->cursor, error);
+    if (status != FF_OK)
+        return status;
+    walk->phase = phase;
+    ff_cursor_select_thread(walk->cursor, only_thread(view));
+    if (phase == PHASE_LEAD_IN)
+        seek_between(walk, 0, view->selection.from);
+    else
+        seek_between(walk, view->selection.from, window_end(view));
+    return FF_OK;
+}
+
+ff_status walk_open(const struct view *view, unsigned want, struct walk **walk, ff_error *error)
+{
+    const struct selection *selection = &view->selection;
+    bool context = want & WALK_CONTEXT;
+    bool leads_in = selection->from > 0 && (context || selection->function);
+    bool hides = want & FF_WANT_EVENTS_ONLY && (depends_on_history(selection) || selection->module);
+    struct walk *opened = g_new(struct walk, 1);
+    *opened = (struct walk){
+        .view = view,
+        .want = hides ? 0 : want & ~WALK_CONTEXT,
+        .context = context,
+        .hides_instructions = hides,
+        .filter = selection->function || selection->module ? filter_new(view) : NULL,
+        .remaining =
+            selection->count && selection_filters(selection) ? selection->count : UINT64_MAX,
+        .progress_start = leads_in ? 0 : selection->from,
+        .progress_end = window_end(view),
+        .progress_due = view->progress ? 0 : UINT64_MAX,
+    };
+    ff_status status = enter_phase(opened, leads_in ? PHASE_LEAD_IN : PHASE_MAIN, error);
+    if (status != FF_OK)
+        g_clear_pointer(&opened, walk_close);
+    *walk = opened;
+    return status;
+}
+
+void walk_close(struct walk *walk)
+{
+    if (!walk)
+        return;
+    ff_cursor_close(walk->cursor);
+    filter_free(walk->filter);
+    g_free(walk);
+}
+
+bool walk_selected(const struct walk *walk)
+{
+    return walk->selected;
+}
+
+/* Makes the piece that starts where `rest` does, and moves `rest` past it. */
+static void cut_piece(struct walk *walk, const ff_run *runs, size_t run_count,
+                      uint64_t instructions, size_t accesses)
+{
+    ff_batch *rest = &walk->rest;
+    walk->piece = *rest;
+    walk->piece.runs = runs;
+    walk->piece.run_count = run_count;
+    walk->piece.instruction_count = instructions;
+    rest->position += instructions;
+    if (rest->registers)
+        rest->registers += instructions;
+    if (rest->access_count == 0)
+        return;
+    walk->piece.access_count = accesses;
+    rest->accesses += accesses;
+    rest->access_count -= accesses;
+    if (rest->values)
+        rest->values += accesses;
+}
+
+static void move_to_next_run(struct walk *walk)
+{
+    walk->taken = walk->taken_accesses = 0;
+    walk->rest.runs++;
+    if (--walk->rest.run_count > 0)
+        walk->failing = filter_run(walk->filter, walk->rest.thread, walk->rest.runs);
+}
+
+static void cut_whole_runs(struct walk *walk)
+{
+    const ff_batch *rest = &walk->rest;
+    const ff_run *first = rest->runs;
+    uint64_t instructions = 0;
+    size_t accesses = 0;
+    walk->selected = walk->failing == 0;
+    while (rest->run_count > 0 && walk->failing == (walk->selected ? 0 : rest->runs->count)) {
+        instructions += rest->runs->count;
+        accesses += rest->runs->access_count;
+        move_to_next_run(walk);
+    }
+    cut_piece(walk, first, (size_t)(rest->runs - first), instructions, accesses);
+}
+
+/* For a run that falls through into the function: first the part before it, then the rest. */
+static void cut_part_of_run(struct walk *walk)
+{
+    ff_run *part = &walk->partial_run;
+    *part = *walk->rest.runs;
+    walk->selected = walk->taken > 0;
+    if (walk->selected) {
+        part->first += walk->taken;
+        part->count -= walk->taken;
+        part->access_count -= walk->taken_accesses;
+        move_to_next_run(walk);
+    } else {
+        size_t limit = MIN(part->access_count, walk->rest.access_count);
+        part->count = walk->taken = walk->failing;
+        while (walk->taken_accesses < limit &&
+               walk->rest.accesses[walk->taken_accesses].instruction < part->first + part->count)
+            walk->taken_accesses++;
+        part->access_count = walk->taken_accesses;
+    }
+    cut_piece(walk, part, 1, part->count, part->access_count);
+}
+
+static ff_status read_batch(struct walk *walk, const ff_batch **batch, ff_error *error)
+{
+    ff_status status = ff_cursor_next(walk->cursor, batch, error);
+    if (status == FF_END && walk->phase == PHASE_LEAD_IN) {
+        status = enter_phase(walk, PHASE_MAIN, error);
+        if (status == FF_OK)
+            status = ff_cursor_next(walk->cursor, batch, error);
+    }
+    if (status == FF_OK && (*batch)->position >= walk->progress_due) {
+        walk->progress_due = (*batch)->position + PROGRESS_STEP;
+        walk->view->progress((*batch)->position - walk->progress_start,
+                             walk->progress_end - walk->progress_start);
+    }
+    return status;
+}
+
+/* Returns false if the batch has to be split instead. */
+static bool judge_whole(struct walk *walk, const ff_batch *batch)
+{
+    if (!walk->filter || (walk->phase == PHASE_TAIL && !batch->event))
+        walk->selected = true;
+    else if (batch->event)
+        walk->selected = filter_event(walk->filter, batch->thread, batch->event);
+    else if (batch->run_count == 0)
+        walk->selected = false;
+    else if (batch->kind != FF_BATCH_RUNS)
+        walk->selected = filter_accesses(walk->filter, batch->thread, batch->runs);
+    else
+        return false;
+    return true;
+}
+
+/* The next stretch that passes the filter as a whole, or fails it as a whole. */
+static ff_status next_piece(struct walk *walk, const ff_batch **batch, ff_error *error)
+{
+    if (walk->rest.run_count == 0) {
+        ff_status status = read_batch(walk, batch, error);
+        if (status != FF_OK || judge_whole(walk, *batch))
+            return status;
+        walk->rest = **batch;
+        walk->failing = filter_run(walk->filter, walk->rest.thread, walk->rest.runs);
+    }
+    if (walk->failing == 0 || walk->failing == walk->rest.runs->count)
+        cut_whole_runs(walk);
+    else
+        cut_part_of_run(walk);
+    *batch = &walk->piece;
+    return FF_OK;
+}
+
+/* Only the cursor knows the stack pointer in the middle of a run, and the events that follow. */
+static void enter_tail(struct walk *walk, const ff_batch *piece)
+{
+    if (walk->filter)
+        filter_resume(walk->filter, piece->thread);
+    walk->phase = PHASE_TAIL;
+    walk->repeating = true;
+    walk->rest.run_count = 0;
+    ff_cursor_seek(walk->cursor, piece->position, walk->remaining);
+}
+
+static bool should_yield(struct walk *walk, const ff_batch *piece)
+{
+    walk->repeating = walk->repeating && piece->kind != FF_BATCH_RUNS;
+    if (walk->repeating || !view_selects_thread(walk->view, piece->thread))
+        return false;
+    if (walk->phase == PHASE_LEAD_IN)
+        walk->selected = false;
+    if (walk->selected && walk->phase == PHASE_MAIN && piece->kind == FF_BATCH_RUNS) {
+        if (piece->instruction_count >= walk->remaining) {
+            enter_tail(walk, piece);
+            return false;
+        }
+        walk->remaining -= piece->instruction_count;
+    }
+    return (walk->selected || walk->context) && (piece->event || !walk->hides_instructions);
+}
+
+ff_status walk_next(struct walk *walk, const ff_batch **batch, ff_error *error)
+{
+    for (;;) {
+        ff_status status = next_piece(walk, batch, error);
+        if (status != FF_OK || should_yield(walk, *batch))
+            return status;
+    }
+}
+
+/* FF_END means that the visitor stopped early. */
+static ff_status visit_all(struct walk *walk, walk_visitor *visit, void *state, ff_error *error)
+{
+    for (;;) {
+        const ff_batch *batch;
+        ff_status status = walk_next(walk, &batch, error);
+        if (status != FF_OK)
+            return status == FF_END ? FF_OK : status;
+        status = visit(state, batch, error);
+        if (status != FF_OK)
+            return status;
+    }
+}
+
+ff_status walk_batches(const struct view *view, unsigned want, walk_visitor *visit, void *state,
+                       ff_error *error)
+{
+    struct walk *walk;
+    ff_status status = walk_open(view, want, &walk, error);
+    if (status == FF_OK)
+        status = visit_all(walk, visit, state, error);
+    walk_close(walk);
+    return status == FF_END ? FF_OK : status;
+}
+
+/* ---- On all cores ---- */
+
+struct shared_walk {
+    const struct view *view;
+    unsigned want;
+    walk_visitor *visit;
+    _Atomic uint64_t next; /* the first position that no worker has taken */
+    uint64_t end;
+};
+
+struct worker {
+    struct shared_walk *shared;
+    void *state;
+    GThread *thread;
+    ff_status status;
+    ff_error error;
+};
+
+unsigned walk_worker_count(void)
+{
+    static _Atomic unsigned count; /* fixed once, since callers size arrays by it */
+    if (count == 0)
+        count = MIN(g_get_num_processors(), (unsigned)MOST_WORKERS);
+    return count;
+}
+
+static bool take_share(struct shared_walk *shared, uint64_t *from, uint64_t *end)
+{
+    *from = shared->next;
+    do {
+        if (*from >= shared->end)
+            return false;
+        *end = MIN(ff_trace_boundary_after(shared->view->trace, *from + LEAST_SHARE), shared->end);
+    } while (!atomic_compare_exchange_weak(&shared->next, from, *end));
+    return true;
+}
+
+static void *work(void *argument)
+{
+    struct worker *worker = argument;
+    struct shared_walk *shared = worker->shared;
+    const struct view *view = shared->view;
+    struct walk *walk;
+    uint64_t from, end;
+    worker->status = walk_open(view, shared->want, &walk, &worker->error);
+    while (worker->status == FF_OK && take_share(shared, &from, &end)) {
+        if (view->progress)
+            view->progress(from - view->selection.from, shared->end - view->selection.from);
+        walk->progress_due = UINT64_MAX;
+        seek_between(walk, from, end);
+        worker->status = visit_all(walk, shared->visit, worker->state, &worker->error);
+    }
+    shared->next = shared->end; /* after a failure, the others stop too */
+    walk_close(walk);
+    return NULL;
+}
+
+ff_status walk_parallel(const struct view *view, unsigned want, walk_visitor *visit, void *states,
+                        size_t state_size, ff_error *error)
+{
+    struct shared_walk shared = {view, want, visit, view->selection.from, window_end(view)};
+    if (depends_on_history(&view->selection) || want & WALK_CONTEXT ||
+        shared.end - view->selection.from <= LEAST_SHARE)
+        return walk_batches(view, want, visit, states, error);
+
+    unsigned count = walk_worker_count();
+    g_autofree struct worker *workers = g_new0(struct worker, count);
+    for (unsigned i = 0; i < count; i++) {
+        workers[i].shared = &shared;
+        workers[i].state = (char *)states + i * state_size;
+        workers[i].thread = g_thread_new("walk", work, &workers[i]);
+    }
+    ff_status status = FF_OK;
+    for (unsigned i = 0; i < count; i++) {
+        g_thread_join(workers[i].thread);
+        if (workers[i].status != FF_OK && workers[i].status != FF_END) {
+            status = workers[i].status;
+            *error = workers[i].error;
+        }
+    }
+    return status;
+}
