@@ -4,7 +4,7 @@
 #include <footfall/footfall.h>
 
 #define FORMAT_MAGIC "FOOTFALL"
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 struct file_header {
     char magic[8];
