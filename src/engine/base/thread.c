@@ -61,6 +61,7 @@ struct thread *thread_new(struct process *process)
     if (thread || (thread = map_thread())) {
         thread->self = thread;
         thread->process = process;
+        thread->stop_at = NO_STOP;
         thread->stack_top = (uint8_t *)thread;
         thread->vectors = (uint8_t *)thread + PAGE_UP(sizeof *thread);
         thread->signal_stack = thread->vectors + PAGE_UP(cpu.vectors_size);

@@ -25,6 +25,7 @@ enum {
 };
 
 #define SIGNAL_COUNT 64
+#define NO_STOP UINT64_MAX
 
 /* As the kernel takes it. */
 struct signal_action {
@@ -106,6 +107,13 @@ struct thread {
     uint32_t *paths, *paths_end, *moved_from;
     const struct block *faulted_block;
     unsigned faulted_instruction;
+
+    /* The program's instructions that it has completed, by the counting rules of the trace. One
+     * that the dispatcher finishes, such as a system call, is counted before that. */
+    uint64_t retired;
+    /* It comes to the top of the dispatch loop when `retired` is exactly this. A count that has
+     * been reached stops nothing more. Only the thread itself may set it, in the dispatcher. */
+    uint64_t stop_at;
 
     struct process *process;
     int32_t tid;

@@ -77,14 +77,22 @@ static struct block *find_block(struct thread *thread, unsigned variant,
     return block;
 }
 
+/* How many instructions the thread may run before it must be back here. */
+static uint64_t allowance(const struct thread *thread, const struct permit *permit)
+{
+    uint64_t to_stop =
+        thread->stop_at > thread->retired ? thread->stop_at - thread->retired : NO_STOP;
+    return permit->budget && permit->instructions < to_stop ? permit->instructions : to_stop;
+}
+
 /* Chooses where the path entries go. To stop within a number of instructions, they go so near the
  * end of the private buffer that even the longest blocks fill it in time. */
 static uint32_t *choose_paths(struct thread *thread, const struct permit *permit)
 {
     const struct thread_log *log = &thread->log;
     size_t most =
-        permit->variant & VARIANT_ONE_STEP ? 1 : permit->instructions / BLOCK_MAX_INSTRUCTIONS;
-    size_t entries = permit->budget ? most + 1 : SIZE_MAX;
+        permit->variant & VARIANT_ONE_STEP ? 1 : allowance(thread, permit) / BLOCK_MAX_INSTRUCTIONS;
+    size_t entries = allowance(thread, permit) < NO_STOP / 2 ? most + 1 : SIZE_MAX;
     if (log->is_recording && (size_t)(log->buffers.paths_end - log->path) <= entries) {
         thread->paths_end = log->buffers.paths_end;
         return log->path;
@@ -148,7 +156,7 @@ static uint32_t *settle_paths(struct thread *thread)
     return end;
 }
 
-/* Returns how many instructions ran, if the permit needs to know. */
+/* Returns how many instructions ran. */
 static uint64_t run(struct thread *thread, const struct block *block, const struct permit *permit)
 {
     struct thread_log *log = &thread->log;
@@ -166,9 +174,7 @@ static uint64_t run(struct thread *thread, const struct block *block, const stru
         log->path += count;
         log->word = thread->word;
     }
-    return permit->budget || permit->variant & VARIANT_ONE_STEP
-               ? raw_count_instructions(start, count)
-               : 0;
+    return raw_count_instructions(start, count);
 }
 
 static void raise_breakpoint(struct thread *thread)
@@ -256,6 +262,7 @@ static struct arrival run_and_leave(struct thread *thread, const struct block *b
 {
     struct thread_signals *signals = &thread->signals;
     uint64_t instructions = run(thread, block, permit);
+    thread->retired += instructions;
     region_leave(permit, instructions);
     bool traps = signals->steps_itself && instructions;
     if (traps) {
@@ -278,7 +285,8 @@ void dispatch(struct thread *thread)
         signals_deliver(thread);
 
         struct permit permit = region_enter(thread);
-        permit.variant |= thread->signals.steps_itself ? VARIANT_ONE_STEP : 0;
+        if (thread->signals.steps_itself || allowance(thread, &permit) < BLOCK_MAX_INSTRUCTIONS)
+            permit.variant |= VARIANT_ONE_STEP;
         bool is_full = false;
         struct block *block = find_block(thread, permit.variant, &arrival, &is_full);
         if (!block || (thread->log.is_recording && !log_prepare_run(thread))) {

@@ -76,8 +76,6 @@ static bool lend(struct permit *permit, struct budget *budget)
     if (!(permit->instructions = borrow(budget)))
         return false;
     permit->budget = budget;
-    if (permit->instructions < BLOCK_MAX_INSTRUCTIONS)
-        permit->variant |= VARIANT_ONE_STEP;
     return true;
 }
 
