@@ -141,6 +141,7 @@ struct engine {
     int channel_id;
     ff_level level;
     char executable[PATH_MAX];
+    void (*run_thread)(struct thread *thread); /* the dispatcher, where new threads go on */
 };
 
 extern struct engine engine;

@@ -6,10 +6,11 @@
 #include "engine/cache/space.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
-#include "engine/run/region.h"
+#include "engine/run/process/exit.h"
+#include "engine/run/region/region.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/syscall/syscall.h"
-#include "engine/run/world.h"
+#include "engine/run/world/world.h"
 #include "engine/translate/translate.h"
 
 #include <sys/mman.h>
@@ -282,7 +283,9 @@ void dispatch(struct thread *thread)
     for (struct arrival arrival = {0};;) {
         bool was_called = __atomic_exchange_n(&thread->attention, false, __ATOMIC_SEQ_CST);
         world_yield(thread, was_called);
-        signals_deliver(thread);
+        int fatal_signal = signals_deliver(thread);
+        if (fatal_signal)
+            exit_by_signal(thread, fatal_signal);
 
         struct permit permit = region_enter(thread);
         if (thread->signals.steps_itself || allowance(thread, &permit) < BLOCK_MAX_INSTRUCTIONS)

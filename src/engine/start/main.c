@@ -9,10 +9,10 @@
 #include "engine/log/log.h"
 #include "engine/log/slots.h"
 #include "engine/run/dispatch.h"
-#include "engine/run/process/lifetime.h"
-#include "engine/run/region.h"
+#include "engine/run/process/image.h"
+#include "engine/run/region/region.h"
 #include "engine/run/signal/signals.h"
-#include "engine/run/world.h"
+#include "engine/run/world/world.h"
 #include "engine/start/loader.h"
 
 #include <fcntl.h>
@@ -223,6 +223,7 @@ int main(int argc, char **argv, char **envp)
     start.envp = envp;
     while (envp[start.envc])
         start.envc++;
+    engine.run_thread = dispatch;
     cpu_detect();
     if (!slots_attach(start.handover.channel_id))
         engine_fail("%s: cannot attach the recorder's shared memory", start.handover.name);

@@ -1,13 +1,13 @@
-/* clone.c: make threads and processes, each of which goes on under the engine. */
+#include "engine/run/process/clone.h"
+
 #include "engine/base/cpu.h"
 #include "engine/base/switch.h"
 #include "engine/cache/cache.h"
 #include "engine/log/log.h"
-#include "engine/run/dispatch.h"
-#include "engine/run/process/lifetime.h"
-#include "engine/run/region.h"
+#include "engine/run/process/image.h"
+#include "engine/run/region/region.h"
 #include "engine/run/signal/signals.h"
-#include "engine/run/world.h"
+#include "engine/run/world/world.h"
 
 #include <errno.h>
 #include <linux/sched.h>
@@ -68,7 +68,7 @@ static void start_child(struct thread *thread)
     region_start_thread(thread);
     if (thread->child_tid)
         log_memory(thread, thread->child_tid, sizeof(int32_t), FF_MEMORY_SYSCALL, SYS_clone);
-    dispatch(thread);
+    engine.run_thread(thread);
 }
 
 static void inherit(struct thread *child, const struct thread *parent)

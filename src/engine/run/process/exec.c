@@ -1,12 +1,12 @@
-/* exec.c: exec the engine in the program's place, or the program itself if it cannot be followed.
- */
+#include "engine/run/process/exec.h"
+
 #include "engine/base/support.h"
 #include "engine/base/switch.h"
 #include "engine/log/messages.h"
-#include "engine/run/process/lifetime.h"
+#include "engine/run/process/image.h"
+#include "engine/run/process/proc_self.h"
 #include "engine/run/signal/signals.h"
-#include "engine/run/syscall/proc_self.h"
-#include "engine/run/world.h"
+#include "engine/run/world/world.h"
 #include "launch/launch.h"
 
 #include <errno.h>

@@ -1,10 +1,10 @@
-/* exit.c: finish the logs before a thread or its process ends. */
+#include "engine/run/process/exit.h"
+
 #include "engine/base/switch.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
-#include "engine/run/process/lifetime.h"
 #include "engine/run/signal/signals.h"
-#include "engine/run/world.h"
+#include "engine/run/world/world.h"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -40,7 +40,7 @@ long emulate_exit_group(struct thread *thread, const uint64_t *arguments)
     return raw_syscall(SYS_exit_group, arguments[0]);
 }
 
-void lifetime_die(struct thread *thread, int signal)
+void exit_by_signal(struct thread *thread, int signal)
 {
     end_process(thread, W_EXITCODE(0, signal));
     struct signal_action action = {.handler = (uint64_t)SIG_DFL};

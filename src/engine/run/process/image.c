@@ -1,7 +1,7 @@
-/* image.c: tell the recorder about processes and the programs they run. */
+#include "engine/run/process/image.h"
+
 #include "engine/base/support.h"
 #include "engine/log/messages.h"
-#include "engine/run/process/lifetime.h"
 
 #include <string.h>
 #include <sys/prctl.h>

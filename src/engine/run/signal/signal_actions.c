@@ -2,6 +2,7 @@
 #include "engine/base/support.h"
 #include "engine/base/switch.h"
 #include "engine/run/signal/signals.h"
+#include "engine/run/world/pass_on.h"
 
 #include <errno.h>
 
@@ -145,7 +146,8 @@ long emulate_sigpending(struct thread *thread, const uint64_t *arguments)
     return guest_write(arguments[0], &set, arguments[1]) ? 0 : -EFAULT;
 }
 
-long signals_take_held(struct thread *thread, const uint64_t *arguments)
+/* Takes a blocked signal that the engine holds. 0 if there is none. */
+static long take_held(struct thread *thread, const uint64_t *arguments)
 {
     uint64_t set;
     if (arguments[3] != sizeof set || !guest_read(&set, arguments[0], sizeof set))
@@ -159,6 +161,12 @@ long signals_take_held(struct thread *thread, const uint64_t *arguments)
                                                                               : info.si_signo;
     }
     return 0;
+}
+
+long emulate_sigtimedwait(struct thread *thread, const uint64_t *arguments)
+{
+    long held = take_held(thread, arguments);
+    return held ? held : pass_on(thread, arguments);
 }
 
 bool signals_on_alternate_stack(const struct thread *thread, uint64_t stack_pointer)

@@ -1,6 +1,5 @@
 /* signal_delivery.c: act on the signals that the handler noted, as the kernel would have. */
 #include "engine/log/log.h"
-#include "engine/run/process/lifetime.h"
 #include "engine/run/signal/signals.h"
 
 #define PAGE_FAULT_ON_FETCH 0x14 /* the error code: in user mode, of an instruction */
@@ -36,13 +35,14 @@ bool signals_are_waiting(const struct thread *thread)
     return false;
 }
 
-static _Noreturn void die(struct thread *thread, const struct pending_signal *signal)
+/* Returns its number. */
+static int log_fatal(struct thread *thread, const struct pending_signal *signal)
 {
     bool is_fault = signal == &thread->signals.fault;
     LOG_EVENT(thread, FF_EVENT_SIGNAL, signal->info.si_signo, signal->info.si_code,
               is_fault ? (uint64_t)signal->info.si_addr : 0, thread->pc, 0, thread->registers[RSP],
               0);
-    lifetime_die(thread, signal->info.si_signo);
+    return signal->info.si_signo;
 }
 
 /* False if the frame could not be written. */
@@ -63,25 +63,26 @@ static bool run_handler(struct thread *thread, const struct pending_signal *sign
 }
 
 /* A fault cannot be blocked or ignored: it kills instead. */
-static void deliver_fault(struct thread *thread)
+static int deliver_fault(struct thread *thread)
 {
     struct pending_signal *fault = &thread->signals.fault;
     while (fault->info.si_signo) {
         int number = fault->info.si_signo;
         if (thread->signals.mask & SIGNAL_BIT(number) ||
             thread->process->actions[number].handler <= (uint64_t)SIG_IGN)
-            die(thread, fault);
+            return log_fatal(thread, fault);
         if (run_handler(thread, fault)) {
             fault->info.si_signo = 0;
-            return;
+            return 0;
         }
         signals_raise_fault(thread, SIGSEGV, SI_KERNEL, 0, 0);
         if (number == SIGSEGV)
-            die(thread, fault);
+            return log_fatal(thread, fault);
     }
+    return 0;
 }
 
-static void deliver_sent(struct thread *thread, struct pending_signal *signal)
+static int deliver_sent(struct thread *thread, struct pending_signal *signal)
 {
     int number = signal->info.si_signo;
     uint64_t handler = thread->process->actions[number].handler;
@@ -94,27 +95,30 @@ static void deliver_sent(struct thread *thread, struct pending_signal *signal)
         raw_syscall(SYS_rt_tgsigqueueinfo, thread->process->pid, thread->tid, number,
                     &signal->info);
     else if (by_default)
-        die(thread, signal);
+        return log_fatal(thread, signal);
     else if (handler != (uint64_t)SIG_IGN && !run_handler(thread, signal))
         signals_raise_fault(thread, SIGSEGV, SI_KERNEL, 0, 0);
+    return 0;
 }
 
-void signals_deliver(struct thread *thread)
+int signals_deliver(struct thread *thread)
 {
     struct thread_signals *signals = &thread->signals;
     if (!signals->fault.info.si_signo && !signals_are_waiting(thread))
-        return;
+        return 0;
     log_synchronize(thread);
     log_state(thread);
-    deliver_fault(thread);
-    for (size_t place = PENDING_FAULT_CLASSES; place-- > 0;) {
+    int fatal = deliver_fault(thread);
+    for (size_t place = PENDING_FAULT_CLASSES; !fatal && place-- > 0;) {
         if (!can_act_on(thread, place))
             continue;
         log_state(thread);
-        deliver_sent(thread, &signals->pending[place]);
+        fatal = deliver_sent(thread, &signals->pending[place]);
         __atomic_store_n(&signals->pending[place].info.si_signo, 0, __ATOMIC_SEQ_CST);
-        deliver_fault(thread);
+        fatal = fatal ? fatal : deliver_fault(thread);
     }
     signals->has_wait_mask = false;
-    signals_apply_mask(thread);
+    if (!fatal)
+        signals_apply_mask(thread);
+    return fatal;
 }

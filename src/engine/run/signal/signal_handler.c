@@ -6,7 +6,7 @@
 #include "engine/base/switch.h"
 #include "engine/cache/space.h"
 #include "engine/run/signal/signals.h"
-#include "engine/run/world.h"
+#include "engine/run/world/world.h"
 
 #include <string.h>
 

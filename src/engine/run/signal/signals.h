@@ -54,15 +54,20 @@ long signals_set_alternate_stack(struct thread *thread, stack_t stack);
 long emulate_sigaction(struct thread *thread, const uint64_t *arguments);
 long emulate_sigprocmask(struct thread *thread, const uint64_t *arguments);
 long emulate_sigpending(struct thread *thread, const uint64_t *arguments);
-/* For sigtimedwait: takes a blocked signal that the engine holds. 0 if there is none. */
-long signals_take_held(struct thread *thread, const uint64_t *arguments);
+long emulate_sigtimedwait(struct thread *thread, const uint64_t *arguments);
 long emulate_sigaltstack(struct thread *thread, const uint64_t *arguments);
+
+/* ---- signal_sending.c ---- */
+
+long emulate_kill(struct thread *thread, const uint64_t *arguments);
+long emulate_tgkill(struct thread *thread, const uint64_t *arguments);
 
 /* ---- signal_delivery.c ---- */
 
 /* Whether signals_deliver would do anything. */
 bool signals_are_waiting(const struct thread *thread);
-void signals_deliver(struct thread *thread);
+/* Returns the signal by which the process must now end, or 0. */
+int signals_deliver(struct thread *thread);
 /* As if the instruction at the thread's pc had caused it. */
 void signals_raise_fault(struct thread *thread, int number, int code, uint64_t address,
                          unsigned trap);

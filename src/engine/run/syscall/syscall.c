@@ -4,11 +4,12 @@
 #include "engine/base/support.h"
 #include "engine/base/switch.h"
 #include "engine/log/log.h"
-#include "engine/run/process/lifetime.h"
+#include "engine/run/process/exit.h"
+#include "engine/run/process/proc_self.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/syscall/kernel_writes.h"
-#include "engine/run/syscall/proc_self.h"
-#include "engine/run/world.h"
+#include "engine/run/world/pass_on.h"
+#include "engine/run/world/world.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,6 +33,13 @@ static void read_paths(struct call *call)
         guest_read_string(path, call->arguments[__builtin_ctz(rest)], PATH_MAX);
         call->paths_size += strlen(path) + 1;
     }
+}
+
+long refuse_call(struct thread *thread, const uint64_t *arguments)
+{
+    (void)thread;
+    (void)arguments;
+    return -ENOSYS;
 }
 
 static long pass_on_path(struct thread *thread, const struct call *call)

@@ -24,15 +24,4 @@ struct syscall_facts {
 
 const struct syscall_facts *syscall_facts(long number);
 
-/* ---- small_calls.c ---- */
-
-/* Gives the thread's call to the kernel, where it may block. */
-long pass_on(struct thread *thread, const uint64_t *arguments);
 long refuse_call(struct thread *thread, const uint64_t *arguments);
-long emulate_arch_prctl(struct thread *thread, const uint64_t *arguments);
-long emulate_prctl(struct thread *thread, const uint64_t *arguments);
-long emulate_write(struct thread *thread, const uint64_t *arguments);
-long emulate_close(struct thread *thread, const uint64_t *arguments);
-long emulate_sigtimedwait(struct thread *thread, const uint64_t *arguments);
-long emulate_kill(struct thread *thread, const uint64_t *arguments);
-long emulate_tgkill(struct thread *thread, const uint64_t *arguments);

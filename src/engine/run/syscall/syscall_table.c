@@ -1,6 +1,10 @@
 /* syscall_table.c: the system calls that the engine has to know about. */
 #include "engine/run/memory/memory.h"
-#include "engine/run/process/lifetime.h"
+#include "engine/run/process/clone.h"
+#include "engine/run/process/controls.h"
+#include "engine/run/process/exec.h"
+#include "engine/run/process/exit.h"
+#include "engine/run/process/proc_self.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/syscall/syscall.h"
 

@@ -1,11 +1,11 @@
-#include "engine/run/region.h"
+#include "engine/run/region/region.h"
 
 #include "engine/cache/cache.h"
 #include "engine/cache/code_map.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
 #include "engine/run/signal/signals.h"
-#include "engine/run/world.h"
+#include "engine/run/world/world.h"
 
 #define MOST_LENT (1ULL << 22)
 #define LENDER_PATIENCE_NS 2000000000ULL /* a borrower may have been killed */

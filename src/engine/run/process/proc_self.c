@@ -1,6 +1,8 @@
-#include "engine/run/syscall/proc_self.h"
+#include "engine/run/process/proc_self.h"
 
 #include "engine/base/support.h"
+#include "engine/run/memory/memory.h"
+#include "engine/run/world/pass_on.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -39,4 +41,19 @@ long proc_self_read_link(uint64_t buffer, int size)
         return -EINVAL;
     size_t length = strnlen(engine.executable, (size_t)size);
     return guest_write(buffer, engine.executable, length) ? (long)length : -EFAULT;
+}
+
+long emulate_write(struct thread *thread, const uint64_t *arguments)
+{
+    long result = pass_on(thread, arguments);
+    if (result > 0 && (int)arguments[0] == thread->process->memory_file)
+        memory_forget_code();
+    return result;
+}
+
+long emulate_close(struct thread *thread, const uint64_t *arguments)
+{
+    if ((int)arguments[0] == thread->process->memory_file)
+        thread->process->memory_file = -1;
+    return pass_on(thread, arguments);
 }

@@ -1,4 +1,4 @@
-#include "engine/run/world.h"
+#include "engine/run/world/world.h"
 
 #include "engine/base/support.h"
 #include "engine/log/log.h"

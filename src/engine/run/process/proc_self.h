@@ -9,3 +9,6 @@ bool proc_self_names_memory(const struct thread *thread, const char *path);
 
 /* The answer of readlink for that link. */
 long proc_self_read_link(uint64_t buffer, int size);
+
+long emulate_write(struct thread *thread, const uint64_t *arguments);
+long emulate_close(struct thread *thread, const uint64_t *arguments);
