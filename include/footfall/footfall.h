@@ -198,27 +198,56 @@ typedef enum {
     FF_EVENT_SIGNAL_RETURN,
     FF_EVENT_REGION_START, /* what the thread did since FF_EVENT_REGION_END is not recorded */
     FF_EVENT_REGION_END,
-    FF_EVENT_RENAME, /* data: the thread's new name */
+    FF_EVENT_RENAME, /* data: the thread's new name, whichever thread gave it */
     FF_EVENT_SPAWN,  /* between a system call and its return */
-    FF_EVENT_MAP,    /* FF_LEVEL_FULL only */
-    FF_EVENT_MEMORY, /* FF_LEVEL_FULL only; data: the bytes now at `memory.address` */
+    /* A map or memory event between a system call and its return is that call's work. In format
+     * version 1 these two come only at FF_LEVEL_FULL, and miss some changes. */
+    FF_EVENT_MAP,
+    /* Not at FF_LEVEL_FLOW. data: the `memory.size` bytes now at `memory.address`, or none if the
+     * trace does not hold them, as below FF_LEVEL_FULL. */
+    FF_EVENT_MEMORY,
 } ff_event_type;
 
-/* What a range of memory holds from an FF_EVENT_MAP on. */
+/* What a range of memory holds from an FF_EVENT_MAP on. Those that follow an image's first
+ * FF_EVENT_THREAD_START say what it starts with, or how a forked child differs from its parent.
+ *
+ * An object is a file or a piece of shared memory. `map.device` and `map.inode` name it, the same
+ * in every process, and `map.offset` is a place in it. Both are 0 if it has no known name. */
 typedef enum {
     FF_MAP_NOTHING, /* unmapped */
-    FF_MAP_ZERO,
-    FF_MAP_FILE,    /* data: its path; unchanged only if its size and time still agree */
-    FF_MAP_UNKNOWN, /* whatever was known about it is void */
-    FF_MAP_SHARED,  /* others can change it at any time */
-    FF_MAP_MOVED,   /* what was at the address in `map.offset` */
+    FF_MAP_ZERO,    /* new private pages, or ones that were discarded */
+    /* A private copy of an object. data: its path; unchanged only if its size and time agree. */
+    FF_MAP_FILE,
+    FF_MAP_UNKNOWN, /* whatever was known about its bytes is void */
+    /* The object itself, which others can change at any time. data: its path, if it has one. */
+    FF_MAP_SHARED,
+    FF_MAP_MOVED, /* what was at the address in `map.offset`; a later event says what is left */
+    /* No mapping changed, and `map.address` is 0: a call may have changed `map.size` bytes of the
+     * object. That shows wherever it is mapped, in any process, private copies included. Memory
+     * events for the caller's own mappings follow. */
+    FF_MAP_OBJECT_CHANGED,
 } ff_map_content;
 
 typedef enum {
     FF_MEMORY_SNAPSHOT, /* seen, not written */
     FF_MEMORY_SYSCALL,  /* written by system call `memory.syscall`, before its return event */
     FF_MEMORY_SIGNAL,   /* a signal frame */
+    /* The system call may have written any of these bytes, or none. The range may cover unmapped
+     * addresses, and even all of memory. */
+    FF_MEMORY_PERHAPS,
+    FF_MEMORY_THREAD_EXIT, /* written as the thread ended: its id, or a robust mutex that it held */
+    /* Asynchronous I/O. From a BEGIN the kernel may write the range at any moment, until an END
+     * with the same address and size, if one comes. Such ranges may overlap. */
+    FF_MEMORY_ASYNC_BEGIN,
+    FF_MEMORY_ASYNC_END,
 } ff_memory_source;
+
+/* The size of a range from address 0 that stands for all of a process's memory. */
+#define FF_ALL_MEMORY ((uint64_t)1 << 47)
+
+/* Added to the number of a 32-bit system call (int $0x80) in `memory.syscall`. Such a call has no
+ * events of its own. */
+#define FF_SYSCALL_32_BIT ((uint64_t)1 << 32)
 
 /* A system call that the kernel will start again after a signal handler. */
 #define FF_SYSCALL_RESTARTED (-512)
@@ -256,9 +285,11 @@ typedef struct {
         struct {
             uint64_t address, size, content /* ff_map_content */, offset;
             uint64_t file_size, file_time /* of its last change, in nanoseconds since 1970 */;
+            uint64_t device, inode;
         } map;
         struct {
-            uint64_t address, source /* ff_memory_source */, syscall;
+            uint64_t address, source /* ff_memory_source */, syscall, size;
+            uint64_t tid; /* if not 0, the memory is not the caller's but that of this thread */
         } memory;
     };
 } ff_event;

@@ -24,13 +24,15 @@ const char *const dump_register_names[16] = {"rax", "rcx", "rdx", "rbx", "rsp", 
 
 const char *dump_map_content(const ff_event *event)
 {
-    static const char *const names[] = {"unmapped", "zero", "file", "unknown", "shared", "moved"};
+    static const char *const names[] = {"unmapped", "zero",  "file",          "unknown",
+                                        "shared",   "moved", "object_changed"};
     return event->map.content < G_N_ELEMENTS(names) ? names[event->map.content] : "unknown";
 }
 
 const char *dump_memory_source(const ff_event *event)
 {
-    static const char *const names[] = {"snapshot", "syscall", "signal"};
+    static const char *const names[] = {"snapshot",    "syscall",     "signal",   "perhaps",
+                                        "thread_exit", "async_begin", "async_end"};
     return event->memory.source < G_N_ELEMENTS(names) ? names[event->memory.source] : "unknown";
 }
 

@@ -185,15 +185,21 @@ static void add_map(json_t *object, const ff_event *event)
     set_number(object, "size", event->map.size);
     set_text(object, "content", dump_map_content(event));
     set_address(object, "offset", event->map.offset);
-    set_text(object, "path", event->map.content == FF_MAP_FILE ? (const char *)event->data : NULL);
+    set_text(object, "path", event->data_size ? (const char *)event->data : NULL);
+    set_number(object, "device", event->map.device);
+    set_number(object, "inode", event->map.inode);
 }
 
 static void add_memory(json_t *object, const ff_event *event)
 {
     set_address(object, "address", event->memory.address);
-    set_number(object, "size", event->data_size);
+    set_number(object, "size", event->memory.size);
     set_text(object, "source", dump_memory_source(event));
-    json_object_set_new(object, "bytes", cli_json_bytes(event->data, event->data_size));
+    json_object_set_new(object, "bytes",
+                        event->data_size ? cli_json_bytes(event->data, event->data_size)
+                                         : json_null());
+    if (event->memory.tid)
+        set_number(object, "target", event->memory.tid);
 }
 
 static void write_event(struct writer *out, const struct step *step)

@@ -154,18 +154,23 @@ static void write_map(struct writer *out, const ff_event *event)
 {
     writer_printf(out, " 0x%" PRIx64 " %" PRIu64 " %s", event->map.address, event->map.size,
                   dump_map_content(event));
-    if (event->map.content == FF_MAP_FILE) {
+    if (event->data_size) {
         writer_char(out, ' ');
         write_quoted(out, (const char *)event->data);
     }
-    if (event->map.content == FF_MAP_FILE || event->map.content == FF_MAP_MOVED)
+    if (event->map.content == FF_MAP_FILE || event->map.content == FF_MAP_MOVED || event->map.inode)
         writer_printf(out, " from 0x%" PRIx64, event->map.offset);
+    if (event->map.inode && event->map.content != FF_MAP_FILE)
+        writer_printf(out, " of object %" PRIu64 ":%" PRIu64, event->map.device, event->map.inode);
 }
 
 static void write_memory(struct writer *out, const ff_event *event)
 {
-    writer_printf(out, " 0x%" PRIx64 " %zu from %s: ", event->memory.address, event->data_size,
-                  dump_memory_source(event));
+    writer_printf(out, " 0x%" PRIx64 " %" PRIu64 " from %s", event->memory.address,
+                  event->memory.size, dump_memory_source(event));
+    if (event->memory.tid)
+        writer_printf(out, " in thread %" PRIu64, event->memory.tid);
+    writer_text(out, event->data_size ? ": " : "");
     writer_hex_bytes(out, event->data, MIN(event->data_size, (size_t)MOST_BYTES_SHOWN));
     writer_text(out, event->data_size > MOST_BYTES_SHOWN ? "..." : "");
 }

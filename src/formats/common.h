@@ -30,3 +30,10 @@ static inline void writer_address(struct writer *out, uint64_t address)
 {
     writer_commit(out, put_address(writer_reserve(out, 2 + PUT_NUMBER_ROOM), address));
 }
+
+/* Whether it gives bytes that the kernel has put, or may have put, in the thread's own memory. */
+static inline bool shows_kernel_write(const ff_event *event)
+{
+    return event->type == FF_EVENT_MEMORY && event->memory.source != FF_MEMORY_SNAPSHOT &&
+           event->data_size && !event->memory.tid;
+}

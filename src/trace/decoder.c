@@ -127,6 +127,8 @@ ff_status decoder_event(struct decoder *decoder, ff_event *event, ff_error *erro
     for (unsigned i = 0; i < field_count; i++)
         event->fields[i] = (uint64_t)get_signed(events);
     event->data = (const uint8_t *)get_string(events, &event->data_size);
+    if (type == FF_EVENT_MEMORY && event->data_size)
+        event->memory.size = event->data_size;
 
     if (!events->bad &&
         (type == EVENT_SLICE ? !next_slice_starts_here(decoder) : !decoder->slices_begun))

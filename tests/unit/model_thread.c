@@ -96,6 +96,8 @@ void thread_log_event(struct model_thread *thread)
         event.fields[i] = random_number(random);
     append_event(thread, &event, field_count);
 
+    if (event.type == FF_EVENT_MEMORY && event.data_size)
+        event.memory.size = event.data_size;
     note(thread, event_fact(&event), true);
     thread->model->summary.syscalls += event.type == FF_EVENT_SYSCALL;
     thread->model->summary.signals += event.type == FF_EVENT_SIGNAL;

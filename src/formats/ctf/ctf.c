@@ -3,6 +3,7 @@
  * Instructions have no time of their own, so the clock counts positions. Readers then merge the
  * streams into the trace's order. Real times are a field of the events that have one. */
 #include "abi/syscalls.h"
+#include "formats/common.h"
 #include "formats/ctf/ctf_stream.h"
 #include "formats/export.h"
 
@@ -185,7 +186,7 @@ static void write_event(struct ctf_stream *stream, const ff_event *event, uint64
     if (event->type == FF_EVENT_THREAD_END)
         ctf_stream_rest(stream);
     enum event_id id = event->type < G_N_ELEMENTS(ids) ? ids[event->type] : 0;
-    if (!id || (id == EVENT_KERNEL_WRITE && event->memory.source == FF_MEMORY_SNAPSHOT))
+    if (!id || (id == EVENT_KERNEL_WRITE && !shows_kernel_write(event)))
         return;
     /* It takes the position of the instruction that it follows, to stay next to it in a merge. */
     uint64_t time = MAX(position - (position > 0), stream->packet.last_time);

@@ -58,7 +58,7 @@ static void add_item(struct tenet *tenet, const char *name, uint64_t address, co
 static ff_status write_batch(void *state, const ff_batch *batch, G_GNUC_UNUSED ff_error *error)
 {
     const ff_event *event = batch->event;
-    if (event && event->type == FF_EVENT_MEMORY && event->memory.source != FF_MEMORY_SNAPSHOT)
+    if (event && shows_kernel_write(event))
         add_item(state, ",mw=", event->memory.address, event->data, event->data_size);
     for (struct step step = steps_of(batch); step_next(&step);) {
         if (step.kind == STEP_INSTRUCTION && step.registers)
