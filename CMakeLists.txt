@@ -23,6 +23,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
 # One library per folder, named ff_FOLDER. What it links is all that it may use.
@@ -37,8 +38,8 @@ function(footfall_folder name)
     endif()
 endfunction()
 
-foreach(folder util abi trace channel launch engine symbols record model analysis formats gdb report
-        cli)
+foreach(folder util render abi trace channel launch engine symbols record model analysis formats gdb
+        print report cli)
     add_subdirectory(src/${folder})
 endforeach()
 

@@ -1,6 +1,4 @@
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(footfall ${sources})
 get_property(libraries GLOBAL PROPERTY FOOTFALL_LIBRARIES)
-target_link_libraries(footfall PRIVATE ${libraries} PkgConfig::JANSSON)
+target_link_libraries(footfall PRIVATE ${libraries})

@@ -1,10 +1,10 @@
 /* calls.c: the `calls` command: the call graph as a tree, DOT, SVG or JSON. */
-#include "analysis/profile/call_graph.h"
-#include "cli/profile.h"
+#include "print/calls.h"
+#include "cli/cli.h"
+#include "formats/pvtrace/pvtrace_reader.h"
 #include "util/fail.h"
 
 enum { FORMAT_UNSET = -1, FORMAT_TREE, FORMAT_DOT, FORMAT_SVG };
-enum { DEEPEST_INDENT = 60 };
 
 struct request {
     int format;
@@ -14,125 +14,11 @@ struct request {
     struct selection selection;
 };
 
-/* ---- JSON ---- */
-
-static json_t *calls_json(const struct profile *profile)
-{
-    json_t *functions = json_array(), *edges = json_array(), *uncounted = json_array();
-    for (guint i = 0; i < profile->functions->len; i++) {
-        json_t *row = profile_row_json(profile->functions->pdata[i], false);
-        if (profile->counts_only) {
-            json_object_del(row, "self");
-            json_object_del(row, "inclusive");
-        }
-        json_array_append_new(functions, row);
-    }
-    for (guint i = 0; i < profile->edges->len; i++) {
-        const struct profile_call *call = profile->edges->pdata[i];
-        json_array_append_new(
-            call->count ? edges : uncounted,
-            json_pack("{so so sI si si}", "caller", cli_json_text(call->caller->name), "callee",
-                      cli_json_text(call->callee->name), "count", (json_int_t)call->count,
-                      "caller_id", call->caller->id, "callee_id", call->callee->id));
-    }
-    return json_pack("{so so so}", "edges", edges, "uncounted_edges", uncounted, "functions",
-                     functions);
-}
-
-/* ---- The tree: each function's callees are listed once, under its heaviest caller ---- */
-
-struct tree_node {
-    GSList *callees; /* of struct graph_edge */
-    const struct graph_edge *way_in;
-    bool listed;
-};
-
-struct tree_line {
-    const struct profile_row *function;
-    const struct graph_edge *edge; /* NULL for a root */
-    unsigned depth;
-};
-
-static void write_line(struct writer *out, const struct profile *profile,
-                       const struct tree_line *line, const char *note)
-{
-    const struct profile_call *call = line->edge ? line->edge->call : NULL;
-    const struct profile_row *function = line->function;
-    uint64_t calls = call ? call->count : profile->counts_only ? function->calls : 0;
-    writer_printf(out, "%13s  ", calls ? text_count(calls).text : "");
-    if (!profile->counts_only)
-        writer_printf(
-            out, "%8.1f%%  ",
-            profile_share(profile, call ? MIN(call->weight, function->inclusive.instructions)
-                                        : function->inclusive.instructions));
-    writer_printf(out, "%*s%s", 2 * (int)MIN(line->depth, DEEPEST_INDENT), "",
-                  call && !graph_edge_is_direct(line->edge) ? "... " : "");
-    if (line->depth > DEEPEST_INDENT)
-        writer_printf(out, "[depth %u] ", line->depth);
-    cli_write_safe(out, function->short_name);
-    writer_printf(out, "%s\n", note);
-}
-
-static void write_subtree(struct writer *out, const struct profile *profile,
-                          struct tree_node *nodes, const struct profile_row *root)
-{
-    g_autoptr(GArray) waiting = g_array_new(FALSE, FALSE, sizeof(struct tree_line));
-    g_array_append_vals(waiting, &(struct tree_line){.function = root}, 1);
-    while (waiting->len > 0) {
-        struct tree_line line = g_array_index(waiting, struct tree_line, waiting->len - 1);
-        struct tree_node *node = &nodes[line.function->id];
-        bool expands = !node->listed && (!line.edge || line.edge == node->way_in);
-        g_array_set_size(waiting, waiting->len - 1);
-        write_line(out, profile, &line,
-                   expands || !node->callees ? ""
-                   : node->listed            ? " (see above)"
-                                             : " (see below)");
-        node->listed = node->listed || expands;
-        for (const GSList *link = node->callees; expands && link; link = link->next) {
-            const struct graph_edge *edge = link->data;
-            g_array_append_vals(waiting,
-                                &(struct tree_line){edge->call->callee, edge, line.depth + 1}, 1);
-        }
-    }
-}
-
-static void write_tree(struct writer *out, const struct call_graph *graph)
-{
-    const struct profile *profile = graph->profile;
-    struct tree_node *nodes = g_new0(struct tree_node, profile->row_count + 1);
-    for (guint i = 0; i < graph->edges->len; i++) {
-        struct graph_edge *edge = &g_array_index(graph->edges, struct graph_edge, i);
-        struct tree_node *caller = &nodes[edge->caller->id];
-        struct tree_node *callee = &nodes[edge->call->callee->id];
-        caller->callees = g_slist_prepend(caller->callees, edge);
-        if (caller != callee &&
-            (!callee->way_in ||
-             edge->call->inclusive.instructions > callee->way_in->call->inclusive.instructions))
-            callee->way_in = edge;
-    }
-    writer_printf(out, "%13s  %sFUNCTION\n", "CALLS", profile->counts_only ? "" : "INCLUSIVE  ");
-    for (int takes_cycles = 0; takes_cycles < 2; takes_cycles++) {
-        for (guint i = 0; i < graph->functions->len; i++) {
-            const struct profile_row *row = graph->functions->pdata[i];
-            if (!nodes[row->id].listed && (takes_cycles || !nodes[row->id].way_in))
-                write_subtree(out, profile, nodes, row);
-        }
-    }
-    for (uint32_t i = 0; i < profile->row_count; i++)
-        g_slist_free(nodes[i].callees);
-    g_free(nodes);
-    if (graph->omitted)
-        writer_printf(out, "\n%s\n'...' stands for some of them; --all keeps everything.\n",
-                      graph->omitted);
-}
-
-/* ---- The command ---- */
-
 static ff_status write_calls(struct writer *out, const struct profile *profile,
                              const struct request *request, ff_error *error)
 {
     if (request->json) {
-        cli_write_json(out, calls_json(profile));
+        json_write(out, calls_json(profile));
         return FF_OK;
     }
     uint64_t size = request->format == FORMAT_TREE ? CALL_GRAPH_TREE_SIZE : CALL_GRAPH_PICTURE_SIZE;
@@ -142,7 +28,7 @@ static ff_status write_calls(struct writer *out, const struct profile *profile,
     g_autofree char *text = NULL;
     ff_status status = FF_OK;
     if (request->format == FORMAT_TREE)
-        write_tree(out, graph);
+        calls_write_tree(out, graph);
     else if (request->format == FORMAT_DOT)
         text = call_graph_dot(graph);
     else

@@ -4,10 +4,9 @@
 #pragma once
 
 #include "model/select.h"
+#include "render/json.h"
 #include "util/text.h"
 #include "util/writer.h"
-
-#include <jansson.h>
 
 enum {
     EXIT_NEGATIVE = 1, /* differs, damaged or not found */
@@ -101,22 +100,3 @@ ff_status cli_open_output(const struct view *view, const char *path, struct writ
 
 /* From now on, a fatal signal first removes unfinished output. cli_open_output() calls it. */
 void cli_clean_up_on_signals(void);
-
-/* ---- print.c ---- */
-
-/* A name from the traced program, made safe for a terminal. */
-void cli_write_safe(struct writer *out, const char *bytes);
-
-/* A JSON string from any bytes; JSON null for NULL. */
-json_t *cli_json_text(const char *bytes);
-/* "0x401000". Addresses are strings, as many JSON readers round large numbers. */
-json_t *cli_json_address(uint64_t address);
-
-/* Two hexadecimal digits for each byte, in address order. */
-json_t *cli_json_bytes(const uint8_t *bytes, size_t size);
-
-/* These take over the reference, and end the line. */
-void cli_write_json(struct writer *out, json_t *value);      /* indented */
-void cli_write_json_line(struct writer *out, json_t *value); /* on one line */
-/* To standard output. Returns the exit status. */
-int cli_print_json(json_t *value);

@@ -1,71 +1,7 @@
 /* dump.c: the `dump` command. */
-#include "cli/dump.h"
+#include "print/dump/dump.h"
 #include "cli/foreign.h"
 #include "util/fail.h"
-
-const char *const dump_access_names[] = {"load", "store", "modify"};
-const char *const dump_event_names[] = {
-    [FF_EVENT_THREAD_START] = "thread_start",
-    [FF_EVENT_THREAD_END] = "thread_end",
-    [FF_EVENT_SYSCALL] = "syscall",
-    [FF_EVENT_SYSCALL_RETURN] = "syscall_return",
-    [FF_EVENT_SIGNAL] = "signal",
-    [FF_EVENT_SIGNAL_RETURN] = "signal_return",
-    [FF_EVENT_REGION_START] = "region_start",
-    [FF_EVENT_REGION_END] = "region_end",
-    [FF_EVENT_RENAME] = "rename",
-    [FF_EVENT_SPAWN] = "spawn",
-    [FF_EVENT_MAP] = "map",
-    [FF_EVENT_MEMORY] = "memory",
-};
-const char *const dump_register_names[16] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp",
-                                             "rsi", "rdi", "r8",  "r9",  "r10", "r11",
-                                             "r12", "r13", "r14", "r15"};
-
-const char *dump_map_content(const ff_event *event)
-{
-    static const char *const names[] = {"unmapped", "zero",  "file",          "unknown",
-                                        "shared",   "moved", "object_changed"};
-    return event->map.content < G_N_ELEMENTS(names) ? names[event->map.content] : "unknown";
-}
-
-const char *dump_memory_source(const ff_event *event)
-{
-    static const char *const names[] = {"snapshot",    "syscall",     "signal",   "perhaps",
-                                        "thread_exit", "async_begin", "async_end"};
-    return event->memory.source < G_N_ELEMENTS(names) ? names[event->memory.source] : "unknown";
-}
-
-const char *dump_description(struct dump *dump, const struct step *step, dump_describer *describe)
-{
-    GPtrArray **of_block = &dump->descriptions[step->block->id];
-    if (!*of_block) {
-        *of_block = g_ptr_array_new_full(step->block->count, g_free);
-        g_ptr_array_set_size(*of_block, (int)step->block->count);
-    }
-    void **description = &(*of_block)->pdata[step->instruction - step->block->instructions];
-    if (!*description)
-        *description = describe(dump->view, step);
-    return *description;
-}
-
-static ff_status dump_step(void *state, const struct step *step, G_GNUC_UNUSED ff_error *error)
-{
-    struct dump *dump = state;
-    (dump->json ? dump_json_step : dump_text_step)(dump, step);
-    return writer_failed(dump->out) ? FF_END : FF_OK;
-}
-
-static ff_status dump_view(struct dump *dump, unsigned want, ff_error *error)
-{
-    uint32_t blocks = ff_trace_block_count(dump->view->trace);
-    dump->descriptions = g_new0(GPtrArray *, blocks);
-    ff_status status = walk_steps(dump->view, want, dump_step, dump, error);
-    for (uint32_t id = 0; id < blocks; id++)
-        g_clear_pointer(&dump->descriptions[id], g_ptr_array_unref);
-    g_free(dump->descriptions);
-    return status;
-}
 
 struct dump_options {
     bool json, events, registers, highlight;
@@ -89,8 +25,7 @@ static ff_status dump_trace(const char *path, const struct dump_options *options
         return status;
     view->progress = NULL; /* it would land in the middle of a pager */
     unsigned want = FF_WANT_VALUES | (options->registers ? FF_WANT_REGISTERS : 0);
-    struct dump dump = {.view = view, .out = out, .json = options->json};
-    return dump_view(&dump, options->events ? FF_WANT_EVENTS_ONLY : want, error);
+    return dump_view(view, options->events ? FF_WANT_EVENTS_ONLY : want, options->json, out, error);
 }
 
 static ff_status dump_other_trace(const char *path, const struct dump_options *options,
@@ -100,14 +35,21 @@ static ff_status dump_other_trace(const char *path, const struct dump_options *o
     if (selection->function || selection->module || options->events || options->registers)
         return FAIL(error, FF_ERR_ARGUMENT,
                     "--function, --module, --events and --registers are only for footfall traces");
-    const struct foreign_dump_options foreign = {
-        .json = options->json,
-        .highlight = options->highlight,
-        .from = selection->from,
-        .count = selection->count,
-        .tasks = options->tasks,
-    };
-    return dump_foreign(path, &foreign, out, error);
+    struct foreign_dump_options foreign = {
+        options->json, options->highlight, selection->from, selection->count, {0}};
+    ff_status status = task_options_parse(&options->tasks, &foreign.filter, error);
+    if (status == FF_OK && options->highlight && !task_filter_is_set(&foreign.filter))
+        status = FAIL(error, FF_ERR_ARGUMENT, "--highlight needs --pid, --tid or --name");
+    struct foreign_dump_result result = {0};
+    if (status == FF_OK) {
+        foreign_reading_begin(path, out);
+        status = dump_foreign(path, &foreign, out, &result, error);
+        foreign_reading_end(&result.losses);
+    }
+    if (status == FF_OK && task_filter_is_set(&foreign.filter) && !result.any_match)
+        cli_message("no event that was read matches the filter");
+    task_filter_clear(&foreign.filter);
+    return status;
 }
 
 static int run(int argc, char **argv)

@@ -1,6 +1,6 @@
 /* export.c: the `export` command. Its formats and their options come from the exporter table. */
-#include "formats/export.h"
 #include "cli/cli.h"
+#include "formats/formats.h"
 
 /* What was given for an option that some format takes. */
 struct format_option {

@@ -1,18 +1,6 @@
 /* info.c: the `info` command, which answers from the trace's tables without decoding it. */
-#include "cli/info.h"
-
-const char *image_origin_name(ff_image_origin origin)
-{
-    static const char *const names[] = {"first", "fork", "vfork", "exec"};
-    return names[origin];
-}
-
-char *format_start_time(const ff_summary *summary)
-{
-    g_autoptr(GDateTime) time =
-        g_date_time_new_from_unix_utc((gint64)(summary->start_time / 1000000000));
-    return g_date_time_format_iso8601(time);
-}
+#include "print/info.h"
+#include "cli/cli.h"
 
 static int run(int argc, char **argv)
 {
@@ -41,7 +29,7 @@ static int run(int argc, char **argv)
     if (status == FF_OK)
         status = cli_open_output(view, NULL, &out, &error);
     if (status == FF_OK && json)
-        cli_write_json(out, info_json(view, undescribed));
+        json_write(out, info_json(view, undescribed));
     else if (status == FF_OK)
         info_write_text(view, undescribed, all, out);
     return cli_exit_status(writer_finish(out, status, &error), &error);

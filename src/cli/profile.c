@@ -1,9 +1,8 @@
 /* profile.c: the `profile` command: costs by function, module or source line. */
-#include "cli/profile.h"
-#include "analysis/profile/call_graph.h"
+#include "print/profile.h"
+#include "cli/cli.h"
 
 enum { DEFAULT_ROWS = 25 };
-enum { BY_FUNCTION, BY_MODULE, BY_LINE };
 enum { SORT_SELF, SORT_INCLUSIVE, SORT_CALLS, SORT_LOADS, SORT_STORES };
 
 struct request {
@@ -28,101 +27,6 @@ static int compare_rows(const void *left, const void *right, void *request)
     return (first < second) - (first > second);
 }
 
-/* ---- JSON ---- */
-
-static json_t *cost_json(const struct cost *cost, bool accesses)
-{
-    static const char *const names[] = {"loads", "stores", "modifies"};
-    json_t *object = json_pack("{sI}", "instructions", (json_int_t)cost->instructions);
-    for (size_t i = 0; accesses && i < G_N_ELEMENTS(names); i++)
-        json_object_set_new(object, names[i], json_integer((json_int_t)cost->accesses[i]));
-    return object;
-}
-
-json_t *profile_row_json(const struct profile_row *row, bool accesses)
-{
-    return json_pack("{si so so sI so so}", "id", row->id, "name", cli_json_text(row->name),
-                     "module", cli_json_text(*row->module ? row->module : NULL), "calls",
-                     (json_int_t)row->calls, "self", cost_json(&row->self, accesses), "inclusive",
-                     cost_json(&row->inclusive, accesses));
-}
-
-static json_t *profile_json(const struct profile *profile, const GPtrArray *rows, guint count,
-                            int by, bool accesses)
-{
-    static const char *const names[] = {"functions", "modules", "lines"};
-    json_t *list = json_array();
-    for (guint i = 0; i < count; i++) {
-        const struct profile_row *row = rows->pdata[i];
-        json_t *object = profile_row_json(row, accesses);
-        if (by == BY_LINE) {
-            json_object_set_new(object, "file", cli_json_text(row->line.file));
-            json_object_set_new(object, "line",
-                                row->line.file ? json_integer(row->line.line) : json_null());
-        }
-        json_array_append_new(list, object);
-    }
-    return json_pack("{so so}", "total", cost_json(&profile->total, accesses), names[by], list);
-}
-
-/* ---- Text ---- */
-
-static void write_name(struct writer *out, const struct profile_row *row, int by)
-{
-    if (by == BY_LINE && row->line.file) {
-        g_autofree char *file = g_path_get_basename(row->line.file);
-        cli_write_safe(out, file);
-        writer_printf(out, ":%u in ", row->line.line);
-    } else if (by == BY_LINE) {
-        writer_text(out, "no line in ");
-    }
-    cli_write_safe(out, by == BY_MODULE ? row->name : row->short_name);
-    if (by == BY_FUNCTION && row->function && *row->function->symbol) {
-        writer_text(out, " (");
-        cli_write_safe(out, row->module);
-        writer_char(out, ')');
-    }
-    writer_char(out, '\n');
-}
-
-static void write_table(struct writer *out, const struct profile *profile, const GPtrArray *rows,
-                        guint count, const struct request *request, bool accesses)
-{
-    static const char *const headings[] = {"FUNCTION", "MODULE", "LINE"};
-    int width = MAX((int)strlen(text_count(profile->total.instructions).text), 9);
-    writer_printf(out, "%s instructions", text_count(profile->total.instructions).text);
-    if (accesses)
-        writer_printf(out, ", %s loads, %s stores, %s modifies",
-                      text_count(profile->total.accesses[FF_LOAD]).text,
-                      text_count(profile->total.accesses[FF_STORE]).text,
-                      text_count(profile->total.accesses[FF_MODIFY]).text);
-    writer_printf(out, "\n\n%*s %6s  %*s %6s %*s", width, "SELF", "", width, "INCLUSIVE", "", width,
-                  "CALLS");
-    if (accesses)
-        writer_printf(out, " %*s %*s", width, "LOADS", width, "STORES");
-    writer_printf(out, "  %s\n", headings[request->by]);
-    for (guint i = 0; i < count; i++) {
-        const struct profile_row *row = rows->pdata[i];
-        const struct cost *cost = request->inclusive ? &row->inclusive : &row->self;
-        writer_printf(out, "%*s %5.1f%%  %*s %5.1f%% %*s", width,
-                      text_count(row->self.instructions).text,
-                      profile_share(profile, row->self.instructions), width,
-                      text_count(row->inclusive.instructions).text,
-                      profile_share(profile, row->inclusive.instructions), width,
-                      text_count(row->calls).text);
-        if (accesses)
-            writer_printf(out, " %*s %*s", width, text_count(cost->accesses[FF_LOAD]).text, width,
-                          text_count(cost->accesses[FF_STORE]).text);
-        writer_text(out, "  ");
-        write_name(out, row, request->by);
-    }
-    if (count < rows->len)
-        writer_printf(out, "and %s more; see --limit and --all\n",
-                      text_count(rows->len - count).text);
-}
-
-/* ---- The command ---- */
-
 static ff_status write_profile(struct writer *out, const struct view *view, struct request *request,
                                ff_error *error)
 {
@@ -141,10 +45,12 @@ static ff_status write_profile(struct writer *out, const struct view *view, stru
     g_ptr_array_sort_with_data(rows, compare_rows, request);
     uint64_t limit = request->limit ? request->limit : request->json ? rows->len : DEFAULT_ROWS;
     guint count = request->all ? rows->len : (guint)MIN(limit, rows->len);
+    const struct profile_listing listing = {profile, request->by, rows,
+                                            count,   accesses,    request->inclusive};
     if (request->json)
-        cli_write_json(out, profile_json(profile, rows, count, request->by, accesses));
+        json_write(out, profile_json(&listing));
     else
-        write_table(out, profile, rows, count, request, accesses);
+        profile_write_text(out, &listing);
     return FF_OK;
 }
 

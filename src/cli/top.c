@@ -1,201 +1,12 @@
 /* top.c: the `top` command: CPU time, I/O and system calls, from LTTng's traces or ours. */
+#include "analysis/usage/usage_own.h"
 #include "cli/foreign.h"
-#include "formats/lttng/usage_feeds.h"
+#include "formats/gdb/tfile_reader.h"
+#include "formats/lttng/usage_lttng.h"
+#include "print/usage.h"
 #include "util/fail.h"
 
-#include <inttypes.h>
-
 #define DEFAULT_ROWS 15
-#define COUNTER_WIDTH 15
-
-static const struct {
-    const char *key, *description;
-} cpu_sources[] = {
-    [CPU_NOT_RECORDED] = {"none", "CPU time is not in this trace"},
-    [CPU_OUTSIDE_CALLS] = {"outside_syscalls", "CPU time is the time outside system calls"},
-    [CPU_SCHEDULER] = {"sched_switch", "CPU time is from sched_switch"},
-};
-
-static const char *const table_names[USAGE_TABLES] = {"processes", "threads", "files", "syscalls"};
-
-static uint64_t counter_of(const struct usage_row *row, guint index)
-{
-    return row->counters ? row->counters[index] : 0;
-}
-
-/* ---- JSON ---- */
-
-static void set_number(json_t *object, const char *key, uint64_t number)
-{
-    json_object_set_new(object, key, json_integer((json_int_t)number));
-}
-
-static void set_task(json_t *object, const struct usage *usage, enum usage_table table,
-                     const struct usage_row *row)
-{
-    foreign_set_id(object, "pid", task_pid(row->task));
-    if (table == USAGE_THREADS || task_pid(row->task) == UNKNOWN_ID)
-        foreign_set_id(object, "tid", row->task->tid);
-    if (usage->cpu_source != CPU_NOT_RECORDED)
-        set_number(object, "cpu_time", row->cpu_time[usage->cpu_source]);
-    json_t *counters = json_object();
-    for (guint i = 0; i < usage->counter_names->len; i++)
-        set_number(counters, usage->counter_names->pdata[i], counter_of(row, i));
-    json_object_set_new(object, "counters", counters);
-}
-
-static json_t *row_json(const struct usage *usage, enum usage_table table,
-                        const struct usage_row *row)
-{
-    json_t *object = json_pack("{so}", "name", cli_json_text(row->name));
-    if (row->task)
-        set_task(object, usage, table, row);
-    if (table != USAGE_CALLS) {
-        set_number(object, "bytes_read", row->bytes_read);
-        set_number(object, "bytes_written", row->bytes_written);
-        set_number(object, "reads", row->reads);
-        set_number(object, "writes", row->writes);
-    }
-    if (table != USAGE_FILES) {
-        set_number(object, "calls", row->calls);
-        set_number(object, "failed_calls", row->failed_calls);
-        set_number(object, "call_time", row->call_time);
-        set_number(object, "longest_call", row->longest_call);
-    }
-    return object;
-}
-
-static void set_tables(json_t *object, const struct usage *usage,
-                       const struct usage_interval *interval, uint64_t limit)
-{
-    for (int table = 0; table < USAGE_TABLES; table++) {
-        json_t *rows = json_array();
-        for (guint i = 0; i < MIN(interval->rows[table]->len, limit); i++)
-            json_array_append_new(rows, row_json(usage, table, interval->rows[table]->pdata[i]));
-        json_object_set_new(object, table_names[table], rows);
-    }
-}
-
-static json_t *usage_json(const struct usage *usage, uint64_t limit)
-{
-    json_t *object = json_pack("{sI ss}", "duration", (json_int_t)usage_duration(usage),
-                               "cpu_time_from", cpu_sources[usage->cpu_source].key);
-    if (!usage->interval_length) {
-        set_tables(object, usage, usage->intervals->pdata[0], limit);
-        return object;
-    }
-    json_t *intervals = json_array();
-    for (guint i = 0; i < usage->intervals->len; i++) {
-        const struct usage_interval *interval = usage->intervals->pdata[i];
-        json_t *part = json_pack("{sI sI}", "start", (json_int_t)interval->start, "duration",
-                                 (json_int_t)interval->duration);
-        set_tables(part, usage, interval, limit);
-        json_array_append_new(intervals, part);
-    }
-    json_object_set_new(object, "intervals", intervals);
-    return object;
-}
-
-/* ---- Text ---- */
-
-static double seconds(uint64_t nanoseconds)
-{
-    return (double)nanoseconds / NANOSECONDS_PER_SECOND;
-}
-
-static int counter_width(const struct usage *usage, guint index)
-{
-    return MAX(COUNTER_WIDTH, (int)strlen(usage->counter_names->pdata[index]));
-}
-
-static void write_heading(struct writer *out, const struct usage *usage, enum usage_table table)
-{
-    if (table == USAGE_FILES) {
-        writer_printf(out, "\n%11s %9s %11s %9s  FILE\n", "READ", "READS", "WRITTEN", "WRITES");
-    } else if (table == USAGE_CALLS) {
-        writer_printf(out, "\n%11s %9s %11s %11s  SYSTEM CALL\n", "CALLS", "FAILED", "TIME(s)",
-                      "LONGEST(s)");
-    } else {
-        writer_printf(out, "\n%7s %7s %11s %7s %11s %11s %9s", "PID",
-                      table == USAGE_THREADS ? "TID" : "", "CPU(s)", "CPU%", "READ", "WRITTEN",
-                      "CALLS");
-        for (guint i = 0; i < usage->counter_names->len; i++)
-            writer_printf(out, " %*s", counter_width(usage, i),
-                          (const char *)usage->counter_names->pdata[i]);
-        writer_text(out, table == USAGE_THREADS ? "  THREAD\n" : "  PROCESS\n");
-    }
-}
-
-static void write_id(struct writer *out, int64_t id)
-{
-    if (id == UNKNOWN_ID)
-        writer_printf(out, "%7s ", "?");
-    else
-        writer_printf(out, "%7" PRId64 " ", id);
-}
-
-static void write_task_columns(struct writer *out, const struct usage *usage, uint64_t duration,
-                               enum usage_table table, const struct usage_row *row)
-{
-    write_id(out, task_pid(row->task));
-    if (table == USAGE_THREADS || task_pid(row->task) == UNKNOWN_ID)
-        write_id(out, row->task->tid);
-    else
-        writer_printf(out, "%7s ", "");
-    uint64_t cpu_time = row->cpu_time[usage->cpu_source];
-    if (usage->cpu_source == CPU_NOT_RECORDED)
-        writer_printf(out, "%11s %7s", "-", "-");
-    else
-        writer_printf(out, "%11.6f %7.1f", seconds(cpu_time),
-                      100.0 * (double)cpu_time / (double)MAX(duration, 1));
-    writer_printf(out, " %11s %11s %9s", text_size(row->bytes_read).text,
-                  text_size(row->bytes_written).text, text_count(row->calls).text);
-    for (guint i = 0; i < usage->counter_names->len; i++)
-        writer_printf(out, " %*s", counter_width(usage, i), text_count(counter_of(row, i)).text);
-}
-
-static void write_table(struct writer *out, const struct usage *usage,
-                        const struct usage_interval *interval, enum usage_table table,
-                        uint64_t limit)
-{
-    const GPtrArray *rows = interval->rows[table];
-    if (rows->len)
-        write_heading(out, usage, table);
-    for (guint i = 0; i < MIN(rows->len, limit); i++) {
-        const struct usage_row *row = rows->pdata[i];
-        if (table == USAGE_FILES)
-            writer_printf(out, "%11s %9s %11s %9s", text_size(row->bytes_read).text,
-                          text_count(row->reads).text, text_size(row->bytes_written).text,
-                          text_count(row->writes).text);
-        else if (table == USAGE_CALLS)
-            writer_printf(out, "%11s %9s %11.6f %11.6f", text_count(row->calls).text,
-                          text_count(row->failed_calls).text, seconds(row->call_time),
-                          seconds(row->longest_call));
-        else
-            write_task_columns(out, usage, interval->duration, table, row);
-        writer_text(out, "  ");
-        cli_write_safe(out, row->name ? row->name : "?");
-        writer_char(out, '\n');
-    }
-    if (rows->len > limit)
-        writer_printf(out, "and %s more; see --limit\n", text_count(rows->len - limit).text);
-}
-
-static void write_usage(struct writer *out, const struct usage *usage, uint64_t limit)
-{
-    writer_printf(out, "%.6f s of trace. %s.\n", seconds(usage_duration(usage)),
-                  cpu_sources[usage->cpu_source].description);
-    for (guint i = 0; i < usage->intervals->len; i++) {
-        const struct usage_interval *interval = usage->intervals->pdata[i];
-        if (usage->interval_length)
-            writer_printf(out, "\n== %.6f s to %.6f s ==\n", seconds(interval->start),
-                          seconds(interval->start + interval->duration));
-        for (int table = 0; table < USAGE_TABLES; table++)
-            write_table(out, usage, interval, table, limit);
-    }
-}
-
-/* ---- The command ---- */
 
 static ff_status parse_interval(const char *text, uint64_t *nanoseconds, ff_error *error)
 {
@@ -238,9 +49,9 @@ static ff_status print_usage(const struct usage *usage, bool json, uint64_t limi
     if (status != FF_OK)
         return status;
     if (json)
-        cli_write_json(out, usage_json(usage, limit ? limit : UINT64_MAX));
+        json_write(out, usage_json(usage, limit ? limit : UINT64_MAX));
     else
-        write_usage(out, usage, limit ? limit : DEFAULT_ROWS);
+        usage_write_text(out, usage, limit ? limit : DEFAULT_ROWS);
     return writer_finish(out, FF_OK, error);
 }
 

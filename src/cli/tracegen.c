@@ -1,6 +1,7 @@
 /* tracegen.c: the `tracegen` command: record and export in one go, with that tool's flags. */
 #include "formats/ctf/tracegen.h"
 #include "cli/cli.h"
+#include "formats/formats.h"
 #include "formats/tracers/superblocks.h"
 #include "record/record.h"
 #include "util/staging.h"

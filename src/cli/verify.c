@@ -1,17 +1,18 @@
 /* verify.c: the `verify` command. */
-#include "cli/info.h"
+#include "cli/cli.h"
 #include "model/walk.h"
+#include "print/info.h"
 
 static void write_verdict(const struct view *view, struct writer *out)
 {
     const ff_summary *summary = view->summary;
-    cli_write_safe(out, view->path);
+    writer_safe(out, view->path);
     writer_printf(out, ": ok, %s instructions in %s\n", text_count(summary->instructions).text,
                   text_size(summary->file_size).text);
     if (summary->complete)
         return;
     writer_text(out, "The file is whole, but the recording is not complete: ");
-    cli_write_safe(out, summary->incomplete);
+    writer_safe(out, summary->incomplete);
     writer_char(out, '\n');
 }
 

@@ -62,10 +62,11 @@ static guint caller_count(const struct touch *touch)
 static json_t *site_json(const struct view *view, const struct call_site *site)
 {
     struct source_line line = line_of(view, site);
-    return json_pack(
-        "{so so so so}", "function", cli_json_text(site->function ? site->function->name : NULL),
-        "file", cli_json_text(line.file), "line", line.file ? json_integer(line.line) : json_null(),
-        "instruction", site->address ? cli_json_address(site->address) : json_null());
+    return json_pack("{so so so so}", "function",
+                     json_from_text(site->function ? site->function->name : NULL), "file",
+                     json_from_text(line.file), "line",
+                     line.file ? json_integer(line.line) : json_null(), "instruction",
+                     site->address ? json_from_address(site->address) : json_null());
 }
 
 static json_t *touch_json(const struct view *view, const struct touch *touch)
@@ -80,11 +81,11 @@ static json_t *touch_json(const struct view *view, const struct touch *touch)
     size_t size = touch->shown.end - touch->shown.start;
     g_autofree char *old = value_text(touch, &touch->old), *new = value_text(touch, &touch->new);
     json_object_update_new(
-        object, json_pack("{so sI ss? so}", "address", cli_json_address(touch->shown.start), "size",
-                          (json_int_t)size, "value", new, "bytes",
-                          new ? cli_json_bytes(touch->new.bytes, size) : json_null()));
+        object, json_pack("{so sI ss? so}", "address", json_from_address(touch->shown.start),
+                          "size", (json_int_t)size, "value", new, "bytes",
+                          new ? json_from_bytes(touch->new.bytes, size) : json_null()));
     if (touch->kind != FACT_LOAD)
-        json_object_set_new(object, "old_value", cli_json_text(old));
+        json_object_set_new(object, "old_value", json_from_text(old));
     if (touch->kind == FACT_SYSCALL)
         json_object_set_new(object, "syscall", json_string(syscall_label(touch->syscall).text));
     if (touch->kind == FACT_SIGNAL_FRAME)
@@ -102,7 +103,7 @@ static void write_json_list(struct writer *out, const struct answer *answer, boo
         if ((touch_at(answer, i)->kind == FACT_LOAD) != reads)
             continue;
         writer_text(out, any ? "," : " ");
-        cli_write_json_line(out, touch_json(answer->view, touch_at(answer, i)));
+        json_write_line(out, touch_json(answer->view, touch_at(answer, i)));
         any = true;
     }
     writer_char(out, ']');
@@ -131,10 +132,10 @@ static void write_site(struct writer *out, const struct view *view, const char *
     g_autofree char *place = line.file || !site->address
                                  ? g_strdup(site->function->name)
                                  : symbolizer_place(view->symbols, site->mapping, site->address);
-    cli_write_safe(out, place);
+    writer_safe(out, place);
     if (line.file) {
         writer_text(out, " at ");
-        cli_write_safe(out, line.file);
+        writer_safe(out, line.file);
         writer_printf(out, ":%u", line.line);
     }
     writer_char(out, '\n');
@@ -162,7 +163,7 @@ static void write_deed(struct writer *out, const struct answer *answer, const st
 
 static void write_text(struct writer *out, const struct answer *answer)
 {
-    cli_write_safe(out, answer->name);
+    writer_safe(out, answer->name);
     writer_printf(out, " is 0x%" PRIx64 ":%" PRIu64 " in process %d. Newest first:\n",
                   answer->span.start, answer->span.end - answer->span.start, answer->image->pid);
     for (guint i = 0; i < answer->touches->len; i++) {

@@ -1,6 +1,5 @@
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 find_file(D3_SCRIPT d3.min.js PATHS /usr/share/javascript/d3 REQUIRED DOC "D3 3.5 (libjs-d3)")
-footfall_folder(report ff_formats PkgConfig::JANSSON)
+footfall_folder(report ff_print)
 
 file(GLOB assets CONFIGURE_DEPENDS page/*)
 set_source_files_properties(page.c PROPERTIES

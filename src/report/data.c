@@ -3,8 +3,8 @@
  * Every list has a limit, so the page's size does not grow with the trace. */
 #include "analysis/cache/heat_map.h"
 #include "analysis/cache/miss_curve.h"
-#include "analysis/profile/call_graph.h"
-#include "formats/lttng/usage_feeds.h"
+#include "analysis/usage/usage_own.h"
+#include "print/calls.h"
 #include "report/report.h"
 #include "util/text.h"
 
@@ -176,7 +176,7 @@ static ff_status add_memory(const struct view *view, json_t *data, ff_error *err
 
 /* ---- Threads and system calls ---- */
 
-static json_t *usage_json(const GPtrArray *rows)
+static json_t *usage_rows_json(const GPtrArray *rows)
 {
     json_t *list = json_array();
     for (guint i = 0; i < MIN(rows->len, MOST_ROWS); i++) {
@@ -200,8 +200,8 @@ static ff_status add_usage(const struct view *view, json_t *data, ff_error *erro
     ff_status status = usage_from_view(&usage, view, error);
     if (status == FF_OK) {
         const struct usage_interval *whole = usage.intervals->pdata[0];
-        json_object_set_new(data, "threads", usage_json(whole->rows[USAGE_THREADS]));
-        json_object_set_new(data, "syscalls", usage_json(whole->rows[USAGE_CALLS]));
+        json_object_set_new(data, "threads", usage_rows_json(whole->rows[USAGE_THREADS]));
+        json_object_set_new(data, "syscalls", usage_rows_json(whole->rows[USAGE_CALLS]));
     }
     usage_clear(&usage);
     return status;

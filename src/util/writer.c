@@ -3,6 +3,7 @@
 
 #include "util/fail.h"
 #include "util/staging.h"
+#include "util/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -141,6 +142,12 @@ void writer_printf(struct writer *writer, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     writer_text(writer, text);
+}
+
+void writer_safe(struct writer *writer, const char *bytes)
+{
+    g_autofree char *safe = text_safe(bytes);
+    writer_text(writer, safe);
 }
 
 void writer_hex_bytes(struct writer *writer, const uint8_t *bytes, size_t size)

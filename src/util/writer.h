@@ -36,6 +36,8 @@ void writer_flush(struct writer *writer);
 void writer_bytes(struct writer *writer, const void *bytes, size_t size);
 void writer_printf(struct writer *writer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+/* A name from the traced program, made safe for a terminal. */
+void writer_safe(struct writer *writer, const char *bytes);
 /* Two hexadecimal digits for each byte, in address order. */
 void writer_hex_bytes(struct writer *writer, const uint8_t *bytes, size_t size);
 

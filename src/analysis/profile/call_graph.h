@@ -1,4 +1,4 @@
-/* call_graph.h: the part of a profile's call graph that is worth showing, and its pictures. */
+/* call_graph.h: the part of a profile's call graph that is worth showing. */
 #pragma once
 
 #include "analysis/profile/profile.h"
@@ -31,7 +31,3 @@ static inline bool graph_edge_is_direct(const struct graph_edge *edge)
 
 /* A percentage of the profile's instructions. */
 double profile_share(const struct profile *profile, uint64_t instructions);
-
-/* Free both with g_free. The second runs Graphviz's `dot`. */
-char *call_graph_dot(const struct call_graph *graph);
-ff_status call_graph_svg(const struct call_graph *graph, char **svg, ff_error *error);

@@ -81,9 +81,6 @@ struct profile {
 
 ff_status profile_gather(const struct view *view, unsigned details, struct profile **profile,
                          ff_error *error);
-/* Reads pvtrace's trace.txt, with names from the program that wrote it. */
-ff_status profile_read_pvtrace(const char *path, const char *image, struct profile **profile,
-                               ff_error *error);
 void profile_free(struct profile *profile); /* accepts NULL */
 typedef struct profile profile_t;           /* for g_autoptr */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_free)

@@ -1,7 +1,7 @@
 /* usage_own.c: feed `top` from the events of our own traces. */
+#include "analysis/usage/usage_own.h"
 #include "abi/syscalls.h"
 #include "analysis/usage/descriptors.h"
-#include "formats/lttng/usage_feeds.h"
 #include "model/walk.h"
 
 #include <sched.h>

@@ -3,9 +3,8 @@
  * Instructions have no time of their own, so the clock counts positions. Readers then merge the
  * streams into the trace's order. Real times are a field of the events that have one. */
 #include "abi/syscalls.h"
-#include "formats/common.h"
+#include "formats/base/common.h"
 #include "formats/ctf/ctf_stream.h"
-#include "formats/export.h"
 
 enum event_id {
     EVENT_INSTR,

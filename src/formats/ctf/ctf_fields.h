@@ -3,7 +3,7 @@
 
 #include <babeltrace2/babeltrace.h>
 
-#include "formats/foreign.h"
+#include "formats/base/foreign.h"
 
 /* Sets the name and fields of `event`, which then borrows from `message` and `fields`. */
 void ctf_convert_event(const bt_message *message, GArray *fields, struct foreign_event *event);

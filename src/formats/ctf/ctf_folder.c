@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "formats/ctf/ctf_metadata.h"
+#include "formats/ctf/ctf_reader.h"
 #include "formats/ctf/ctf_source.h"
 #include "util/fail.h"
 

@@ -1,7 +1,7 @@
 /* ctf_source.h: pull the events of one CTF trace out of a libbabeltrace2 graph. */
 #pragma once
 
-#include "formats/foreign.h"
+#include "formats/base/foreign.h"
 
 struct ctf_plugins;
 struct ctf_source;

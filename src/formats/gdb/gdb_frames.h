@@ -1,7 +1,7 @@
 /* gdb_frames.h: the trace frames that both of GDB's file formats hold. */
 #pragma once
 
-#include "formats/export.h"
+#include "formats/base/export.h"
 #include "model/state/state.h"
 #include "util/text.h"
 

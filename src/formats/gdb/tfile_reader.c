@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "formats/foreign.h"
+#include "formats/gdb/tfile_reader.h"
 #include "util/fail.h"
 #include "util/text.h"
 

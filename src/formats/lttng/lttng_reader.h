@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/usage/host.h"
-#include "formats/foreign.h"
+#include "formats/base/foreign.h"
 
 struct lttng_cpu {
     struct task *running; /* a stand-in until `switched` */

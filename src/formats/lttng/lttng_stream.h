@@ -4,8 +4,8 @@
  * whenever it is seen on another CPU. */
 #pragma once
 
+#include "formats/base/timeline.h"
 #include "formats/ctf/ctf_stream.h"
-#include "formats/timeline.h"
 
 enum { LTTNG_EVENT_HEADER_SIZE = 4 + 8 };
 

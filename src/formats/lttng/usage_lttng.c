@@ -1,6 +1,7 @@
 /* usage_lttng.c: feed `top` from LTTng's events. */
+#include "formats/lttng/usage_lttng.h"
+#include "formats/ctf/ctf_reader.h"
 #include "formats/lttng/lttng_reader.h"
-#include "formats/lttng/usage_feeds.h"
 #include "util/fail.h"
 
 struct feed {

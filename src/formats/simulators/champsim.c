@@ -2,8 +2,8 @@
  *
  * A thread's latest record waits until the next is known, which tells whether a branch was taken.
  * Records of different threads come in the trace's order, as if one core switched between them. */
-#include "formats/block_text.h"
-#include "formats/common.h"
+#include "formats/base/block_text.h"
+#include "formats/base/common.h"
 #include "formats/simulators/champsim_record.h"
 #include "util/text.h"
 

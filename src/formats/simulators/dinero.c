@@ -1,8 +1,8 @@
 /* dinero.c: input for the Dinero IV cache simulator, in extended or classic din.
  *
  * Dinero's `m` means "other", so a modify is a read and then a write. Sizes are hexadecimal. */
-#include "formats/block_text.h"
-#include "formats/export.h"
+#include "formats/base/block_text.h"
+#include "formats/base/export.h"
 
 enum reference { READ, WRITE, FETCH };
 

@@ -1,6 +1,6 @@
 /* simpoint.c: basic block vectors for SimPoint, as Valgrind's exp-bbv writes them. */
-#include "formats/basic_blocks.h"
-#include "formats/common.h"
+#include "formats/base/basic_blocks.h"
+#include "formats/base/common.h"
 #include "util/text.h"
 
 enum { DEFAULT_INTERVAL = 100000000 };

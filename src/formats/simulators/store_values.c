@@ -1,5 +1,5 @@
 /* store_values.c: the value of every store, as one unsigned decimal number a line. */
-#include "formats/common.h"
+#include "formats/base/common.h"
 
 /* Long division by 10^18, which yields the groups of digits from the right. */
 static void write_wide_decimal(struct writer *out, const uint8_t *bytes, size_t size)

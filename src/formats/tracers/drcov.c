@@ -1,6 +1,6 @@
 /* drcov.c: the basic blocks that ran, in DynamoRIO's drcov version 2, for Lighthouse. */
-#include "formats/basic_blocks.h"
-#include "formats/common.h"
+#include "formats/base/basic_blocks.h"
+#include "formats/base/common.h"
 #include "model/space/module_span.h"
 #include "util/text.h"
 

@@ -1,6 +1,6 @@
 /* lackey.c: the lines of `valgrind --tool=lackey --trace-mem=yes`. */
-#include "formats/block_text.h"
-#include "formats/export.h"
+#include "formats/base/block_text.h"
+#include "formats/base/export.h"
 #include "formats/tracers/superblocks.h"
 
 struct lackey {

@@ -1,6 +1,6 @@
 /* pin_trace.c: trace.out, the instruction trace of Pin's SimpleExamples. */
-#include "formats/basic_blocks.h"
-#include "formats/export.h"
+#include "formats/base/basic_blocks.h"
+#include "formats/base/export.h"
 #include "symbols/disassemble.h"
 
 #include <Zydis/Zydis.h>

@@ -1,5 +1,5 @@
 /* pinatrace.c: pinatrace.out, as the tool in Pin's manual or in its SimpleExamples writes it. */
-#include "formats/common.h"
+#include "formats/base/common.h"
 
 enum shape { SHAPE_MANUAL, SHAPE_SIZES, SHAPE_VALUES };
 enum { NUMBER_COLUMNS = 18, SIZE_COLUMNS = 2, LINE_ROOM = 192 };

@@ -2,7 +2,7 @@
  *
  * A line holds the address of the instruction about to run, and what happened since the last line:
  * the registers that changed and the memory that was read or written, by the kernel too. */
-#include "formats/common.h"
+#include "formats/base/common.h"
 #include "util/text.h"
 
 enum {

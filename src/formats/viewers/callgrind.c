@@ -1,6 +1,6 @@
 /* callgrind.c: the cost of each instruction and call, for KCachegrind and callgrind_annotate. */
 #include "analysis/profile/profile.h"
-#include "formats/common.h"
+#include "formats/base/common.h"
 #include "util/text.h"
 
 #include <inttypes.h>

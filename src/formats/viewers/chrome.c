@@ -1,7 +1,7 @@
 /* chrome.c: calls and system calls as nested slices in Chrome's trace JSON, for Perfetto. */
 #include "abi/syscalls.h"
-#include "formats/common.h"
-#include "formats/timeline.h"
+#include "formats/base/common.h"
+#include "formats/base/timeline.h"
 
 #include <inttypes.h>
 #include <jansson.h>

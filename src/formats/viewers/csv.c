@@ -1,7 +1,7 @@
 /* csv.c: one table of instructions, accesses, system calls and signals (RFC 4180). */
 #include "abi/syscalls.h"
-#include "formats/block_text.h"
-#include "formats/common.h"
+#include "formats/base/block_text.h"
+#include "formats/base/common.h"
 
 #define HEADER                                                                                     \
     "position,pid,tid,event,pc,module,function,address,size,loaded,stored,name,path,result\n"

@@ -1,6 +1,6 @@
 /* folded.c: one line for each call path with its own instructions, for flame graphs. */
 #include "analysis/profile/profile.h"
-#include "formats/common.h"
+#include "formats/base/common.h"
 #include "util/text.h"
 
 /* flamegraph.pl splits at semicolons, and takes a last word that is a number for a count. */

@@ -1,0 +1,35 @@
+/* block_text.c: render each instruction once, and copy the result whenever it runs. */
+#include "formats/base/block_text.h"
+
+struct block_texts *block_texts_new(const ff_trace *trace, instruction_renderer *render,
+                                    void *context)
+{
+    uint32_t count = ff_trace_block_count(trace);
+    struct block_texts *texts = g_new(struct block_texts, 1);
+    *texts = (struct block_texts){g_new0(struct block_text *, count), count, render, context};
+    return texts;
+}
+
+void block_texts_free(struct block_texts *texts)
+{
+    for (uint32_t id = 0; id < texts->count; id++)
+        g_free(texts->by_id[id]);
+    g_free(texts->by_id);
+    g_free(texts);
+}
+
+const struct block_text *block_text_render(struct block_texts *texts, const ff_block *block)
+{
+    uint32_t offsets[FF_MAX_BLOCK_INSTRUCTIONS + 1] = {0};
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    for (uint32_t i = 0; i < block->count; i++) {
+        texts->render(bytes, block, &block->instructions[i], texts->context);
+        offsets[i + 1] = (uint32_t)bytes->len;
+    }
+    size_t offsets_size = (block->count + 1) * sizeof *offsets;
+    struct block_text *text =
+        g_malloc0(sizeof *text + offsets_size + bytes->len + BLOCK_TEXT_STRIDE);
+    memcpy(text->offsets, offsets, offsets_size);
+    text->bytes = memcpy((char *)text->offsets + offsets_size, bytes->str, bytes->len);
+    return texts->by_id[block->id] = text;
+}

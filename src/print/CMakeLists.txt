@@ -1,0 +1,1 @@
+footfall_folder(print ff_formats ff_render)

@@ -1,0 +1,67 @@
+/* dump.c: walk a trace for `dump`, with the words that its two forms share. */
+#include "print/dump/dump.h"
+
+const char *const dump_access_names[] = {"load", "store", "modify"};
+const char *const dump_event_names[] = {
+    [FF_EVENT_THREAD_START] = "thread_start",
+    [FF_EVENT_THREAD_END] = "thread_end",
+    [FF_EVENT_SYSCALL] = "syscall",
+    [FF_EVENT_SYSCALL_RETURN] = "syscall_return",
+    [FF_EVENT_SIGNAL] = "signal",
+    [FF_EVENT_SIGNAL_RETURN] = "signal_return",
+    [FF_EVENT_REGION_START] = "region_start",
+    [FF_EVENT_REGION_END] = "region_end",
+    [FF_EVENT_RENAME] = "rename",
+    [FF_EVENT_SPAWN] = "spawn",
+    [FF_EVENT_MAP] = "map",
+    [FF_EVENT_MEMORY] = "memory",
+};
+const char *const dump_register_names[16] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp",
+                                             "rsi", "rdi", "r8",  "r9",  "r10", "r11",
+                                             "r12", "r13", "r14", "r15"};
+
+const char *dump_map_content(const ff_event *event)
+{
+    static const char *const names[] = {"unmapped", "zero",  "file",          "unknown",
+                                        "shared",   "moved", "object_changed"};
+    return event->map.content < G_N_ELEMENTS(names) ? names[event->map.content] : "unknown";
+}
+
+const char *dump_memory_source(const ff_event *event)
+{
+    static const char *const names[] = {"snapshot",    "syscall",     "signal",   "perhaps",
+                                        "thread_exit", "async_begin", "async_end"};
+    return event->memory.source < G_N_ELEMENTS(names) ? names[event->memory.source] : "unknown";
+}
+
+const char *dump_description(struct dump *dump, const struct step *step, dump_describer *describe)
+{
+    GPtrArray **of_block = &dump->descriptions[step->block->id];
+    if (!*of_block) {
+        *of_block = g_ptr_array_new_full(step->block->count, g_free);
+        g_ptr_array_set_size(*of_block, (int)step->block->count);
+    }
+    void **description = &(*of_block)->pdata[step->instruction - step->block->instructions];
+    if (!*description)
+        *description = describe(dump->view, step);
+    return *description;
+}
+
+static ff_status dump_step(void *state, const struct step *step, G_GNUC_UNUSED ff_error *error)
+{
+    struct dump *dump = state;
+    (dump->json ? dump_json_step : dump_text_step)(dump, step);
+    return writer_failed(dump->out) ? FF_END : FF_OK;
+}
+
+ff_status dump_view(const struct view *view, unsigned want, bool json, struct writer *out,
+                    ff_error *error)
+{
+    uint32_t blocks = ff_trace_block_count(view->trace);
+    struct dump dump = {view, out, json, g_new0(GPtrArray *, blocks)};
+    ff_status status = walk_steps(view, want, dump_step, &dump, error);
+    for (uint32_t id = 0; id < blocks; id++)
+        g_clear_pointer(&dump.descriptions[id], g_ptr_array_unref);
+    g_free(dump.descriptions);
+    return status;
+}

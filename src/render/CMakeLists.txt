@@ -1,0 +1,1 @@
+footfall_folder(render ff_util PkgConfig::JANSSON)
