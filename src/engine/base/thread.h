@@ -70,6 +70,7 @@ struct thread_log {
     uint32_t slot;
     bool has_slot, wants_large;
     bool is_recording;
+    bool logs_runs; /* the code under way logs to the slot; at level replay only events go there */
     bool needs_state; /* the reader's registers are no longer the thread's */
     struct slot_buffers buffers;
     uint8_t *event;

@@ -6,23 +6,11 @@
 #include "engine/cache/space.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
-#include "engine/run/process/exit.h"
-#include "engine/run/region/region.h"
 #include "engine/run/signal/signals.h"
-#include "engine/run/syscall/syscall.h"
 #include "engine/run/world/world.h"
 #include "engine/translate/translate.h"
 
 #include <sys/mman.h>
-
-/* How the thread came to its pc, so that next time it need not come through here. */
-struct arrival {
-    struct exit *exit;
-    bool by_lookup;
-    unsigned variant;
-    uint32_t generation;
-    uint64_t pc;
-};
 
 static void raise_fetch_fault(struct thread *thread, const struct translate_error *error)
 {
@@ -94,7 +82,7 @@ static uint32_t *choose_paths(struct thread *thread, const struct permit *permit
     size_t most =
         permit->variant & VARIANT_ONE_STEP ? 1 : allowance(thread, permit) / BLOCK_MAX_INSTRUCTIONS;
     size_t entries = allowance(thread, permit) < NO_STOP / 2 ? most + 1 : SIZE_MAX;
-    if (log->is_recording && (size_t)(log->buffers.paths_end - log->path) <= entries) {
+    if (log->logs_runs && (size_t)(log->buffers.paths_end - log->path) <= entries) {
         thread->paths_end = log->buffers.paths_end;
         return log->path;
     }
@@ -114,8 +102,7 @@ static const struct block *last_block_run(const struct thread *thread)
     const uint32_t *entry = thread->path;
     while (!(*entry & PATH_IS_ID))
         entry--;
-    const struct block *block =
-        space_block_with_id(path_entry_id(*entry), thread->log.is_recording);
+    const struct block *block = space_block_with_id(path_entry_id(*entry), thread->log.logs_runs);
     while (block && ++entry < thread->path) {
         const struct exit *exit = block->exits, *end = exit + block->exit_count;
         while (exit < end && (exit->after != (*entry & 127) || !exit->declared))
@@ -161,6 +148,7 @@ static uint32_t *settle_paths(struct thread *thread)
 static uint64_t run(struct thread *thread, const struct block *block, const struct permit *permit)
 {
     struct thread_log *log = &thread->log;
+    log->logs_runs = permit->variant & VARIANT_RECORDING;
     uint32_t *start = thread->paths = thread->path = choose_paths(thread, permit);
     *start = raw_block_id(block->id);
     thread->word = log->word;
@@ -169,7 +157,7 @@ static uint64_t run(struct thread *thread, const struct block *block, const stru
     if (!cache_enter())
         return 0;
     size_t count = (size_t)(settle_paths(thread) - start);
-    if (log->is_recording) {
+    if (log->logs_runs) {
         if (start != log->path)
             memcpy(log->path, start, count * sizeof *start);
         log->path += count;
@@ -178,71 +166,28 @@ static uint64_t run(struct thread *thread, const struct block *block, const stru
     return raw_count_instructions(start, count);
 }
 
-static void raise_breakpoint(struct thread *thread)
+/* Returns the exit that the caller must serve, if any. */
+static const struct exit *leave(struct thread *thread, unsigned variant, struct arrival *arrival)
 {
-    uint8_t last_byte = 0;
-    guest_read(&last_byte, thread->pc - 1, 1);
-    if (last_byte == 0xf1)
-        signals_raise_fault(thread, SIGTRAP, TRAP_BRKPT, thread->pc, TRAP_DEBUG);
-    else
-        signals_raise_fault(thread, SIGTRAP, SI_KERNEL, 0, TRAP_BREAKPOINT);
-}
-
-static void take_exit(struct thread *thread, struct exit *exit, struct arrival *arrival)
-{
-    arrival->pc = thread->pc = exit->target;
-    switch (exit->kind) {
-    case EXIT_BRANCH:
-        arrival->exit = exit;
-        break;
-    case EXIT_SYSCALL:
-        syscall_perform(thread);
-        break;
-    case EXIT_LEGACY_SYSCALL:
-        syscall_perform_legacy(thread);
-        break;
-    case EXIT_BREAKPOINT:
-        raise_breakpoint(thread);
-        break;
-    case EXIT_EMULATE:
-        emulate_last_instruction(thread, exit->from);
-        break;
-    case EXIT_VARYING:
-        log_varying_accesses(thread, exit->from, false);
-        break;
-    case EXIT_YIELD:
-        world_yield(thread, true);
-        break;
-    case EXIT_START_MARK:
-    case EXIT_STOP_MARK:
-        region_mark(thread, exit->kind == EXIT_START_MARK);
-        break;
-    default:
+    struct exit *exit = thread->exit > LEFT_BY_FAULT ? exit_with_number(thread->exit) : NULL;
+    if (exit)
+        thread->pc = exit->target;
+    *arrival = (struct arrival){.exit = exit && exit->kind == EXIT_BRANCH ? exit : NULL,
+                                .by_lookup = thread->exit == LEFT_BY_LOOKUP,
+                                .variant = variant,
+                                .generation = space.generation,
+                                .pc = thread->pc};
+    const struct block *faulted = thread->faulted_block;
+    if (thread->exit == LEFT_BY_FAULT && faulted->varying &&
+        thread->faulted_instruction + 1 == faulted->count)
+        log_varying_accesses(thread, faulted, true);
+    if (exit && exit->kind == EXIT_STALE) {
         lock_acquire(&cache_lock);
         cache_drop(exit->from);
         lock_release(&cache_lock);
+        return NULL;
     }
-}
-
-static struct arrival leave(struct thread *thread, unsigned variant)
-{
-    struct arrival arrival = {.variant = variant, .generation = space.generation, .pc = thread->pc};
-    const struct block *faulted = thread->faulted_block;
-    switch (thread->exit) {
-    case 0:
-    case LEFT_AT_GUARD:
-        break;
-    case LEFT_BY_LOOKUP:
-        arrival.by_lookup = true;
-        break;
-    case LEFT_BY_FAULT:
-        if (faulted->varying && thread->faulted_instruction + 1 == faulted->count)
-            log_varying_accesses(thread, faulted, true);
-        break;
-    default:
-        take_exit(thread, exit_with_number(thread->exit), &arrival);
-    }
-    return arrival;
+    return arrival->exit ? NULL : exit;
 }
 
 /* After one instruction that began with the trap flag set. */
@@ -258,46 +203,34 @@ static void finish_own_step(struct thread *thread, const struct block *block)
     }
 }
 
-static struct arrival run_and_leave(struct thread *thread, const struct block *block,
-                                    const struct permit *permit)
+static const struct exit *run_and_leave(struct thread *thread, const struct block *block,
+                                        const struct permit *permit, struct arrival *arrival)
 {
     struct thread_signals *signals = &thread->signals;
     uint64_t instructions = run(thread, block, permit);
     thread->retired += instructions;
     region_leave(permit, instructions);
     bool traps = signals->steps_itself && instructions;
-    if (traps) {
+    if (traps)
         finish_own_step(thread, block);
-        traps = !block->exit_count || block->exits[block->exit_count - 1].kind != EXIT_SYSCALL;
-    }
     signals->steps_itself |= signals->has_set_trap_flag;
     signals->has_set_trap_flag = false;
-    struct arrival arrival = leave(thread, permit->variant);
-    if (traps && !signals->fault.info.si_signo)
-        signals_raise_fault(thread, SIGTRAP, TRAP_TRACE, thread->pc, TRAP_DEBUG);
-    return arrival;
+    const struct exit *request = leave(thread, permit->variant, arrival);
+    arrival->owes_step_trap = traps && !(request && request->kind == EXIT_SYSCALL);
+    return request;
 }
 
-void dispatch(struct thread *thread)
+const struct exit *dispatch(struct thread *thread, struct permit permit, struct arrival *arrival)
 {
-    for (struct arrival arrival = {0};;) {
-        bool was_called = __atomic_exchange_n(&thread->attention, false, __ATOMIC_SEQ_CST);
-        world_yield(thread, was_called);
-        int fatal_signal = signals_deliver(thread);
-        if (fatal_signal)
-            exit_by_signal(thread, fatal_signal);
-
-        struct permit permit = region_enter(thread);
-        if (thread->signals.steps_itself || allowance(thread, &permit) < BLOCK_MAX_INSTRUCTIONS)
-            permit.variant |= VARIANT_ONE_STEP;
-        bool is_full = false;
-        struct block *block = find_block(thread, permit.variant, &arrival, &is_full);
-        if (!block || (thread->log.is_recording && !log_prepare_run(thread))) {
-            region_leave(&permit, 0);
-            if (is_full)
-                flush_cache(thread);
-            continue;
-        }
-        arrival = run_and_leave(thread, block, &permit);
-    }
+    if (thread->signals.steps_itself || allowance(thread, &permit) < BLOCK_MAX_INSTRUCTIONS)
+        permit.variant |= VARIANT_ONE_STEP;
+    bool is_full = false;
+    struct block *block = find_block(thread, permit.variant, arrival, &is_full);
+    if (block && (!(permit.variant & VARIANT_RECORDING) || log_prepare_run(thread)))
+        return run_and_leave(thread, block, &permit, arrival);
+    region_leave(&permit, 0);
+    if (is_full)
+        flush_cache(thread);
+    arrival->owes_step_trap = false;
+    return NULL;
 }

@@ -1,10 +1,27 @@
-/* dispatch.h: the loop that runs a thread: find a block, enter it, deal with how it left. */
+/* dispatch.h: run a thread for a while: find a block, enter it, and see how it left.
+ *
+ * This is the engine's one seam to the kernel. Nothing here acts on the world outside the program.
+ * What needs that comes back as a request, for live.c to carry out or a replay to take from its
+ * log. */
 #pragma once
 
 #include "engine/cache/block.h"
+#include "engine/run/region/region.h"
 
-/* The thread is active. */
-_Noreturn void dispatch(struct thread *thread);
+/* How the thread came to its pc, so that next time it need not come through the dispatcher.
+ * It starts as zeros. */
+struct arrival {
+    struct exit *exit;
+    bool by_lookup;
+    bool owes_step_trap; /* the program's trap flag was set for the instruction that ran */
+    unsigned variant;
+    uint32_t generation;
+    uint64_t pc;
+};
+
+/* Runs the active thread until it leaves translated code, which may be at once. Returns the exit
+ * whose last instruction the caller must finish, or NULL. A fault is left in the thread. */
+const struct exit *dispatch(struct thread *thread, struct permit permit, struct arrival *arrival);
 
 /* ---- emulate.c ---- */
 

@@ -8,7 +8,7 @@
 #include "engine/cache/space.h"
 #include "engine/log/log.h"
 #include "engine/log/slots.h"
-#include "engine/run/dispatch.h"
+#include "engine/run/live.h"
 #include "engine/run/process/image.h"
 #include "engine/run/region/region.h"
 #include "engine/run/signal/signals.h"
@@ -211,7 +211,7 @@ static void start_program(struct thread *thread)
     raw_syscall(SYS_close, start.program.file);
     if (start.interpreter.file >= 0)
         raw_syscall(SYS_close, start.interpreter.file);
-    dispatch(thread);
+    live_run(thread);
 }
 
 int main(int argc, char **argv, char **envp)
@@ -223,7 +223,7 @@ int main(int argc, char **argv, char **envp)
     start.envp = envp;
     while (envp[start.envc])
         start.envc++;
-    engine.run_thread = dispatch;
+    engine.run_thread = live_run;
     cpu_detect();
     if (!slots_attach(start.handover.channel_id))
         engine_fail("%s: cannot attach the recorder's shared memory", start.handover.name);

@@ -168,7 +168,7 @@ static void take_fault(struct thread *thread, const siginfo_t *info, greg_t *con
         context[REG_R10] -= sizeof(uint32_t);
         leave_cache(thread, context, LEFT_AT_GUARD, block->pc);
     } else if (is_paging && in_guard(info->si_addr, thread->log.buffers.words_end) &&
-               thread->log.is_recording) {
+               thread->log.logs_runs) {
         leave_cache(thread, context, LEFT_AT_GUARD, block->pc);
     } else if (is_between(pc, block->entry, block->entry + block->check_size)) {
         context[REG_RIP] = (greg_t)block->stale_stub;

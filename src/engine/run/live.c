@@ -1,0 +1,61 @@
+#include "engine/run/live.h"
+
+#include "engine/base/support.h"
+#include "engine/run/dispatch.h"
+#include "engine/run/process/exit.h"
+#include "engine/run/signal/signals.h"
+#include "engine/run/syscall/syscall.h"
+#include "engine/run/world/world.h"
+
+static void raise_breakpoint(struct thread *thread)
+{
+    uint8_t last_byte = 0;
+    guest_read(&last_byte, thread->pc - 1, 1);
+    if (last_byte == 0xf1)
+        signals_raise_fault(thread, SIGTRAP, TRAP_BRKPT, thread->pc, TRAP_DEBUG);
+    else
+        signals_raise_fault(thread, SIGTRAP, SI_KERNEL, 0, TRAP_BREAKPOINT);
+}
+
+static void serve(struct thread *thread, const struct exit *request)
+{
+    switch (request->kind) {
+    case EXIT_SYSCALL:
+        syscall_perform(thread);
+        break;
+    case EXIT_LEGACY_SYSCALL:
+        syscall_perform_legacy(thread);
+        break;
+    case EXIT_BREAKPOINT:
+        raise_breakpoint(thread);
+        break;
+    case EXIT_EMULATE:
+        emulate_last_instruction(thread, request->from);
+        break;
+    case EXIT_VARYING:
+        log_varying_accesses(thread, request->from, false);
+        break;
+    case EXIT_YIELD:
+        world_yield(thread, true);
+        break;
+    default:
+        region_mark(thread, request->kind == EXIT_START_MARK);
+    }
+}
+
+void live_run(struct thread *thread)
+{
+    for (struct arrival arrival = {0};;) {
+        bool was_called = __atomic_exchange_n(&thread->attention, false, __ATOMIC_SEQ_CST);
+        world_yield(thread, was_called);
+        int fatal_signal = signals_deliver(thread);
+        if (fatal_signal)
+            exit_by_signal(thread, fatal_signal);
+
+        const struct exit *request = dispatch(thread, region_enter(thread), &arrival);
+        if (request)
+            serve(thread, request);
+        if (arrival.owes_step_trap && !thread->signals.fault.info.si_signo)
+            signals_raise_fault(thread, SIGTRAP, TRAP_TRACE, thread->pc, TRAP_DEBUG);
+    }
+}
