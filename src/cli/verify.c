@@ -1,6 +1,6 @@
 /* verify.c: the `verify` command. */
 #include "cli/cli.h"
-#include "model/walk.h"
+#include "model/walk/walk.h"
 #include "print/info.h"
 
 static void write_verdict(const struct view *view, struct writer *out)

@@ -3,6 +3,8 @@
 
 #include "model/select.h"
 
+#include <sys/syscall.h>
+
 #define NAME_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 struct kin {
@@ -82,4 +84,10 @@ const ff_thread *lineage_twin(struct lineage *lineage, const ff_thread *thread,
     name_threads(other);
     const struct kin *twin = g_hash_table_lookup(other->names, &lineage->threads[thread->index]);
     return twin ? twin->thread : NULL;
+}
+
+bool syscall_may_fork(uint64_t syscall)
+{
+    return syscall == SYS_fork || syscall == SYS_vfork || syscall == SYS_clone ||
+           syscall == SYS_clone3;
 }

@@ -13,3 +13,5 @@ void lineage_add(struct lineage *lineage, const ff_batch *batch);
 /* The thread of `other`'s trace that has the same ancestry as `thread` in this one, or NULL. */
 const ff_thread *lineage_twin(struct lineage *lineage, const ff_thread *thread,
                               struct lineage *other);
+
+bool syscall_may_fork(uint64_t syscall);

@@ -1,7 +1,7 @@
 /* undescribed.c: count the runs of instructions whose accesses the trace does not hold. */
 #include "model/undescribed.h"
 
-#include "model/walk.h"
+#include "model/walk/walk.h"
 
 struct search {
     const bool *suspects; /* by block id */

@@ -4,7 +4,7 @@
  * misses are merged back into program order, for LL. No loop here visits every instruction. */
 #include "analysis/cache/cache.h"
 
-#include "model/walk.h"
+#include "model/walk/walk.h"
 
 enum { OWNER_STRIDE = 8, MOST_INSTRUCTION_SIZE = 15 };
 
@@ -221,9 +221,11 @@ static void use_last_level(struct simulation *simulation, size_t fetch_count, si
     }
 }
 
-static ff_status simulate_batch(void *state, const ff_batch *batch, ff_error *error G_GNUC_UNUSED)
+static ff_status simulate_batch(void *state, struct miss_counter *curve, const ff_batch *batch,
+                                ff_error *error G_GNUC_UNUSED)
 {
     struct simulation *simulation = state;
+    simulation->curve = curve;
     if (batch->run_count == 0 || batch->kind == FF_BATCH_FAULTED_ACCESSES)
         return FF_OK;
     simulation->space = cache_space_of(batch->thread->image);
@@ -281,7 +283,6 @@ ff_status cache_simulate(const struct view *view, const struct cache_shape shape
     g_autoptr(GArray) fetch_misses = g_array_new(FALSE, FALSE, sizeof(struct miss));
     g_autoptr(GArray) data_misses = g_array_new(FALSE, FALSE, sizeof(struct miss));
     struct simulation simulation = {
-        .curve = miss_counter_new(shapes[CACHE_D1]),
         .data_line = shapes[CACHE_D1].line,
         .blocks = blocks,
         .tallies = tallies,
@@ -294,9 +295,9 @@ ff_status cache_simulate(const struct view *view, const struct cache_shape shape
     cache_level_init(&simulation.instructions, shapes[CACHE_I1]);
     cache_level_init(&simulation.last, shapes[CACHE_LL]);
 
-    status = walk_batches(view, FF_WANT_ACCESSES, simulate_batch, &simulation, error);
+    status =
+        miss_curve_walk(view, shapes[CACHE_D1], simulate_batch, &simulation, &result->curve, error);
     gather_rows(view, blocks, result);
-    miss_counter_finish(simulation.curve, &result->curve);
     cache_level_clear(&simulation.instructions);
     cache_level_clear(&simulation.last);
     if (status != FF_OK)

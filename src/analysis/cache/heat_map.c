@@ -4,7 +4,7 @@
 #include "analysis/cache/heat_map.h"
 
 #include "model/space/layout.h"
-#include "model/walk.h"
+#include "model/walk/walk.h"
 
 enum { LEAST_SLICE_BITS = 6, MOST_SLICES = 4096, RECENT_SLICES = 1024 };
 

@@ -5,9 +5,9 @@
  * only the misses of the size before. The walk does the smallest; a second thread does the rest. */
 #include "analysis/cache/miss_curve.h"
 
-#include "model/walk.h"
+#include "model/walk/walk.h"
 
-enum { LEAST_SIZE = 8 << 10, MOST_SIZE = 64 << 20, PARCEL_MISSES = 1 << 12, PARCELS = 32 };
+enum { LEAST_SIZE = 8 << 10, MOST_SIZE = 64 << 20, PARCEL_MISSES = 1 << 12, BACKLOG = 30 };
 
 struct larger_cache {
     uint64_t set_mask;
@@ -20,9 +20,10 @@ struct miss_counter {
     struct cache_level smallest;
     struct larger_cache larger[MISS_CURVE_MOST_POINTS]; /* by point, from 1 */
     GArray *uses, *missed;                              /* of the latest batch */
-    GArray *parcel;                                     /* of struct line_miss */
-    GAsyncQueue *empty;                                 /* of parcels */
-    GThreadPool *worker;                                /* one thread, so parcels stay in order */
+    GArray *parcel;                                     /* of struct line_miss; being filled */
+    struct walk *walk;                                  /* NULL once it has ended */
+    miss_visitor *visit;
+    void *state;
 };
 
 /* Returns whether the larger cache missed too. If so, the victim is now its own. */
@@ -44,10 +45,10 @@ static inline bool pass_up(const struct larger_cache *cache, unsigned ways, stru
     return removed != miss->line;
 }
 
-static void simulate_parcel(void *data, void *state)
+static ff_status simulate_parcel(void *context, void *data, G_GNUC_UNUSED ff_error *error)
 {
-    struct miss_counter *counter = state;
-    GArray *parcel = data;
+    struct miss_counter *counter = context;
+    const GArray *parcel = *(GArray **)data;
     struct line_miss *misses = (void *)parcel->data;
     size_t count = parcel->len;
     for (unsigned point = 1; point < counter->curve.count; point++) {
@@ -63,10 +64,10 @@ static void simulate_parcel(void *data, void *state)
         counter->curve.points[point].misses += accesses;
         count = kept;
     }
-    g_async_queue_push(counter->empty, g_array_set_size(parcel, 0));
+    return FF_OK;
 }
 
-struct miss_counter *miss_counter_new(struct cache_shape smallest)
+static struct miss_counter *miss_counter_new(struct cache_shape smallest)
 {
     struct miss_counter *counter = g_new0(struct miss_counter, 1);
     struct miss_curve *curve = &counter->curve;
@@ -82,11 +83,6 @@ struct miss_counter *miss_counter_new(struct cache_shape smallest)
 
     counter->uses = g_array_new(FALSE, FALSE, sizeof(struct line_use));
     counter->missed = g_array_new(FALSE, FALSE, sizeof(struct line_miss));
-    counter->empty = g_async_queue_new_full((GDestroyNotify)g_array_unref);
-    for (unsigned i = 0; i < PARCELS; i++)
-        g_async_queue_push(counter->empty, g_array_new(FALSE, FALSE, sizeof(struct line_miss)));
-    counter->parcel = g_async_queue_pop(counter->empty);
-    counter->worker = g_thread_pool_new(simulate_parcel, counter, 1, TRUE, NULL);
     return counter;
 }
 
@@ -99,10 +95,7 @@ const struct line_miss *miss_counter_add(struct miss_counter *counter, const ff_
     uint64_t first_origin = counter->curve.accesses;
     size_t kept = cache_level_sift_accesses(&counter->smallest, batch, first_origin, uses);
     size_t missed_lines = cache_level_use(&counter->smallest, uses, kept, missed);
-    if (g_array_append_vals(counter->parcel, missed, missed_lines)->len >= PARCEL_MISSES) {
-        g_thread_pool_push(counter->worker, counter->parcel, NULL);
-        counter->parcel = g_async_queue_pop(counter->empty);
-    }
+    g_array_append_vals(counter->parcel, missed, missed_lines);
     *count = 0;
     for (size_t i = 0; i < missed_lines; i++) {
         missed[i].origin -= first_origin;
@@ -114,10 +107,8 @@ const struct line_miss *miss_counter_add(struct miss_counter *counter, const ff_
     return missed;
 }
 
-void miss_counter_finish(struct miss_counter *counter, struct miss_curve *curve)
+static void miss_counter_finish(struct miss_counter *counter, struct miss_curve *curve)
 {
-    g_thread_pool_push(counter->worker, counter->parcel, NULL);
-    g_thread_pool_free(counter->worker, FALSE, TRUE);
     *curve = counter->curve;
     cache_level_clear(&counter->smallest);
     for (unsigned i = 1; i < curve->count; i++) {
@@ -126,11 +117,51 @@ void miss_counter_finish(struct miss_counter *counter, struct miss_curve *curve)
     }
     g_array_unref(counter->uses);
     g_array_unref(counter->missed);
-    g_async_queue_unref(counter->empty);
+    walk_close(counter->walk);
     g_free(counter);
 }
 
-static ff_status visit(void *counter, const ff_batch *batch, ff_error *error G_GNUC_UNUSED)
+static ff_status fill_parcel(void *context, void *data, ff_error *error)
+{
+    struct miss_counter *counter = context;
+    GArray **parcel = data;
+    if (!counter->walk)
+        return FF_END;
+    counter->parcel = *parcel = *parcel ? g_array_set_size(*parcel, 0)
+                                        : g_array_new(FALSE, FALSE, sizeof(struct line_miss));
+    ff_status status = FF_OK;
+    const ff_batch *batch;
+    while (status == FF_OK && counter->parcel->len < PARCEL_MISSES &&
+           (status = walk_next(counter->walk, &batch, error)) == FF_OK)
+        status = counter->visit(counter->state, counter, batch, error);
+    if (status != FF_END)
+        return status;
+    g_clear_pointer(&counter->walk, walk_close);
+    return FF_OK;
+}
+
+static void clear_parcel(void *parcel)
+{
+    g_clear_pointer((GArray **)parcel, g_array_unref);
+}
+
+ff_status miss_curve_walk(const struct view *view, struct cache_shape smallest, miss_visitor *visit,
+                          void *state, struct miss_curve *curve, ff_error *error)
+{
+    static const struct stages stages = {fill_parcel,      NULL,         simulate_parcel,
+                                         sizeof(GArray *), clear_parcel, BACKLOG};
+    struct miss_counter *counter = miss_counter_new(smallest);
+    counter->visit = visit;
+    counter->state = state;
+    ff_status status = walk_open(view, FF_WANT_ACCESSES, &counter->walk, error);
+    if (status == FF_OK)
+        status = share_stages(&stages, counter, error);
+    miss_counter_finish(counter, curve);
+    return status;
+}
+
+static ff_status only_count(G_GNUC_UNUSED void *state, struct miss_counter *counter,
+                            const ff_batch *batch, G_GNUC_UNUSED ff_error *error)
 {
     size_t count;
     if (batch->kind != FF_BATCH_FAULTED_ACCESSES)
@@ -146,8 +177,5 @@ ff_status miss_curve_compute(const struct view *view, struct cache_shape like,
         return status;
     while (like.size / 2 >= MAX(LEAST_SIZE, like.ways * like.line))
         like.size /= 2;
-    struct miss_counter *counter = miss_counter_new(like);
-    status = walk_batches(view, FF_WANT_ACCESSES, visit, counter, error);
-    miss_counter_finish(counter, curve);
-    return status;
+    return miss_curve_walk(view, like, only_count, NULL, curve, error);
 }

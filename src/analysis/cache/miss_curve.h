@@ -21,11 +21,15 @@ struct miss_curve {
 ff_status miss_curve_compute(const struct view *view, struct cache_shape like,
                              struct miss_curve *curve, ff_error *error);
 
-/* The same from the size of `smallest`, within a walk of the caller's, which must want accesses. */
 struct miss_counter;
-struct miss_counter *miss_counter_new(struct cache_shape smallest);
+/* A walk_visitor that passes the batches that count to miss_counter_add(). */
+typedef ff_status miss_visitor(void *state, struct miss_counter *counter, const ff_batch *batch,
+                               ff_error *error);
+
+/* The same curve from the size of `smallest`, in a walk that the caller takes part in. */
+ff_status miss_curve_walk(const struct view *view, struct cache_shape smallest, miss_visitor *visit,
+                          void *state, struct miss_curve *curve, ff_error *error);
 /* Returns the batch's misses in the smallest cache, until the next call. An origin is the index of
  * an access, and comes once. */
 const struct line_miss *miss_counter_add(struct miss_counter *counter, const ff_batch *batch,
                                          size_t *count);
-void miss_counter_finish(struct miss_counter *counter, struct miss_curve *curve); /* frees it */

@@ -1,7 +1,7 @@
 /* diff.c: survey two traces, pair their threads, and compare each pair. */
 #include "analysis/diff/diff_threads.h"
 #include "model/lineage.h"
-#include "model/walk.h"
+#include "model/walk/walk.h"
 #include "util/fail.h"
 
 /* What a first pass, which decodes no access, learns of a trace. */

@@ -1,7 +1,7 @@
 /* diff_track.c: read one thread run by run, and skip through it by call depth. */
 #include "analysis/diff/diff_track.h"
 
-#include "model/filter.h"
+#include "model/walk/filter.h"
 
 enum { RETURN_ADDRESS_SIZE = 8 };
 #define BATCH_USED SIZE_MAX /* as next_run */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/profile/profile.h"
-#include "model/stack/stack.h"
+#include "model/walk/stack_walk.h"
 
 enum { RECENT_CALLS = 1 << 12, RECENT_PATHS = 1 << 14 };
 

@@ -2,7 +2,7 @@
 #include "analysis/usage/usage_own.h"
 #include "abi/syscalls.h"
 #include "analysis/usage/descriptors.h"
-#include "model/walk.h"
+#include "model/walk/walk.h"
 
 #include <sched.h>
 

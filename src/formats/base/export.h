@@ -3,7 +3,7 @@
  * A format is one file that defines a struct exporter, and one row in formats.def. */
 #pragma once
 
-#include "model/walk.h"
+#include "model/walk/walk.h"
 #include "util/fail.h"
 #include "util/writer.h"
 

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "formats/base/export.h"
-#include "model/stack/stack.h"
+#include "model/walk/stack_walk.h"
 
 /* One thread. Its time never goes back. */
 struct track {

@@ -5,7 +5,7 @@
  * as the handler. Every frame that is entered is also left, innermost first. */
 #pragma once
 
-#include "model/walk.h"
+#include "model/select.h"
 
 typedef enum {
     /* These are calls. */
@@ -68,15 +68,7 @@ struct stack_visitor {
     void (*done)(void *state, struct stack *stack); /* the last call for a thread */
 };
 
-/* Follows the selected threads from the start of the trace to the end of the selection. */
-ff_status stack_walk(const struct view *view, unsigned want, const struct stack_visitor *visitor,
-                     void *state, ff_error *error);
-
-/* The frames, outermost first, while the instruction at `position` runs. It decodes all before
- * that, and ignores the view's selection. `*frames` is a new array of struct frame. */
-ff_status stack_at(const struct view *view, uint64_t position, GArray **frames, ff_error *error);
-
-/* ---- For those who bring their own batches ---- */
+/* ---- The model. Most users have stack_walk() feed it. ---- */
 
 struct stack_model;
 

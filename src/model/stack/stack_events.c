@@ -1,5 +1,5 @@
 /* stack_events.c: what signals, forks and gaps in the recording do to a call stack. */
-#include "model/filter.h"
+#include "model/lineage.h"
 #include "model/stack/stack_model.h"
 
 /* Handlers that leave by longjmp and children on a stack of their own never claim theirs. */

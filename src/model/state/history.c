@@ -1,7 +1,7 @@
 /* history.c: choose, survey and decode the stretches that a search passes. */
 #include "model/state/history.h"
 
-#include "model/walk.h"
+#include "model/walk/walk.h"
 
 #include <stdatomic.h>
 

@@ -1,8 +1,8 @@
 /* writers.c: collect the facts about some bytes, then give each its values and call stack. */
 #include "model/state/writers.h"
 
-#include "model/stack/stack.h"
 #include "model/state/recall.h"
+#include "model/walk/stack_walk.h"
 #include "util/fail.h"
 #include "util/text.h"
 

@@ -1,7 +1,7 @@
 /* dump.h: the two forms of `dump` for footfall's own traces. */
 #pragma once
 
-#include "model/walk.h"
+#include "model/walk/walk.h"
 #include "render/json.h"
 #include "util/text.h"
 

@@ -3,9 +3,9 @@
  * A function is on the stack while its own code runs, and then until the stack pointer rises above
  * where that code left it. No call is paired with a return, so longjmp, exceptions, tail calls and
  * traces that begin inside the function need no special case. */
-#include "model/filter.h"
+#include "model/walk/filter.h"
 
-#include <sys/syscall.h>
+#include "model/lineage.h"
 
 enum { RETURN_ADDRESS_SIZE = 8 };
 
@@ -125,12 +125,6 @@ bool filter_accesses(struct filter *filter, const ff_thread *thread, const ff_ru
 void filter_resume(struct filter *filter, const ff_thread *thread)
 {
     filter->threads[thread->index].passed = true;
-}
-
-bool syscall_may_fork(uint64_t syscall)
-{
-    return syscall == SYS_fork || syscall == SYS_vfork || syscall == SYS_clone ||
-           syscall == SYS_clone3;
 }
 
 static void inherit_from_fork(struct filter *filter, const ff_thread *thread,

@@ -1,13 +1,11 @@
 /* walk.c: yield the selected parts of a trace's batches, on one core or on all.
  *
  * A piece of a batch borrows its arrays, so nothing is copied and no instruction is looked at. */
-#include "model/walk.h"
+#include "model/walk/walk.h"
 
-#include "model/filter.h"
+#include "model/walk/filter.h"
 
-#include <stdatomic.h>
-
-enum { PROGRESS_STEP = 1 << 18, LEAST_SHARE = 1 << 20, MOST_WORKERS = 64 };
+enum { PROGRESS_STEP = 1 << 18, LEAST_SHARE = 1 << 20 };
 
 enum phase {
     PHASE_LEAD_IN, /* before --from */
@@ -310,79 +308,59 @@ struct shared_walk {
     const struct view *view;
     unsigned want;
     walk_visitor *visit;
-    _Atomic uint64_t next; /* the first position that no worker has taken */
-    uint64_t end;
+    char *states;
+    size_t state_size;
+    uint64_t next, end; /* the positions that no worker has taken */
 };
 
-struct worker {
-    struct shared_walk *shared;
-    void *state;
-    GThread *thread;
-    ff_status status;
-    ff_error error;
-};
-
-unsigned walk_worker_count(void)
-{
-    static _Atomic unsigned count; /* fixed once, since callers size arrays by it */
-    if (count == 0)
-        count = MIN(g_get_num_processors(), (unsigned)MOST_WORKERS);
-    return count;
-}
-
-static bool take_share(struct shared_walk *shared, uint64_t *from, uint64_t *end)
-{
-    *from = shared->next;
-    do {
-        if (*from >= shared->end)
-            return false;
-        *end = MIN(ff_trace_boundary_after(shared->view->trace, *from + LEAST_SHARE), shared->end);
-    } while (!atomic_compare_exchange_weak(&shared->next, from, *end));
-    return true;
-}
-
-static void *work(void *argument)
-{
-    struct worker *worker = argument;
-    struct shared_walk *shared = worker->shared;
-    const struct view *view = shared->view;
-    struct walk *walk;
+struct share {
     uint64_t from, end;
-    worker->status = walk_open(view, shared->want, &walk, &worker->error);
-    while (worker->status == FF_OK && take_share(shared, &from, &end)) {
-        if (view->progress)
-            view->progress(from - view->selection.from, shared->end - view->selection.from);
-        walk->progress_due = UINT64_MAX;
-        seek_between(walk, from, end);
-        worker->status = visit_all(walk, shared->visit, worker->state, &worker->error);
-    }
-    shared->next = shared->end; /* after a failure, the others stop too */
-    walk_close(walk);
-    return NULL;
+    struct walk *walk; /* kept for the parcel's next share */
+};
+
+static ff_status take_share(void *context, void *parcel, G_GNUC_UNUSED ff_error *error)
+{
+    struct shared_walk *shared = context;
+    struct share *share = parcel;
+    const struct view *view = shared->view;
+    if (shared->next >= shared->end)
+        return FF_END;
+    if (view->progress)
+        view->progress(shared->next - view->selection.from, shared->end - view->selection.from);
+    share->from = shared->next;
+    share->end = MIN(ff_trace_boundary_after(view->trace, share->from + LEAST_SHARE), shared->end);
+    shared->next = share->end;
+    return FF_OK;
+}
+
+static ff_status walk_share(void *context, void *parcel, unsigned worker, ff_error *error)
+{
+    const struct shared_walk *shared = context;
+    struct share *share = parcel;
+    ff_status status =
+        share->walk ? FF_OK : walk_open(shared->view, shared->want, &share->walk, error);
+    if (status != FF_OK)
+        return status;
+    share->walk->progress_due = UINT64_MAX;
+    seek_between(share->walk, share->from, share->end);
+    return visit_all(share->walk, shared->visit, shared->states + worker * shared->state_size,
+                     error);
+}
+
+static void clear_share(void *parcel)
+{
+    walk_close(((struct share *)parcel)->walk);
 }
 
 ff_status walk_parallel(const struct view *view, unsigned want, walk_visitor *visit, void *states,
                         size_t state_size, ff_error *error)
 {
-    struct shared_walk shared = {view, want, visit, view->selection.from, window_end(view)};
+    static const struct stages stages = {take_share, walk_share,
+                                         .parcel_size = sizeof(struct share), .clear = clear_share};
+    struct shared_walk shared = {
+        view, want, visit, states, state_size, view->selection.from, window_end(view)};
     if (depends_on_history(&view->selection) || want & WALK_CONTEXT ||
-        shared.end - view->selection.from <= LEAST_SHARE)
+        shared.end - shared.next <= LEAST_SHARE)
         return walk_batches(view, want, visit, states, error);
-
-    unsigned count = walk_worker_count();
-    g_autofree struct worker *workers = g_new0(struct worker, count);
-    for (unsigned i = 0; i < count; i++) {
-        workers[i].shared = &shared;
-        workers[i].state = (char *)states + i * state_size;
-        workers[i].thread = g_thread_new("walk", work, &workers[i]);
-    }
-    ff_status status = FF_OK;
-    for (unsigned i = 0; i < count; i++) {
-        g_thread_join(workers[i].thread);
-        if (workers[i].status != FF_OK && workers[i].status != FF_END) {
-            status = workers[i].status;
-            *error = workers[i].error;
-        }
-    }
-    return status;
+    return share_stages(&stages, &shared, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/select.h"
+#include "model/walk/share.h"
 
 /* ---- Batch by batch ---- */
 
@@ -28,8 +29,6 @@ ff_status walk_batches(const struct view *view, unsigned want, walk_visitor *vis
                        ff_error *error);
 
 /* ---- On all cores ---- */
-
-unsigned walk_worker_count(void);
 
 /* Shares ranges of positions out among walk_worker_count() workers. Worker N passes element N of
  * the array `states`, whose elements have `state_size` bytes, to `visit`. Each sees its batches in

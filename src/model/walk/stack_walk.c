@@ -2,13 +2,13 @@
  *
  * A stack can only be followed in order, but decoding and cutting can run ahead on another core.
  * That thread copies its batches into parcels, which go round between the two. */
-#include "model/stack/stack_model.h"
-#include "util/fail.h"
+#include "model/walk/stack_walk.h"
 
-#include <inttypes.h>
+#include "model/stack/stack_model.h"
+
 #include <string.h>
 
-enum { PARCEL_SIZE = 1 << 20, PARCEL_COUNT = 4 };
+enum { PARCEL_SIZE = 1 << 20, BACKLOG = 2 };
 
 /* The batch's arrays follow it in the parcel. */
 struct entry {
@@ -22,14 +22,13 @@ struct entry {
 struct parcel {
     char *bytes;
     size_t size, used;
-    ff_status status; /* anything but FF_OK makes it the last */
 };
 
 struct read_ahead {
     struct stack_model *model;
     struct walk *walk;
-    GAsyncQueue *full, *empty;
-    _Atomic bool stopped;
+    const ff_batch *held; /* read, but not yet in a parcel */
+    ff_status status;     /* of the latest read */
     ff_error error;
 };
 
@@ -72,32 +71,33 @@ static void pack_batch(struct read_ahead *ahead, struct parcel *parcel, const ff
     entry->end = take_room(parcel, 0);
 }
 
-static void *read_ahead(void *argument)
+static ff_status fill_parcel(void *context, void *data, ff_error *error)
 {
-    struct read_ahead *ahead = argument;
-    struct parcel *parcel = g_async_queue_pop(ahead->empty);
-    const ff_batch *batch;
-    ff_status status = FF_END;
-    while (!ahead->stopped && (status = walk_next(ahead->walk, &batch, &ahead->error)) == FF_OK) {
-        size_t size = most_packed_size(batch);
-        if (parcel->used > 0 && parcel->used + size > parcel->size) {
-            g_async_queue_push(ahead->full, parcel);
-            parcel = g_async_queue_pop(ahead->empty);
-        }
+    struct read_ahead *ahead = context;
+    struct parcel *parcel = data;
+    parcel->used = 0;
+    while (ahead->status == FF_OK &&
+           (ahead->held ||
+            (ahead->status = walk_next(ahead->walk, &ahead->held, &ahead->error)) == FF_OK)) {
+        size_t size = most_packed_size(ahead->held);
+        if (parcel->used > 0 && parcel->used + size > parcel->size)
+            break;
         if (size > parcel->size) {
             parcel->size = MAX(size, PARCEL_SIZE);
             parcel->bytes = g_realloc(parcel->bytes, parcel->size);
         }
-        pack_batch(ahead, parcel, batch);
+        pack_batch(ahead, parcel, g_steal_pointer(&ahead->held));
     }
-    parcel->status = status == FF_OK ? FF_END : status;
-    g_async_queue_push(ahead->full, parcel);
-    return NULL;
+    if (parcel->used > 0)
+        return FF_OK;
+    *error = ahead->error;
+    return ahead->status;
 }
 
-static ff_status feed_parcel(struct stack_model *model, const struct parcel *parcel,
-                             ff_error *error)
+static ff_status feed_parcel(void *context, void *data, ff_error *error)
 {
+    struct stack_model *model = ((struct read_ahead *)context)->model;
+    const struct parcel *parcel = data;
     ff_status status = FF_OK;
     for (size_t at = 0; status == FF_OK && at < parcel->used;) {
         const struct entry *entry = (const struct entry *)(parcel->bytes + at);
@@ -107,30 +107,16 @@ static ff_status feed_parcel(struct stack_model *model, const struct parcel *par
     return status;
 }
 
-static ff_status feed_on_two_cores(struct stack_model *model, struct walk *walk, ff_error *error)
+static void clear_parcel(void *parcel)
 {
-    g_autoptr(GAsyncQueue) full = g_async_queue_new();
-    g_autoptr(GAsyncQueue) empty = g_async_queue_new();
-    struct read_ahead ahead = {.model = model, .walk = walk, .full = full, .empty = empty};
-    struct parcel parcels[PARCEL_COUNT] = {0};
-    for (size_t i = 0; i < PARCEL_COUNT; i++)
-        g_async_queue_push(empty, &parcels[i]);
-    GThread *thread = g_thread_new("read ahead", read_ahead, &ahead);
-    ff_status status = FF_OK, reading = FF_OK;
-    while (reading == FF_OK) {
-        struct parcel *parcel = g_async_queue_pop(full);
-        if (status == FF_OK && (status = feed_parcel(model, parcel, error)) != FF_OK)
-            ahead.stopped = true;
-        reading = parcel->status;
-        parcel->used = 0;
-        g_async_queue_push(empty, parcel);
-    }
-    g_thread_join(thread);
-    for (size_t i = 0; i < PARCEL_COUNT; i++)
-        g_free(parcels[i].bytes);
-    if (status == FF_OK && reading != FF_END)
-        *error = ahead.error;
-    return status == FF_OK ? reading : status;
+    g_free(((struct parcel *)parcel)->bytes);
+}
+
+ff_status stack_feed_ahead(struct stack_model *model, struct walk *walk, ff_error *error)
+{
+    static const struct stages stages = {fill_parcel,           NULL,         feed_parcel,
+                                         sizeof(struct parcel), clear_parcel, BACKLOG};
+    return share_stages(&stages, &(struct read_ahead){.model = model, .walk = walk}, error);
 }
 
 static ff_status feed_on_one_core(struct stack_model *model, struct walk *walk, ff_error *error)
@@ -151,31 +137,9 @@ ff_status stack_walk(const struct view *view, unsigned want, const struct stack_
         return status;
     struct stack_model *model = stack_model_new(view, visitor, state);
     bool is_worth_copying = !(want & (FF_WANT_VALUES | FF_WANT_REGISTERS));
-    status = is_worth_copying && walk_worker_count() > 1 ? feed_on_two_cores(model, walk, error)
+    status = is_worth_copying && walk_worker_count() > 1 ? stack_feed_ahead(model, walk, error)
                                                          : feed_on_one_core(model, walk, error);
     stack_model_finish(model);
     walk_close(walk);
     return status == FF_END ? FF_OK : status;
-}
-
-static ff_status copy_when_selected(void *state, struct stack *stack, const ff_batch *batch,
-                                    G_GNUC_UNUSED ff_error *error)
-{
-    if (!stack->selected || batch->kind != FF_BATCH_RUNS)
-        return FF_OK;
-    *(GArray **)state = stack_copy(stack);
-    return FF_END;
-}
-
-ff_status stack_at(const struct view *view, uint64_t position, GArray **frames, ff_error *error)
-{
-    *frames = NULL;
-    if (position >= view->summary->instructions)
-        return FAIL(error, FF_ERR_ARGUMENT, "%s has no instruction at position %" PRIu64,
-                    view->path, position);
-    struct view window = *view;
-    window.selection = (struct selection){.from = position, .count = 1};
-    window.functions = NULL;
-    return stack_walk(&window, 0, &(struct stack_visitor){.batch = copy_when_selected}, frames,
-                      error);
 }

@@ -1,5 +1,5 @@
 /* walk_visitors.c: the walks that are only a visitor over walk.c's: by instruction, and totals. */
-#include "model/walk.h"
+#include "model/walk/walk.h"
 
 struct stepper {
     step_visitor *visit;

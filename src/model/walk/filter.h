@@ -18,5 +18,3 @@ bool filter_accesses(struct filter *filter, const ff_thread *thread, const ff_ru
 
 /* Takes the thread's latest instruction to have passed. */
 void filter_resume(struct filter *filter, const ff_thread *thread);
-
-bool syscall_may_fork(uint64_t syscall);
