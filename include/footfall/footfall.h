@@ -330,6 +330,12 @@ FF_API const char *ff_version(void);
 
 /* A file that is cut short or damaged opens as far as it is whole; its summary says so. */
 FF_API ff_status ff_trace_open(const char *path, ff_trace **trace, ff_error *error);
+/* The same, for traces of many processes: memory then follows the distinct code, however often it
+ * ran. A block keeps its id in every process that maps its file, wherever it lies there. So:
+ * - A run's block has that process's addresses and mapping, but lives only as long as the batch.
+ * - ff_trace_block gives the block as the first of those processes had it, and that one lasts.
+ * - A table by id may hold what follows from the bytes or the place in the file, but no address. */
+FF_API ff_status ff_trace_open_shared(const char *path, ff_trace **trace, ff_error *error);
 FF_API void ff_trace_close(ff_trace *trace); /* accepts NULL */
 
 FF_API const ff_summary *ff_trace_summary(const ff_trace *trace);

@@ -36,7 +36,8 @@ void channel_plan(struct channel_settings *settings, const uint32_t counts[SLOT_
 {
     const struct slot_shape *small = &shapes[settings->level][SLOT_SMALL];
     uint32_t first = 0;
-    settings->size = channel_header_size();
+    settings->stored_blocks = (uint64_t)STORED_MOST_BLOCKS * counts[SLOT_SMALL] / CHANNEL_MAX_SLOTS;
+    settings->size = channel_header_size(settings);
     for (enum slot_class class = 0; class < SLOT_CLASSES; class ++) {
         struct slot_shape *shape = &settings->shapes[class];
         *shape = shapes[settings->level][class];

@@ -1,10 +1,11 @@
 /* channel.h: the shared memory between the engines of a process tree and their recorder.
  *
  * One System V segment, which needs no descriptor in the program: this header, a ring of
- * messages, then the slots that threads log into. The program can write all of it, so the
- * recorder keeps its own copy of the settings and trusts nothing else. */
+ * messages, the tables of stored code, then the slots that threads log into. The program can write
+ * all of it, so the recorder keeps its own copy of the settings and trusts nothing else. */
 #pragma once
 
+#include "channel/stored_code.h"
 #include "trace/raw.h"
 
 #include <limits.h>
@@ -36,6 +37,7 @@ struct channel_settings {
     uint64_t start_time; /* CLOCK_MONOTONIC */
     int32_t recorder_pid;
     uint32_t most_queued; /* large slots; past that a thread waits rather than touch more memory */
+    uint32_t stored_blocks; /* that the tables of stored code have room for */
     struct slot_shape shapes[SLOT_CLASSES];
     uint64_t size;
     char engine_path[PATH_MAX];
@@ -83,12 +85,14 @@ struct message_thread {
 };
 
 /* Followed by its path, then for the vDSO its bytes. The sender keeps the file open until the
- * recorder has taken the message, and holds the ring too if it needs `mapping_reply`. */
+ * recorder has taken the message, and holds the ring too if it needs `mapping_reply`. A repeat
+ * needs neither a path nor the file. */
 struct message_mapping {
     uint32_t image;
     int32_t file; /* in the sender, or -1 */
     uint64_t start, end, file_offset;
     uint64_t device, inode;
+    uint32_t original; /* the number plus 1 of the mapping that it repeats, or 0 */
 };
 
 #define ENTRY_IS_RESOLVER (1ULL << 63) /* of an ifunc: it returns the entry point */
@@ -148,9 +152,16 @@ struct slot_buffers {
     uint8_t *words, *words_end;
 };
 
-static inline size_t channel_header_size(void)
+static inline struct stored_code *channel_stored_code(struct channel *channel)
 {
-    return (sizeof(struct channel) + CHANNEL_PAGE - 1) & ~(CHANNEL_PAGE - 1);
+    return (struct stored_code *)(channel + 1);
+}
+
+/* All that comes before the slots. */
+static inline size_t channel_header_size(const struct channel_settings *settings)
+{
+    size_t size = sizeof(struct channel) + stored_code_size(settings->stored_blocks);
+    return (size + CHANNEL_PAGE - 1) & ~(CHANNEL_PAGE - 1);
 }
 
 static inline size_t message_ring_size(size_t payload)

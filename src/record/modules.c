@@ -29,9 +29,10 @@ static void free_module(void *data)
     g_free(module);
 }
 
-GHashTable *modules_new(void)
+void modules_start(struct recorder *recorder)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_module);
+    recorder->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_module);
+    recorder->mapped_modules = g_ptr_array_new();
 }
 
 static void read_facts(struct module *module)
@@ -151,40 +152,56 @@ static void reply(struct recorder *recorder, const struct module *module, const 
     recorder->module_was_found |= is_selected;
 }
 
-bool modules_add_mapping(struct recorder *recorder, const uint8_t *message, size_t size)
+static struct module *find_module(struct recorder *recorder, const struct message_mapping *mapping,
+                                  int32_t pid, const char *path, size_t size)
 {
-    struct message_mapping head;
-    if (size <= sizeof head)
-        return false;
-    memcpy(&head, message, sizeof head);
-    const struct image *image = image_at(recorder, head.image);
-    const char *path = (const char *)message + sizeof head;
-    size_t rest = sizeof head + strlen(path) + 1;
-    if (!image || rest > size)
-        return false;
-
     struct stat facts;
-    int file = open_mapped_file(&head, image->pid, path, &facts);
-    char *key = g_strdup_printf("%lx %lx %lx %lx.%lx %s", head.device, head.inode, facts.st_size,
-                                facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec, path);
+    int file = open_mapped_file(mapping, pid, path, &facts);
+    char *key = g_strdup_printf("%lx %lx %lx %lx.%lx %s", mapping->device, mapping->inode,
+                                facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec, path);
     struct module *module = g_hash_table_lookup(recorder->modules, key);
     if (module) {
         g_free(key);
         if (file >= 0)
             close(file);
-    } else {
-        module = new_module(recorder, path, file, message + rest, size - rest);
-        g_hash_table_insert(recorder->modules, key, module);
+        return module;
     }
+    size_t path_size = strlen(path) + 1;
+    module = new_module(recorder, path, file, (const uint8_t *)path + path_size, size - path_size);
+    g_hash_table_insert(recorder->modules, key, module);
+    return module;
+}
+
+bool modules_add_mapping(struct recorder *recorder, const uint8_t *message, size_t size)
+{
+    struct message_mapping head;
+    if (size < sizeof head)
+        return false;
+    memcpy(&head, message, sizeof head);
+    const struct image *image = image_at(recorder, head.image);
+    const char *path = (const char *)message + sizeof head;
+    GPtrArray *modules = recorder->mapped_modules;
+    if (!image || head.original > modules->len ||
+        (!head.original && !memchr(path, 0, size - sizeof head)))
+        return false;
+    struct module *module =
+        head.original ? g_ptr_array_index(modules, head.original - 1)
+                      : find_module(recorder, &head, image->pid, path, size - sizeof head);
+    if (!module)
+        return false;
+    g_ptr_array_add(modules, head.original ? NULL : module);
 
     ff_mapping mapping = {.start = head.start,
                           .end = head.end,
                           .file_offset = head.file_offset,
                           .bias = find_bias(module, &head)};
     struct buffer record = {0};
+    struct encoder *encoder = recorder->encoder;
     pipeline_add_record(
         recorder,
-        encode_mapping(recorder->encoder, &mapping, image->in_file, module->index, &record),
+        head.original
+            ? encode_repeat(encoder, image->in_file, head.original - 1, head.start, &record)
+            : encode_mapping(encoder, &mapping, image->in_file, module->index, &record),
         &record);
     reply(recorder, module, &mapping);
     return true;

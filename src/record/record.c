@@ -219,7 +219,7 @@ static void see_through(struct recorder *recorder, struct record_result *result)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     recorder->images = g_array_new(FALSE, FALSE, sizeof(struct image));
     recorder->already_gone = g_array_new(FALSE, FALSE, sizeof(int32_t));
-    recorder->modules = modules_new();
+    modules_start(recorder);
     recorder->warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     recorder->watched = g_hash_table_new(NULL, NULL);
     recorder->epoll = epoll_create1(EPOLL_CLOEXEC);

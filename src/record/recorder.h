@@ -72,6 +72,7 @@ struct recorder {
     GArray *images;
     uint32_t images_in_file;
     GHashTable *modules, *warnings;
+    GPtrArray *mapped_modules; /* by mapping; NULL for a repeat */
     bool function_was_found, module_was_found;
     char *incomplete; /* the first reason */
     bool is_finishing;
@@ -124,7 +125,7 @@ static inline struct image *image_at(const struct recorder *recorder, uint32_t i
 
 /* ---- modules.c. Likewise. ---- */
 
-GHashTable *modules_new(void);
+void modules_start(struct recorder *recorder);
 bool modules_add_mapping(struct recorder *recorder, const uint8_t *message, size_t size);
 
 /* ---- watch.c ---- */

@@ -1,7 +1,11 @@
 /* block.h: a block's description, compiled into tables that a run walks without deciding. */
 #pragma once
 
+#include "trace/bytes.h"
 #include "trace/trace.h"
+
+/* In a compiled block, offsets hold the stored addresses, and this value how far it has moved. */
+#define VALUE_SHIFT VALUE_ADDRESS
 
 /* The formula's low bits, extended to 64 and shifted right. */
 struct derivation {
@@ -41,6 +45,7 @@ struct stop {
 
 struct block {
     ff_block public;
+    uint32_t place;    /* of its mapping: see placement.h */
     uint64_t calls[2]; /* bit N is set if a run of N instructions ends in a call */
     const uint16_t *slots;
     const struct site *sites;
@@ -52,8 +57,13 @@ struct block {
 };
 
 /* Needs the trace's lock. Returns FF_ERR_CORRUPT or FF_ERR_NOMEM, without a message. */
-ff_status block_compile(ff_trace *trace, uint32_t id, const uint8_t *description, size_t size,
+ff_status block_compile(ff_trace *trace, uint32_t id, struct parser description,
                         struct block **block);
+
+/* Makes the descriptions of a RECORD_CODE ready. Needs the lock once the trace is open. */
+ff_status block_load_code(ff_trace *trace, struct list *code, ff_error *error);
+/* NULL if the block, which is in that loaded record, names no mapping. */
+struct mapping *block_stored_mapping(const ff_trace *trace, const struct list *code, uint32_t id);
 
 ff_status block_load(ff_trace *trace, uint32_t id, const struct block **block, ff_error *error);
 

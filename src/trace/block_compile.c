@@ -8,6 +8,8 @@
 struct draft {
     struct parser parser;
     ff_level level;
+    uint64_t address;
+    uint32_t place;
     unsigned next_slot;
     size_t most_accesses, value_bytes;
     struct stop at;
@@ -30,12 +32,30 @@ static bool add_word(struct draft *draft, unsigned slot)
     return true;
 }
 
+/* Code that never moves is spared the extra term. */
+static struct formula take_formula(struct draft *draft)
+{
+    struct formula formula = get_formula(&draft->parser);
+    uint64_t offset = (uint64_t)formula.offset;
+    uint16_t shift = draft->place ? VALUE_SHIFT : VALUE_ZERO;
+    if (formula.base == VALUE_ADDRESS) {
+        offset += draft->address;
+        formula.base = shift;
+    }
+    if (formula.index == VALUE_ADDRESS) {
+        offset += draft->address * (uint64_t)formula.scale;
+        formula.index = shift;
+    }
+    formula.offset = (int64_t)offset;
+    return formula;
+}
+
 static bool add_derivation(struct draft *draft)
 {
     if (draft->at.derivations == BLOCK_MAX_DERIVED)
         return false;
     struct derivation *derivation = &draft->derivations[draft->at.derivations++];
-    derivation->formula = get_formula(&draft->parser);
+    derivation->formula = take_formula(draft);
     unsigned dropped_bits = get_below(&draft->parser, 64);
     unsigned how = get_below(&draft->parser, 128);
     derivation->mask = ~0ULL >> dropped_bits;
@@ -60,7 +80,7 @@ static bool add_site(struct draft *draft, enum step step)
     site->fixed.instruction = draft->count;
     site->fixed.kind = get_below(parser, FF_MODIFY + 1);
     site->fixed.size = get_below(parser, ACCESS_MAX_SIZE + 1);
-    site->address = get_formula(parser);
+    site->address = take_formula(draft);
     if (!site->fixed.size || draft->level == FF_LEVEL_FLOW)
         return false;
 
@@ -204,7 +224,7 @@ static struct block *build(ff_trace *trace, const struct draft *draft)
     return block;
 }
 
-ff_status block_compile(ff_trace *trace, uint32_t id, const uint8_t *description, size_t size,
+ff_status block_compile(ff_trace *trace, uint32_t id, struct parser description,
                         struct block **block)
 {
     struct draft draft; /* too large to clear for each block */
@@ -214,9 +234,11 @@ ff_status block_compile(ff_trace *trace, uint32_t id, const uint8_t *description
     draft.stops[0] = draft.at;
 
     struct parser *parser = &draft.parser;
-    *parser = parser_over(description, size);
-    uint64_t address = get_number(parser);
-    uint32_t mapping = get_below(parser, BUFFER_COUNT(trace->mappings, void *) + 1);
+    *parser = description;
+    draft.address = get_number(parser);
+    uint32_t number = get_below(parser, BUFFER_COUNT(trace->mappings, void *) + 1);
+    const ff_mapping *mapping = number ? ff_trace_mapping(trace, number - 1) : NULL;
+    draft.place = mapping ? ((const struct mapping *)mapping)->place : 0;
     draft.next_slot = get_below(parser, SLOT_COUNT);
     size_t code_size, offset = 0;
     const uint8_t *code = (const uint8_t *)get_string(parser, &code_size);
@@ -224,7 +246,7 @@ ff_status block_compile(ff_trace *trace, uint32_t id, const uint8_t *description
         if (!add_step(&draft, get_byte(parser)))
             return FF_ERR_CORRUPT;
     for (unsigned i = 0; i < draft.count && offset <= code_size; i++) {
-        draft.instructions[i].address = address + offset;
+        draft.instructions[i].address = draft.address + offset;
         draft.instructions[i].bytes = code + offset;
         offset += draft.instructions[i].length;
     }
@@ -234,6 +256,7 @@ ff_status block_compile(ff_trace *trace, uint32_t id, const uint8_t *description
     if (!(*block = build(trace, &draft)))
         return FF_ERR_NOMEM;
     (*block)->public.id = id;
-    (*block)->public.mapping = mapping ? ff_trace_mapping(trace, mapping - 1) : NULL;
+    (*block)->public.mapping = mapping;
+    (*block)->place = draft.place;
     return FF_OK;
 }

@@ -42,23 +42,45 @@ static ff_status index_code(ff_trace *trace, struct list *list, const struct buf
     return FF_OK;
 }
 
+ff_status block_load_code(ff_trace *trace, struct list *code, ff_error *error)
+{
+    if (code->items)
+        return FF_OK;
+    struct buffer plain = {0};
+    ff_status status = trace_load_body(trace, code->body, &plain, error);
+    if (status == FF_OK && code->is_damaged)
+        status =
+            trace_corrupt(trace, error, "the file changed while it was open", code->body.offset);
+    if (status == FF_OK)
+        status = index_code(trace, code, &plain, error);
+    buffer_free(&plain);
+    return status;
+}
+
+static struct parser description_of(const struct list *code, uint32_t id)
+{
+    struct parser item = {.next = code->items[id - code->first], .end = code->end};
+    size_t size;
+    const char *description = get_string(&item, &size);
+    return parser_over(description, size);
+}
+
+struct mapping *block_stored_mapping(const ff_trace *trace, const struct list *code, uint32_t id)
+{
+    struct parser description = description_of(code, id);
+    get_number(&description);
+    uint32_t number = get_below(&description, BUFFER_COUNT(trace->mappings, void *) + 1);
+    return number ? BUFFER_ITEMS(trace->mappings, struct mapping *)[number - 1] : NULL;
+}
+
 static ff_status load_locked(ff_trace *trace, uint32_t id, ff_error *error)
 {
     struct list *list = code_holding(trace, id);
-    if (!list->items) {
-        struct buffer plain = {0};
-        ff_status status = trace_load_body(trace, list->body, &plain, error);
-        if (status == FF_OK)
-            status = index_code(trace, list, &plain, error);
-        buffer_free(&plain);
-        if (!list->items)
-            return status;
-    }
-    struct parser item = {.next = list->items[id - list->first], .end = list->end};
-    size_t size;
-    const uint8_t *description = (const uint8_t *)get_string(&item, &size);
+    ff_status status = block_load_code(trace, list, error);
+    if (!list->items)
+        return status;
     struct block *block;
-    ff_status status = block_compile(trace, id, description, size, &block);
+    status = block_compile(trace, id, description_of(list, id), &block);
     if (status == FF_ERR_NOMEM)
         return trace_out_of_memory(error);
     if (status != FF_OK)
@@ -154,17 +176,4 @@ ff_status block_follow(ff_trace *trace, const struct block *from, unsigned count
     }
     return FAIL(error, FF_ERR_CORRUPT, "%s: block %" PRIu32 " has no link after %u", trace->path,
                 from->public.id, count);
-}
-
-uint32_t ff_trace_block_count(const ff_trace *trace)
-{
-    return trace->block_count;
-}
-
-ff_status ff_trace_block(ff_trace *trace, uint32_t id, const ff_block **block, ff_error *error)
-{
-    const struct block *loaded = NULL;
-    ff_status status = block_load(trace, id, &loaded, error);
-    *block = status == FF_OK ? &loaded->public : NULL;
-    return status;
 }

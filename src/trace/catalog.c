@@ -11,6 +11,11 @@ static void *item_at(const struct buffer *table, uint64_t index)
     return index < BUFFER_COUNT(*table, void *) ? BUFFER_ITEMS(*table, void *)[index] : NULL;
 }
 
+static void *last_item(const struct buffer *table)
+{
+    return item_at(table, BUFFER_COUNT(*table, void *) - 1);
+}
+
 static void *get_reference(struct parser *head, const struct buffer *table)
 {
     void *item = item_at(table, get_number(head));
@@ -54,6 +59,13 @@ static ff_status add_end(ff_trace *trace, struct parser *head, struct body body)
     return FF_OK;
 }
 
+static void join_address_space(struct image *image)
+{
+    const struct image *parent = (const struct image *)image->public.parent;
+    image->space = image->public.origin == FF_IMAGE_VFORK ? parent->space : image;
+    image->forked_from = image->public.origin == FF_IMAGE_FORK ? parent->space : NULL;
+}
+
 static ff_status add_image(ff_trace *trace, struct parser *head, struct body body)
 {
     (void)body;
@@ -75,7 +87,11 @@ static ff_status add_image(ff_trace *trace, struct parser *head, struct body bod
         auxv[i] = get_number(head);
     image.auxv = auxv;
     trace->summary.processes += !head->bad && image.origin != FF_IMAGE_EXEC;
-    return add_item(trace, &trace->images, head, &image, sizeof image);
+    ff_status status = add_item(trace, &trace->images, head, &(struct image){.public = image},
+                                sizeof(struct image));
+    if (status == FF_OK)
+        join_address_space(last_item(&trace->images));
+    return status;
 }
 
 static ff_status add_thread(ff_trace *trace, struct parser *head, struct body body)
@@ -109,6 +125,22 @@ static ff_status add_module(ff_trace *trace, struct parser *head, struct body bo
     return add_item(trace, &trace->modules, head, &module, sizeof module);
 }
 
+static ff_status add_any_mapping(ff_trace *trace, struct parser *head, const struct mapping *parsed)
+{
+    ff_status status = add_item(trace, &trace->mappings, head, parsed, sizeof *parsed);
+    if (status != FF_OK)
+        return status;
+    struct mapping *mapping = last_item(&trace->mappings);
+    if (!mapping->original)
+        mapping->original = mapping;
+    else if (!mapping->original->place)
+        mapping->original->place = trace->place_count++;
+    struct image *space = ((const struct image *)mapping->public.image)->space;
+    *(space->last_mapping ? &space->last_mapping->next : &space->first_mapping) = mapping;
+    space->last_mapping = mapping;
+    return FF_OK;
+}
+
 static ff_status add_mapping(ff_trace *trace, struct parser *head, struct body body)
 {
     (void)body;
@@ -118,7 +150,23 @@ static ff_status add_mapping(ff_trace *trace, struct parser *head, struct body b
     mapping.end = get_number(head);
     mapping.file_offset = get_number(head);
     mapping.bias = get_number(head);
-    return add_item(trace, &trace->mappings, head, &mapping, sizeof mapping);
+    return add_any_mapping(trace, head, &(struct mapping){.public = mapping});
+}
+
+static ff_status add_repeat(ff_trace *trace, struct parser *head, struct body body)
+{
+    (void)body;
+    const ff_image *image = get_reference(head, &trace->images);
+    struct mapping *original = get_reference(head, &trace->mappings);
+    if (!original || original != original->original)
+        return FF_ERR_CORRUPT;
+    struct mapping repeat = {.public = original->public, .original = original};
+    uint64_t shift = get_number(head) - original->public.start;
+    repeat.public.image = image;
+    repeat.public.start += shift;
+    repeat.public.end += shift;
+    repeat.public.bias += shift;
+    return add_any_mapping(trace, head, &repeat);
 }
 
 /* Blocks and links size tables, so a small file may not claim very many. The allowance is for code
@@ -212,13 +260,14 @@ static const struct {
     [RECORD_MODULE] = {add_module, true, true},   [RECORD_MAPPING] = {add_mapping, false, false},
     [RECORD_CODE] = {add_code, false, true},      [RECORD_LINKS] = {add_links, false, true},
     [RECORD_CHUNK] = {add_chunk, false, true},    [RECORD_END] = {add_end, true, false},
+    [RECORD_REPEAT] = {add_repeat, false, false},
 };
 
 ff_status trace_add_record(ff_trace *trace, const struct record_header *header, const uint8_t *head,
                            struct body body)
 {
     uint32_t type = header->type;
-    if (type < RECORD_START || type > RECORD_END || trace->ended ||
+    if (type < RECORD_START || type >= RECORD_TYPE_COUNT || trace->ended ||
         trace->started == (type == RECORD_START) || (body.size && !record_types[type].has_body))
         return FF_ERR_CORRUPT;
     if (record_types[type].has_text) {

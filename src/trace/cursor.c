@@ -18,6 +18,7 @@ struct ff_cursor {
     struct decoder *decoder; /* of the slice under way */
     uint64_t position, slice_end;
 
+    struct moving_blocks moving;
     ff_batch batch;
     ff_event event;
     struct output output;
@@ -76,6 +77,7 @@ void ff_cursor_close(ff_cursor *cursor)
     decoder_free(cursor->spare);
     ZSTD_freeDCtx(cursor->decompressor);
     free(cursor->by_thread);
+    moving_blocks_free(&cursor->moving);
     free(cursor);
 }
 
@@ -159,6 +161,15 @@ static void start_batch(ff_cursor *cursor, ff_batch_kind kind, uint64_t position
         .access_count = has_runs ? output->access_count : 0,
         .values = output->want & FF_WANT_VALUES ? output->values : NULL,
     };
+}
+
+/* Verifying, which takes one chunk at a time, looks at no address. */
+static ff_status place_output(ff_cursor *cursor, ff_error *error)
+{
+    if (!cursor->decoder->has_moved_code || cursor->one_chunk)
+        return FF_OK;
+    return place_runs(cursor->trace, cursor->decoder->placements, &cursor->moving,
+                      cursor->output.runs, cursor->output.run_count, error);
 }
 
 static void batch_repetition(ff_cursor *cursor)
@@ -257,6 +268,7 @@ static ff_status step_runs(ff_cursor *cursor, bool *batched, ff_error *error)
         cursor->batch.instruction_count = decoded;
         if (cursor->output.want & FF_WANT_REGISTERS)
             cursor->batch.registers = cursor->output.registers;
+        status = place_output(cursor, error);
     }
     /* The window ended with instructions still to come, so no event follows it. */
     if (cursor->position == cursor->end && cursor->end < position + available)
@@ -269,7 +281,7 @@ static ff_status step(ff_cursor *cursor, bool *batched, ff_error *error)
     if (cursor->output.repetition.left.count) {
         batch_repetition(cursor);
         *batched = true;
-        return FF_OK;
+        return place_output(cursor, error);
     }
     if (!cursor->decoder) {
         const struct slice *slices = BUFFER_ITEMS(cursor->trace->slices, struct slice);

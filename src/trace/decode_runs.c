@@ -74,6 +74,7 @@ SPECIALISED uint64_t decode_quickly(struct decoder *decoder, uint64_t limit, str
 
         path = after + 1;
         left -= count;
+        values[VALUE_SHIFT] = decoder->placements[block->place].shift;
         word = compute_values(block, stop, word, decoder->last_words, values, full);
         unsigned sites = detail == ACCESSES ? stop->sites : 0;
         for (const struct site *site = block->sites, *end = site + sites; site < end; site++) {
@@ -178,6 +179,7 @@ static ff_status decode_slowly(struct decoder *decoder, uint64_t skip, uint64_t 
     const struct stop *stop = &block->stops[count];
     bool full = decoder->trace->summary.level == FF_LEVEL_FULL;
     decoder->path++;
+    decoder->values[VALUE_SHIFT] = decoder->placements[block->place].shift;
     decoder->word =
         compute_values(block, stop, decoder->word, decoder->last_words, decoder->values, full);
     if (skip < count && skip < end)

@@ -68,10 +68,11 @@ SPECIALISED void list_terms(struct sweep *sweep, const struct term *terms, size_
 }
 
 SPECIALISED void list_accesses(struct listing *at, const ff_access *templates, size_t count,
-                               uint64_t stack_pointer)
+                               uint64_t stack_pointer, uint64_t shift)
 {
     memcpy(at->frame, &at->constants, sizeof at->constants);
     at->frame[FRAME_STACK] = stack_pointer;
+    at->frame[FRAME_SHIFT] = shift;
     copy_group(at, templates, 0);
     for (size_t done = TEMPLATE_GROUP; RARELY(done < count); done += TEMPLATE_GROUP)
         copy_group(at, templates, done);
@@ -131,7 +132,8 @@ SPECIALISED uint64_t walk_path(struct decoder *decoder, uint64_t limit, struct o
             list_terms(sweep, block->terms, stride->terms, at.access - output->accesses,
                        at.frame - sweep->frames);
         if (with_accesses)
-            list_accesses(&at, block_templates(block), sites, stack_pointer);
+            list_accesses(&at, block_templates(block), sites, stack_pointer,
+                          decoder->placements[block->place].shift);
         list_words(&at, stride);
         stack_pointer += (uint64_t)stride->stack_offset;
         put_run(run++, block, stack_pointer, count, sites);

@@ -10,7 +10,8 @@
 
 struct decoder *decoder_new(ff_trace *trace, ZSTD_DCtx *decompressor)
 {
-    struct decoder *decoder = calloc(1, sizeof *decoder);
+    struct decoder *decoder =
+        calloc(1, sizeof *decoder + trace->place_count * sizeof(struct placement));
     if (decoder) {
         decoder->trace = trace;
         decoder->decompressor = decompressor;
@@ -66,6 +67,8 @@ ff_status decoder_start(struct decoder *decoder, const struct chunk *chunk, ff_e
         if (status != FF_OK)
             return status;
         decoder->chunk = chunk;
+        decoder->has_moved_code =
+            placements_find(decoder->trace, chunk->thread->image, decoder->placements);
     }
     const struct buffer *events = &decoder->streams[STREAM_EVENTS];
     decoder->events = parser_over(events->data, events->size);

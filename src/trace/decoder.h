@@ -1,8 +1,7 @@
 /* decoder.h: walk one chunk from its start: runs up to the next event, then that event. */
 #pragma once
 
-#include "trace/block.h"
-#include "trace/bytes.h"
+#include "trace/placement.h"
 #include "trace/raw.h"
 
 /* A batch ends once it passes one of these; its arrays have room for one more block. */
@@ -52,6 +51,9 @@ struct decoder {
     unsigned previous_count;
     uint64_t values[VALUE_COUNT];
     uint64_t last_words[SLOT_COUNT];
+
+    bool has_moved_code; /* in the chunk's process */
+    struct placement placements[];
 };
 
 struct decoder *decoder_new(ff_trace *trace, ZSTD_DCtx *decompressor);

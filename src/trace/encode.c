@@ -193,6 +193,15 @@ bool encode_mapping(struct encoder *encoder, const ff_mapping *mapping, uint32_t
     return seal(encoder, RECORD_MAPPING, out);
 }
 
+bool encode_repeat(struct encoder *encoder, uint32_t image, uint32_t original, uint64_t start,
+                   struct buffer *out)
+{
+    head_number(encoder, image);
+    head_number(encoder, original);
+    head_number(encoder, start);
+    return seal(encoder, RECORD_REPEAT, out);
+}
+
 bool encode_list(struct encoder *encoder, enum record_type type, const struct buffer *items,
                  size_t count, struct buffer *out)
 {

@@ -27,6 +27,9 @@ bool encode_module(struct encoder *encoder, const ff_module *module, const ff_sy
                    size_t symbol_count, struct buffer *out);
 bool encode_mapping(struct encoder *encoder, const ff_mapping *mapping, uint32_t image,
                     uint32_t module, struct buffer *out);
+/* Numbered with the mappings. */
+bool encode_repeat(struct encoder *encoder, uint32_t image, uint32_t original, uint64_t start,
+                   struct buffer *out);
 
 /* `items` holds `count` block descriptions as strings, or for RECORD_LINKS `count` links. */
 bool encode_list(struct encoder *encoder, enum record_type type, const struct buffer *items,

@@ -30,6 +30,8 @@ enum record_type {
     RECORD_LINKS,
     RECORD_CHUNK,
     RECORD_END,
+    RECORD_REPEAT, /* a mapping of the same range of a file as an earlier one */
+    RECORD_TYPE_COUNT,
 };
 
 enum { LIMIT_HEAD_SIZE = 16 << 20, LIMIT_BODY_SIZE = 256 << 20, LIMIT_BLOCKS = 1 << 29 };
@@ -80,6 +82,7 @@ enum {
     VALUE_GS,
     VALUE_XMM,
     VALUE_REGISTERS_END = VALUE_XMM + 32,
+    VALUE_ADDRESS = VALUE_REGISTERS_END, /* the block's, in the process that runs it */
     VALUE_WORDS = 64,
     VALUE_DERIVED = 512,
     VALUE_COUNT = 1024,

@@ -1,6 +1,6 @@
 /* open.c: open a trace by reading the head of every record, as far as the file is whole. */
 #include "trace/checksum.h"
-#include "trace/trace.h"
+#include "trace/placement.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -118,15 +118,19 @@ static ff_status load(ff_trace *trace, const char *path, ff_error *error)
     if (status != FF_OK)
         return status;
     trace->blocks = trace_allocate(trace, trace->block_count * sizeof(struct block *));
-    return trace->blocks && trace_order_slices(trace) ? FF_OK : trace_out_of_memory(error);
+    if (!trace->blocks || !trace_order_slices(trace))
+        return trace_out_of_memory(error);
+    return placements_number_blocks(trace, error);
 }
 
-ff_status ff_trace_open(const char *path, ff_trace **trace, ff_error *error)
+static ff_status open_trace(const char *path, bool shares_blocks, ff_trace **trace, ff_error *error)
 {
     *trace = calloc(1, sizeof **trace);
     if (!*trace)
         return trace_out_of_memory(error);
     pthread_mutex_init(&(*trace)->lock, NULL);
+    (*trace)->shares_blocks = shares_blocks;
+    (*trace)->place_count = 1;
     ff_status status = load(*trace, path, error);
     if (status != FF_OK) {
         ff_trace_close(*trace);
@@ -135,10 +139,22 @@ ff_status ff_trace_open(const char *path, ff_trace **trace, ff_error *error)
     return status;
 }
 
+ff_status ff_trace_open(const char *path, ff_trace **trace, ff_error *error)
+{
+    return open_trace(path, false, trace, error);
+}
+
+ff_status ff_trace_open_shared(const char *path, ff_trace **trace, ff_error *error)
+{
+    return open_trace(path, true, trace, error);
+}
+
 void ff_trace_close(ff_trace *trace)
 {
     if (!trace)
         return;
+    for (size_t i = 0; i < BUFFER_COUNT(trace->mappings, void *); i++)
+        buffer_free(&BUFFER_ITEMS(trace->mappings, struct mapping *)[i]->block_ids);
     for (size_t i = 0; i < BUFFER_COUNT(trace->allocations, void *); i++)
         free(BUFFER_ITEMS(trace->allocations, void *)[i]);
     struct buffer *buffers[] = {&trace->images,      &trace->threads, &trace->modules,

@@ -113,7 +113,7 @@ static void add_registers(struct output *output, const struct block *block, unsi
     uint64_t now[VALUE_REGISTERS_END];
     memcpy(now, values, sizeof now);
     unsigned applied = 0;
-    uint64_t address = block->public.instructions[first].address;
+    uint64_t address = block->public.instructions[first].address + values[VALUE_SHIFT];
     for (unsigned i = first; i <= end; i++) {
         for (; applied < block->stops[i].assignments; applied++)
             now[block->assignments[applied].to] = values[block->assignments[applied].from];

@@ -28,6 +28,7 @@ static int place_in_frame(unsigned value, const struct stop *stop)
     return value == VALUE_ZERO    ? FRAME_ZERO
            : value == VALUE_FS    ? FRAME_FS
            : value == VALUE_STACK ? FRAME_STACK
+           : value == VALUE_SHIFT ? FRAME_SHIFT
                                   : -1;
 }
 

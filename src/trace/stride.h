@@ -9,7 +9,7 @@
 #include "trace/block.h"
 
 /* A run's frame: the values that its addresses start from. */
-enum { FRAME_ZERO, FRAME_FS, FRAME_STACK, FRAME_WORDS };
+enum { FRAME_ZERO, FRAME_FS, FRAME_STACK, FRAME_SHIFT, FRAME_WORDS };
 
 #define STRIDE_MAX_WORDS 8
 #define STRIDE_MAX_SITES 128

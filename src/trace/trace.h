@@ -21,12 +21,33 @@ struct module {
     ff_symbol *symbols; /* loaded on demand */
 };
 
+struct image {
+    ff_image public;
+    struct image *space; /* the image that its address space began with */
+    /* In that image: the space that it was copied from, and the mappings made in it. */
+    const struct image *forked_from;
+    struct mapping *first_mapping, *last_mapping;
+};
+
+/* See placement.h. */
+struct mapping {
+    ff_mapping public;
+    struct mapping *original; /* itself, unless it is a repeat */
+    struct mapping *next;     /* in its address space */
+    uint32_t place;           /* from 1 for the originals that have repeats, else 0 */
+    /* Unless blocks are shared. A block's rank is its index in the first of these. */
+    struct buffer block_ids; /* of an original */
+    uint32_t first_id;       /* of a repeat */
+    ff_block **copies;       /* likewise, by rank; made on demand */
+};
+
 /* A RECORD_CODE or RECORD_LINKS. */
 struct list {
     struct body body;
     uint32_t first, count;
     const uint8_t **items; /* of code, loaded on demand */
     const uint8_t *end;
+    bool is_damaged; /* as found when the trace opened */
 };
 
 struct chunk {
@@ -59,7 +80,10 @@ struct ff_trace {
 
     struct buffer images, threads, modules, mappings; /* of pointers */
     struct buffer code, link_lists, chunks, slices;
-    uint32_t block_count, link_count;
+    uint32_t block_count, link_count; /* as stored */
+    uint32_t place_count, id_count;
+    bool shares_blocks;
+    uint32_t *block_ranks;
     struct buffer slice_starts; /* in file order: the instructions before each, in its chunk */
     struct buffer boundaries;   /* positions at which a chunk starts */
 

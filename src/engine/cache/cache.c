@@ -2,7 +2,7 @@
 
 #include "engine/cache/emit.h"
 #include "engine/cache/space.h"
-#include "engine/log/messages.h"
+#include "engine/log/code.h"
 
 #define HASH_BITS 17
 #define PAGE_BUCKETS 16384
@@ -87,14 +87,13 @@ void cache_link(struct exit *exit, struct block *to)
     if (exit->is_linked || from->is_dead || to->is_dead)
         return;
     const uint8_t *entry = to->entry;
-    if (exit->declared || exit->must_announce || from->owner != fork_depth) {
+    if (exit->declared || exit->must_announce ||
+        (from->variant & VARIANT_RECORDING &&
+         !code_announce_link(from->id, exit->after, to->id, from->owner == fork_depth))) {
         if (!to->announcing_entry)
             add_entries(to, false);
         entry = to->announcing_entry;
     } else {
-        struct message_link link = {from->id, exit->after, to->id};
-        if (from->variant & VARIANT_RECORDING)
-            message_send(MESSAGE_LINK, &link, sizeof link);
         exit->declared = to;
     }
     exit->is_linked = true;

@@ -11,7 +11,7 @@ struct code_range {
     int protection;
     bool is_aliased;  /* it can be written through a file or another mapping */
     bool is_selected; /* by --module */
-    uint32_t mapping; /* its number in the trace plus 1, or 0 */
+    uint32_t mapping; /* from code_announce_mapping, or 0 */
 };
 
 void code_map_set(struct code_range range);

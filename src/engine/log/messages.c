@@ -84,9 +84,16 @@ static bool wait_for_tail(struct channel *channel, uint32_t wanted)
     }
 }
 
-static uint32_t put_message(struct channel *channel, enum message_type type, const void *payload,
-                            size_t size, const void *more, size_t more_size)
+bool ring_hold(void)
 {
+    return lock_ring(engine.channel);
+}
+
+/* A message may lie in the ring unread, so the recorder is woken at each half of it. */
+uint32_t ring_send(enum message_type type, const void *payload, size_t size, const void *more,
+                   size_t more_size)
+{
+    struct channel *channel = engine.channel;
     struct message_header header = {type, size + more_size};
     uint32_t total = message_ring_size(header.size), head = channel->ring_head;
     if (!wait_for_tail(channel, head + total - RING_SIZE))
@@ -96,45 +103,41 @@ static uint32_t put_message(struct channel *channel, enum message_type type, con
     if (more_size)
         ring_put(channel, head + sizeof header + size, more, more_size);
     __atomic_store_n(&channel->ring_head, head + total, __ATOMIC_RELEASE);
-
+    if (head / (RING_SIZE / 2) != (head + total) / (RING_SIZE / 2))
+        channel_ring_doorbell(channel);
     return type < MESSAGE_NUMBERED ? channel->numbers[type]++ : 0;
 }
 
-uint32_t message_send(enum message_type type, const void *payload, size_t size)
+void ring_release(void)
 {
-    struct channel *channel = engine.channel;
-    if (!lock_ring(channel))
-        return 0;
-    uint32_t half = channel->ring_head / (RING_SIZE / 2);
-    uint32_t number = put_message(channel, type, payload, size, NULL, 0);
-    bool can_wait = (type == MESSAGE_BLOCK || type == MESSAGE_LINK || type == MESSAGE_THREAD) &&
-                    half == channel->ring_head / (RING_SIZE / 2);
-    unlock_ring(channel);
-    if (!can_wait)
-        channel_ring_doorbell(channel);
-    return number;
+    unlock_ring(engine.channel);
 }
 
-uint32_t message_send_mapping(const struct message_mapping *mapping, const void *more,
-                              size_t more_size, struct mapping_reply *reply)
+void ring_release_after_mapping(bool needs_file, struct mapping_reply *reply)
 {
     struct channel *channel = engine.channel;
-    reply->is_selected_module = reply->entry_count = 0;
-    if (!lock_ring(channel))
-        return 0;
-    uint32_t number =
-        put_message(channel, MESSAGE_MAPPING, mapping, sizeof *mapping, more, more_size);
     uint32_t end = channel->ring_head;
     if (!channel->settings.by_function && !channel->settings.by_module) {
         unlock_ring(channel);
-        wait_for_tail(channel, end);
-        return number;
+        if (needs_file)
+            wait_for_tail(channel, end);
+        return;
     }
     const struct mapping_reply *shared = &channel->mapping_reply;
     if (wait_for_tail(channel, end) && shared->entry_count <= CHANNEL_MAX_ENTRY_POINTS)
         memcpy(reply, shared,
                offsetof(struct mapping_reply, entries) + shared->entry_count * sizeof(uint64_t));
     unlock_ring(channel);
+}
+
+uint32_t message_send(enum message_type type, const void *payload, size_t size)
+{
+    if (!ring_hold())
+        return 0;
+    uint32_t number = ring_send(type, payload, size, NULL, 0);
+    ring_release();
+    if (type != MESSAGE_LINK && type != MESSAGE_THREAD)
+        channel_ring_doorbell(engine.channel);
     return number;
 }
 

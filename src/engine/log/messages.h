@@ -11,9 +11,13 @@ bool shares_recorder_pids(void);
 /* Returns the message's number, if its type is numbered. */
 uint32_t message_send(enum message_type type, const void *payload, size_t size);
 
-/* `more` is the path with its zero byte, and for the vDSO its bytes. Waits for the reply. */
-uint32_t message_send_mapping(const struct message_mapping *mapping, const void *more,
-                              size_t more_size, struct mapping_reply *reply);
+/* The same in steps, for a sender that must note a message before any other is sent. */
+bool ring_hold(void);
+uint32_t ring_send(enum message_type type, const void *payload, size_t size, const void *more,
+                   size_t more_size);
+void ring_release(void);
+/* Also waits for the recorder, if it must open the sender's file or has a region to select. */
+void ring_release_after_mapping(bool needs_file, struct mapping_reply *reply);
 
 /* For a call that stops another process, which must not be holding the ring just then. */
 long syscall_with_ring_held(long number, const uint64_t arguments[6]);

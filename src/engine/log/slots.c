@@ -19,7 +19,8 @@ bool slots_attach(int channel_id)
     engine.channel = (struct channel *)address;
     engine.channel_id = channel_id;
     engine.level = engine.channel->settings.level;
-    size_t size = engine.channel->settings.size, header = channel_header_size();
+    size_t size = engine.channel->settings.size,
+           header = channel_header_size(&engine.channel->settings);
     raw_syscall(SYS_madvise, address, size, MADV_DONTDUMP);
     return raw_syscall(SYS_mprotect, address + header, size - header, PROT_NONE) == 0;
 }

@@ -1,4 +1,5 @@
 #include "engine/base/cpu.h"
+#include "engine/log/code.h"
 #include "engine/translate/translation.h"
 #include "trace/bytes.h"
 
@@ -65,7 +66,7 @@ unsigned describe_derived(struct translation *t, struct formula formula, unsigne
                           bool is_signed, unsigned shift)
 {
     *t->described++ = STEP_DERIVE;
-    t->described = put_formula(t->described, formula);
+    t->described = put_formula(t->described, formula_relative_to(t->block->pc, formula));
     describe_number(t, 64 - bits);
     describe_number(t, shift * 2 + is_signed);
     return VALUE_DERIVED + t->derived++;
@@ -83,7 +84,7 @@ void describe_site(struct translation *t, enum step step, const struct operand *
     *t->described++ = step;
     describe_number(t, operand->kind);
     describe_number(t, operand->size);
-    t->described = put_formula(t->described, address);
+    t->described = put_formula(t->described, formula_relative_to(t->block->pc, address));
 }
 
 void describe_assignment(struct translation *t, unsigned to, unsigned from)

@@ -6,9 +6,8 @@
 #include "engine/cache/cache.h"
 #include "engine/cache/code_map.h"
 #include "engine/cache/space.h"
-#include "engine/log/messages.h"
+#include "engine/log/code.h"
 #include "engine/translate/translation.h"
-#include "trace/bytes.h"
 
 #define MAX_CODE_SIZE 256
 #define MAX_BRANCHES 6 /* what follows each is translated before it is known to run */
@@ -25,7 +24,6 @@ struct stretch {
 /* Too large for a thread's stack, and `cache_lock` allows one translation at a time. */
 static struct stretch stretch;
 static struct translation translation;
-static unsigned next_slot = TALLY_SLOTS;
 
 static size_t fetch(struct stretch *code, uint64_t pc)
 {
@@ -141,9 +139,7 @@ static void start(struct translation *t, const struct stretch *code, struct bloc
     t->word_bytes = t->words = t->derived = t->detour_count = 0;
     t->has_exited = t->exits_for_accesses = false;
     memset(t->accesses, 0, sizeof t->accesses);
-    if (next_slot > SLOT_COUNT - BLOCK_MAX_WORDS)
-        next_slot = TALLY_SLOTS;
-    t->first_slot = t->next_slot = next_slot;
+    t->first_slot = t->next_slot = code_first_slot(code->window.mapping, block->pc, block->variant);
     registers_plan(t, code->used);
     knowledge_start(t);
 }
@@ -193,14 +189,18 @@ static void translate_instructions(struct translation *t, const struct stretch *
 
 static uint32_t publish(const struct translation *t, const struct stretch *code)
 {
-    static uint8_t message[DESCRIPTION_MAX_SIZE + MAX_CODE_SIZE + 5 * MAX_NUMBER_SIZE];
+    _Static_assert(DESCRIPTION_MAX_SIZE + MAX_CODE_SIZE <= CODE_MAX_DESCRIPTION_SIZE, "it fits");
     const struct instruction *last = &code->instructions[t->block->count - 1];
-    uint8_t *out = put_number(message, t->block->pc);
-    out = put_number(out, code->window.mapping);
-    out = put_number(out, t->next_slot == t->first_slot ? 0 : t->first_slot);
-    out = put_string(out, code->bytes, last->pc + last->decoded.length - t->block->pc);
-    out = mempcpy(out, t->description, (size_t)(t->described - t->description));
-    return message_send(MESSAGE_BLOCK, message, (size_t)(out - message));
+    return code_announce_block(
+        &(struct code_block){.source = code->window.mapping,
+                             .pc = t->block->pc,
+                             .variant = t->block->variant,
+                             .first_slot = t->first_slot,
+                             .slot_count = t->next_slot - t->first_slot,
+                             .bytes = code->bytes,
+                             .size = last->pc + last->decoded.length - t->block->pc,
+                             .steps = t->description,
+                             .steps_size = (size_t)(t->described - t->description)});
 }
 
 static bool read_stretch(struct stretch *code, uint64_t pc, unsigned variant,
@@ -240,7 +240,6 @@ struct block *translate(uint64_t pc, unsigned variant, bool for_lookups,
     block->id = t->logs_stack ? publish(t, code) : quiet_ids++ % LIMIT_BLOCKS;
     entry_finish(t);
 
-    next_slot = t->next_slot;
     space_add_fragment(space.hot.next, block);
     space.hot.next = t->at;
     cache_add(block);

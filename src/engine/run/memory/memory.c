@@ -4,6 +4,7 @@
 
 #include "engine/cache/cache.h"
 #include "engine/cache/code_map.h"
+#include "engine/log/code.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
 
@@ -44,13 +45,14 @@ bool path_of_file(int file, char path[PATH_MAX])
 }
 
 static void announce(struct thread *thread, struct code_range *range,
-                     struct message_mapping message, const void *more, size_t more_size)
+                     struct message_mapping message, const struct stat *facts, const void *more,
+                     size_t more_size)
 {
     static struct mapping_reply reply;
     message.image = thread->process->image;
     message.start = range->start;
     message.end = range->end;
-    range->mapping = message_send_mapping(&message, more, more_size, &reply) + 1;
+    range->mapping = code_announce_mapping(&message, facts, more, more_size, &reply);
     range->is_selected = reply.is_selected_module;
     code_map_set(*range);
     for (uint32_t i = 0; i < reply.entry_count; i++)
@@ -80,7 +82,7 @@ static void note_code_locked(struct thread *thread, const struct new_mapping *ma
                                       .file_offset = mapping->offset,
                                       .device = facts.st_dev,
                                       .inode = facts.st_ino},
-             path, strlen(path) + 1);
+             &facts, path, strlen(path) + 1);
 }
 
 void memory_note_code(struct thread *thread, const struct new_mapping *mapping)
@@ -99,7 +101,8 @@ void memory_note_vdso(struct thread *thread, uint64_t start, uint64_t size)
     struct code_range range = {
         .start = start, .end = start + size, .protection = PROT_READ | PROT_EXEC};
     lock_acquire(&cache_lock);
-    announce(thread, &range, (struct message_mapping){.file = -1}, more, sizeof name + copied);
+    announce(thread, &range, (struct message_mapping){.file = -1}, &(struct stat){0}, more,
+             sizeof name + copied);
     lock_release(&cache_lock);
 }
 
