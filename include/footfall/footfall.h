@@ -147,11 +147,14 @@ typedef struct {
 
 /* Adjacent instructions. Only the last can be a jump, call, return or system call. Blocks may
  * overlap, and one address has many blocks if its code changed or several images ran it. */
-typedef struct {
+typedef struct ff_block {
     uint32_t id;               /* below ff_trace_block_count(), so it can index a table */
     uint32_t count;            /* at most FF_MAX_BLOCK_INSTRUCTIONS */
     const ff_mapping *mapping; /* NULL for code from no file */
     const ff_instruction *instructions;
+    /* The same code in the first mapping of its file, which may be this block itself. It has the
+     * same names and lines, and lives as long as the trace even after ff_trace_open_shared. */
+    const struct ff_block *original;
 } ff_block;
 
 #define FF_MAX_BLOCK_INSTRUCTIONS 127
@@ -333,7 +336,7 @@ FF_API ff_status ff_trace_open(const char *path, ff_trace **trace, ff_error *err
 /* The same, for traces of many processes: memory then follows the distinct code, however often it
  * ran. A block keeps its id in every process that maps its file, wherever it lies there. So:
  * - A run's block has that process's addresses and mapping, but lives only as long as the batch.
- * - ff_trace_block gives the block as the first of those processes had it, and that one lasts.
+ * - Its `original`, which ff_trace_block gives too, is the one to keep.
  * - A table by id may hold what follows from the bytes or the place in the file, but no address. */
 FF_API ff_status ff_trace_open_shared(const char *path, ff_trace **trace, ff_error *error);
 FF_API void ff_trace_close(ff_trace *trace); /* accepts NULL */

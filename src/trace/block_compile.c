@@ -257,6 +257,7 @@ ff_status block_compile(ff_trace *trace, uint32_t id, struct parser description,
         return FF_ERR_NOMEM;
     (*block)->public.id = id;
     (*block)->public.mapping = mapping;
+    (*block)->public.original = &(*block)->public;
     (*block)->place = draft.place;
     return FF_OK;
 }

@@ -18,7 +18,7 @@ struct ff_cursor {
     struct decoder *decoder; /* of the slice under way */
     uint64_t position, slice_end;
 
-    struct moving_blocks moving;
+    struct moving_blocks *moving;
     ff_batch batch;
     ff_event event;
     struct output output;
@@ -77,7 +77,7 @@ void ff_cursor_close(ff_cursor *cursor)
     decoder_free(cursor->spare);
     ZSTD_freeDCtx(cursor->decompressor);
     free(cursor->by_thread);
-    moving_blocks_free(&cursor->moving);
+    moving_blocks_return(cursor->trace, cursor->moving);
     free(cursor);
 }
 

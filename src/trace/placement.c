@@ -1,6 +1,5 @@
 #include "trace/placement.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static struct mapping *mapping_at(const ff_trace *trace, size_t index)
@@ -40,7 +39,7 @@ static void move_block(ff_block *copy, const ff_block *stored, const struct mapp
 {
     ff_instruction *instructions = (ff_instruction *)(copy + 1);
     uint64_t shift = to->public.start - to->original->public.start;
-    *copy = (ff_block){id, stored->count, &to->public, instructions};
+    *copy = (ff_block){id, stored->count, &to->public, instructions, stored};
     for (uint32_t i = 0; i < stored->count; i++) {
         instructions[i] = stored->instructions[i];
         instructions[i].address += shift;
@@ -49,31 +48,39 @@ static void move_block(ff_block *copy, const ff_block *stored, const struct mapp
 
 /* ---- Shared blocks ---- */
 
-void moving_blocks_free(struct moving_blocks *moving)
+static struct moving_blocks *borrow_moving_blocks(ff_trace *trace)
 {
-    for (size_t i = 0; i < BUFFER_COUNT(moving->made, void *); i++)
-        free(BUFFER_ITEMS(moving->made, void *)[i]);
-    buffer_free(&moving->made);
-    free(moving->by_id);
+    pthread_mutex_lock(&trace->lock);
+    struct moving_blocks *moving = trace->idle_moving_blocks;
+    if (moving)
+        trace->idle_moving_blocks = moving->next_idle;
+    else
+        moving = trace_allocate(trace, sizeof *moving + trace->block_count * sizeof(ff_block *));
+    pthread_mutex_unlock(&trace->lock);
+    return moving;
 }
 
-static const ff_block *moving_copy(const ff_trace *trace, struct moving_blocks *moving,
+void moving_blocks_return(ff_trace *trace, struct moving_blocks *moving)
+{
+    if (!moving)
+        return;
+    pthread_mutex_lock(&trace->lock);
+    moving->next_idle = trace->idle_moving_blocks;
+    trace->idle_moving_blocks = moving;
+    pthread_mutex_unlock(&trace->lock);
+}
+
+static const ff_block *moving_copy(ff_trace *trace, struct moving_blocks *moving,
                                    const ff_block *stored, const struct mapping *to)
 {
-    if (!moving->by_id && !(moving->by_id = calloc(trace->block_count, sizeof(ff_block *))))
-        return NULL;
     ff_block *copy = moving->by_id[stored->id];
-    if (copy && copy->mapping == &to->public)
-        return copy;
     if (!copy) {
-        copy = malloc(copy_size(stored));
-        if (!copy || !buffer_append(&moving->made, &copy, sizeof(ff_block *))) {
-            free(copy);
-            return NULL;
-        }
-        moving->by_id[stored->id] = copy;
+        pthread_mutex_lock(&trace->lock);
+        copy = moving->by_id[stored->id] = trace_allocate(trace, copy_size(stored));
+        pthread_mutex_unlock(&trace->lock);
     }
-    move_block(copy, stored, to, stored->id);
+    if (copy && copy->mapping != &to->public)
+        move_block(copy, stored, to, stored->id);
     return copy;
 }
 
@@ -111,12 +118,14 @@ static const ff_block *lasting_copy(ff_trace *trace, const ff_block *stored, str
 }
 
 ff_status place_runs(ff_trace *trace, const struct placement *placements,
-                     struct moving_blocks *moving, ff_run *runs, size_t count, ff_error *error)
+                     struct moving_blocks **moving, ff_run *runs, size_t count, ff_error *error)
 {
+    if (trace->shares_blocks && !*moving && !(*moving = borrow_moving_blocks(trace)))
+        return trace_out_of_memory(error);
     for (ff_run *run = runs; run < runs + count; run++) {
         struct mapping *to = placements[((const struct block *)run->block)->place].mapping;
         if (to)
-            run->block = trace->shares_blocks ? moving_copy(trace, moving, run->block, to)
+            run->block = trace->shares_blocks ? moving_copy(trace, *moving, run->block, to)
                                               : lasting_copy(trace, run->block, to);
         if (!run->block)
             return trace_out_of_memory(error);

@@ -20,15 +20,16 @@ bool placements_find(const ff_trace *trace, const ff_image *image, struct placem
 /* A cursor's own copies, for a trace whose blocks are shared. Each moves on when it is needed
  * elsewhere. */
 struct moving_blocks {
-    ff_block **by_id;
-    struct buffer made; /* of the same pointers */
+    struct moving_blocks *next_idle;
+    ff_block *by_id[];
 };
 
-void moving_blocks_free(struct moving_blocks *moving);
+/* For the next cursor to use. Accepts NULL. */
+void moving_blocks_return(ff_trace *trace, struct moving_blocks *moving);
 
-/* The runs come with stored blocks. */
+/* The runs come with stored blocks. `moving` is NULL until it is first needed. */
 ff_status place_runs(ff_trace *trace, const struct placement *placements,
-                     struct moving_blocks *moving, ff_run *runs, size_t count, ff_error *error);
+                     struct moving_blocks **moving, ff_run *runs, size_t count, ff_error *error);
 
 /* Gives each block an id of its own in each repeat, unless blocks are shared. */
 ff_status placements_number_blocks(ff_trace *trace, ff_error *error);

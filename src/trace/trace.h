@@ -94,6 +94,7 @@ struct ff_trace {
     size_t pool_left;
     ZSTD_DCtx *decompressor;
     struct block **blocks;
+    struct moving_blocks *idle_moving_blocks;
     uint32_t *first_links;
     struct buffer links;
 };
