@@ -4,25 +4,37 @@
 #include <glib.h>
 #include <inttypes.h>
 #include <string.h>
-
-static const char *const names[] = {
-#define SYSCALL(name, number) [number] = #name,
-#include "syscall_names.def"
-#undef SYSCALL
-};
-
-/* Joined to the numbers by name, since the kernel headers may be older or newer than this list. */
-static const struct {
-    const char *name, *letters;
-} signatures[] = {
-#define SIGNATURE(name, letters) {#name, letters},
-#include "abi/syscall_signatures.def"
-#undef SIGNATURE
-};
+#include <sys/syscall.h>
 
 const char *syscall_name(uint64_t number)
 {
-    return number < syscall_limit() ? names[number] : NULL;
+    const char *name = syscall_row(number)->name;
+    return name[0] ? name : NULL;
+}
+
+static void *index_names(G_GNUC_UNUSED void *unused)
+{
+    /* Names that other architectures have for calls that take their descriptors alike. */
+    static const struct {
+        const char *name;
+        uint64_t number;
+    } others[] = {{"recv", SYS_recvfrom},
+                  {"send", SYS_sendto},
+                  {"sendfile64", SYS_sendfile},
+                  {"fcntl64", SYS_fcntl}};
+    GHashTable *rows = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint64_t number = 0; number < syscall_limit(); number++)
+        g_hash_table_insert(rows, (void *)syscall_row(number)->name, (void *)syscall_row(number));
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        g_hash_table_insert(rows, (void *)others[i].name, (void *)syscall_row(others[i].number));
+    return rows;
+}
+
+const struct syscall_row *syscall_row_named(const char *name)
+{
+    static GOnce once = G_ONCE_INIT;
+    const struct syscall_row *row = g_hash_table_lookup(g_once(&once, index_names, NULL), name);
+    return row ? row : syscall_row(UINT64_MAX);
 }
 
 struct short_text syscall_label(uint64_t number)
@@ -35,19 +47,9 @@ struct short_text syscall_label(uint64_t number)
     return label;
 }
 
-uint64_t syscall_limit(void)
-{
-    return G_N_ELEMENTS(names);
-}
-
 const char *syscall_signature(uint64_t number)
 {
-    static const char *_Atomic by_number[G_N_ELEMENTS(names)];
-    const char *name = syscall_name(number);
-    for (size_t i = 0; name && !by_number[number] && i < G_N_ELEMENTS(signatures); i++)
-        if (strcmp(signatures[i].name, name) == 0)
-            by_number[number] = signatures[i].letters;
-    return name && by_number[number] ? by_number[number] : "xxxxxx";
+    return syscall_row(number)->letters;
 }
 
 unsigned syscall_argument_count(uint64_t number)

@@ -1,19 +1,19 @@
 /* syscalls.h: the names of Linux x86-64 system calls, their arguments, and signals. */
 #pragma once
 
+#include "abi/table/syscall_table.h"
 #include "util/text.h"
 
 #include <footfall/footfall.h>
 
-/* NULL if the kernel headers that footfall was built with do not know the number. */
+/* NULL if the table does not know the number. */
 const char *syscall_name(uint64_t number);
 /* The same, but "syscall_999" for such a number. */
 struct short_text syscall_label(uint64_t number);
-/* Every number with a name is below this. */
-uint64_t syscall_limit(void);
+/* As syscall_row(), for traces that give a call's name, perhaps from another architecture. */
+const struct syscall_row *syscall_row_named(const char *name);
 
-/* One letter for each argument: `d` an int, `f` a descriptor, `l` a long, `u` a size, `x` flags or
- * an address, `o` a mode, `p` a path. Six of `x` if they are not known. */
+/* The letters of its row. */
 const char *syscall_signature(uint64_t number);
 unsigned syscall_argument_count(uint64_t number);
 

@@ -1,4 +1,4 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.S)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.S ../abi/table/*.c)
 add_executable(footfall-engine ${sources})
 # Its signal handler runs with the program's FS, where there is no canary.
 target_compile_options(footfall-engine PRIVATE -fno-stack-protector -fno-plt -fcf-protection=none)

@@ -3,51 +3,16 @@
  * Calls are known by name, so traces from other architectures work too. */
 #include "analysis/usage/descriptors.h"
 
+#include "abi/syscalls.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/close_range.h>
-#include <string.h>
-
-#define NONE (-1)
+#include <sys/syscall.h>
 
 struct descriptor {
     const char *name;
     bool closes_on_exec;
-};
-
-/* Calls whose result is a new descriptor. The numbers are places among the arguments. Every one
- * of these spells close-on-exec with the value of O_CLOEXEC. */
-static const struct opener {
-    const char *call;
-    const char *kind; /* the name to give; NULL to take the path, or the original's name */
-    int directory, original, flags;
-} openers[] = {
-    {"open", NULL, NONE, NONE, 1},
-    {"creat", NULL, NONE, NONE, NONE},
-    {"openat", NULL, 0, NONE, 2},
-    {"openat2", NULL, 0, NONE, NONE},
-    {"dup", NULL, NONE, 0, NONE},
-    {"dup2", NULL, NONE, 0, NONE},
-    {"dup3", NULL, NONE, 0, 2},
-    {"socket", "socket", NONE, NONE, 1},
-    {"accept", "socket", NONE, NONE, NONE},
-    {"accept4", "socket", NONE, NONE, 3},
-    {"eventfd2", "eventfd", NONE, NONE, 1},
-    {"epoll_create1", "epoll", NONE, NONE, 0},
-    {"timerfd_create", "timerfd", NONE, NONE, 1},
-    {"inotify_init1", "inotify", NONE, NONE, 0},
-};
-
-/* Calls whose result is a count of bytes, and the places of their descriptors. */
-static const struct mover {
-    const char *call;
-    int from, to;
-} movers[] = {
-    {"read", 0, NONE},     {"pread64", 0, NONE},      {"readv", 0, NONE},    {"preadv", 0, NONE},
-    {"preadv2", 0, NONE},  {"recv", 0, NONE},         {"recvfrom", 0, NONE}, {"recvmsg", 0, NONE},
-    {"write", NONE, 0},    {"pwrite64", NONE, 0},     {"writev", NONE, 0},   {"pwritev", NONE, 0},
-    {"pwritev2", NONE, 0}, {"send", NONE, 0},         {"sendto", NONE, 0},   {"sendmsg", NONE, 0},
-    {"sendfile", 1, 0},    {"copy_file_range", 0, 2}, {"sendfile64", 1, 0},  {"splice", 0, 2},
 };
 
 GHashTable *descriptors_new(void)
@@ -110,24 +75,27 @@ static gboolean close_if_in_range(void *key, void *value, void *data)
     return !(arguments[2] & CLOSE_RANGE_CLOEXEC);
 }
 
-/* On entry, as another thread may be given the number again before close returns. */
+/* On entry, as another thread may be given the number again before close returns. A call that
+ * puts another file in its place may yet fail. */
 void descriptors_enter_call(const struct task *task)
 {
-    if (strcmp(task->call.name, "close") == 0)
-        g_hash_table_remove(task->process->descriptors, key_of(task->call.arguments[0]));
+    const struct syscall_row *row = syscall_row_named(task->call.name);
+    if (row->closed.exists && !syscall_opens(row))
+        g_hash_table_remove(task->process->descriptors,
+                            key_of(task->call.arguments[row->closed.index]));
 }
 
 static const char *opened_name(struct host *host, const struct task *task,
-                               const struct opener *opener)
+                               const struct syscall_row *row)
 {
     const struct open_call *call = &task->call;
-    if (opener->kind)
-        return opener->kind;
-    if (opener->original != NONE)
-        return descriptor_name(task->process, call->arguments[opener->original]);
-    if (!call->path || call->path[0] == '/' || opener->directory == NONE)
+    if (row->opened_kind)
+        return row->opened_kind;
+    if (row->original.exists)
+        return descriptor_name(task->process, call->arguments[row->original.index]);
+    if (!call->path || call->path[0] == '/' || !row->directory.exists)
         return call->path;
-    const char *directory = descriptor_name(task->process, call->arguments[opener->directory]);
+    const char *directory = descriptor_name(task->process, call->arguments[row->directory.index]);
     g_autofree char *joined = g_build_filename(directory ? directory : "", call->path, NULL);
     return host_text(host, joined);
 }
@@ -149,22 +117,23 @@ void descriptors_leave_call(struct host *host, const struct task *task, int64_t 
     const struct open_call *call = &task->call;
     if (result < 0)
         return;
-    if (g_str_has_prefix(call->name, "fcntl"))
+    const struct syscall_row *row = syscall_row_named(call->name);
+    if (row == syscall_row(SYS_fcntl))
         leave_fcntl(task, result);
-    if (strcmp(call->name, "close_range") == 0)
+    else if (row == syscall_row(SYS_close_range))
         g_hash_table_foreach_remove(task->process->descriptors, close_if_in_range,
                                     (void *)call->arguments);
-    for (const struct opener *opener = openers; opener < openers + G_N_ELEMENTS(openers); opener++)
-        if (strcmp(opener->call, call->name) == 0)
-            descriptor_open(task->process, result, opened_name(host, task, opener),
-                            opener->flags == NONE ? 0 : call->arguments[opener->flags]);
+    else if (syscall_opens(row))
+        descriptor_open(task->process, result, opened_name(host, task, row),
+                        row->open_flags.exists ? call->arguments[row->open_flags.index] : 0);
 }
 
-static const char *file_at(struct host *host, const struct task *task, int place)
+static const char *file_at(struct host *host, const struct task *task,
+                           struct syscall_argument place)
 {
-    if (place == NONE)
+    if (!place.exists)
         return NULL;
-    int32_t number = (int32_t)task->call.arguments[place];
+    int32_t number = (int32_t)task->call.arguments[place.index];
     const char *name = descriptor_name(task->process, number);
     if (name)
         return name;
@@ -178,9 +147,6 @@ static const char *file_at(struct host *host, const struct task *task, int place
 
 struct transfer descriptors_transfer(struct host *host, const struct task *task)
 {
-    for (const struct mover *mover = movers; mover < movers + G_N_ELEMENTS(movers); mover++)
-        if (strcmp(mover->call, task->call.name) == 0)
-            return (struct transfer){file_at(host, task, mover->from),
-                                     file_at(host, task, mover->to)};
-    return (struct transfer){NULL, NULL};
+    const struct syscall_row *row = syscall_row_named(task->call.name);
+    return (struct transfer){file_at(host, task, row->from), file_at(host, task, row->to)};
 }

@@ -15,7 +15,7 @@ enum event_id {
     EVENT_SIGNAL,
 };
 
-enum { NAME_SIZE = 16, CONTEXTS_SIZE = 3 * 4 + NAME_SIZE, MOST_FIELDS_SIZE = 64, ARGUMENTS = 6 };
+enum { NAME_SIZE = 16, CONTEXTS_SIZE = 3 * 4 + NAME_SIZE, MOST_FIELDS_SIZE = 64 };
 
 static const struct {
     const char *name, *fields;
@@ -30,44 +30,18 @@ static const struct {
     [EVENT_SIGNAL] = {"signal_deliver", "i32 _sig; i32 _code; x64 _sa_handler;"},
 };
 
-/* The arguments that viewers look for by name. One marked > is an output, and goes in the exit. */
-static const char *const argument_names[][ARGUMENTS] = {
-    [SYS_read] = {"fd", ">buf", "count"},
-    [SYS_write] = {"fd", "buf", "count"},
-    [SYS_open] = {"filename", "flags", "mode"},
-    [SYS_close] = {"fd"},
-    [SYS_lseek] = {"fd", "offset", "whence"},
-    [SYS_mmap] = {"addr", "len", "prot", "flags", "fd", "offset"},
-    [SYS_mprotect] = {"start", "len", "prot"},
-    [SYS_munmap] = {"addr", "len"},
-    [SYS_brk] = {"brk"},
-    [SYS_ioctl] = {"fd", "cmd", "arg"},
-    [SYS_pread64] = {"fd", ">buf", "count", "pos"},
-    [SYS_pwrite64] = {"fd", "buf", "count", "pos"},
-    [SYS_readv] = {"fd", "vec", "vlen"},
-    [SYS_writev] = {"fd", "vec", "vlen"},
-    [SYS_access] = {"filename", "mode"},
-    [SYS_dup] = {"fildes"},
-    [SYS_dup2] = {"oldfd", "newfd"},
-    [SYS_sendfile] = {"out_fd", "in_fd", "offset", "count"},
-    [SYS_socket] = {"family", "type", "protocol"},
-    [SYS_clone] = {"clone_flags", "newsp", "parent_tid", "child_tid", "tls"},
-    [SYS_execve] = {"filename", "argv", "envp"},
-    [SYS_exit] = {"error_code"},
-    [SYS_kill] = {"pid", "sig"},
-    [SYS_fcntl] = {"fd", "cmd", "arg"},
-    [SYS_futex] = {"uaddr", "op", "val", "utime", "uaddr2", "val3"},
-    [SYS_exit_group] = {"error_code"},
-    [SYS_openat] = {"dfd", "filename", "flags", "mode"},
-    [SYS_newfstatat] = {"dfd", "filename", ">statbuf", "flag"},
-    [SYS_dup3] = {"oldfd", "newfd", "flags"},
-};
-
+/* NULL if the table has none. The name ends at a space. */
 static const char *known_name(uint64_t number, unsigned index)
 {
-    return number < G_N_ELEMENTS(argument_names) ? argument_names[number][index] : NULL;
+    const char *name = syscall_row(number)->argument_names;
+    for (; name && index; index--) {
+        name = strchr(name, ' ');
+        name = name ? name + 1 : NULL;
+    }
+    return name;
 }
 
+/* An output goes in the exit event. */
 static bool is_output(uint64_t number, unsigned index)
 {
     const char *name = known_name(number, index);
@@ -99,8 +73,10 @@ static void declare_argument(GString *fields, uint64_t number, unsigned index)
     const char *signature = syscall_signature(number), *name = known_name(number, index);
     char letter = signature[index];
     g_string_append_printf(fields, "%s _", type_of(letter));
+    if (is_output(number, index))
+        name++;
     if (name)
-        g_string_append(fields, name + is_output(number, index));
+        g_string_append_len(fields, name, (gssize)strcspn(name, " "));
     else if (strchr("fp", letter) && strchr(signature, letter) == signature + index)
         g_string_append(fields, letter == 'f' ? "fd" : "filename");
     else

@@ -1,4 +1,3 @@
-/* Any call that is not in the table goes to the kernel as it is. */
 #include "engine/run/syscall/syscall.h"
 
 #include "engine/base/support.h"
@@ -7,7 +6,7 @@
 #include "engine/run/process/exit.h"
 #include "engine/run/process/proc_self.h"
 #include "engine/run/signal/signals.h"
-#include "engine/run/syscall/kernel_writes.h"
+#include "engine/run/syscall/effects.h"
 #include "engine/run/world/pass_on.h"
 #include "engine/run/world/world.h"
 
@@ -19,7 +18,7 @@
 
 struct call {
     long number;
-    const struct syscall_facts *facts;
+    const struct syscall_row *row;
     uint64_t arguments[6];
     char paths[2 * PATH_MAX];
     size_t paths_size;
@@ -28,9 +27,10 @@ struct call {
 static void read_paths(struct call *call)
 {
     call->paths_size = 0;
-    for (unsigned rest = call->facts->paths; rest; rest &= rest - 1) {
+    const char *letters = call->row->letters;
+    for (const char *letter = letters; (letter = strchr(letter, 'p')); letter++) {
         char *path = call->paths + call->paths_size;
-        guest_read_string(path, call->arguments[__builtin_ctz(rest)], PATH_MAX);
+        guest_read_string(path, call->arguments[letter - letters], PATH_MAX);
         call->paths_size += strlen(path) + 1;
     }
 }
@@ -42,22 +42,32 @@ long refuse_call(struct thread *thread, const uint64_t *arguments)
     return -ENOSYS;
 }
 
+/* A running program cannot be written to. The engine's own file gives that same error. */
+static bool reaches_executable(const struct call *call)
+{
+    const struct syscall_row *row = call->row;
+    if (call->number == SYS_creat || call->number == SYS_truncate)
+        return false;
+    if (row->open_flags.exists)
+        return !(call->arguments[row->open_flags.index] & (O_NOFOLLOW | O_ACCMODE | O_TRUNC));
+    return !row->link_flags.exists ||
+           !(call->arguments[row->link_flags.index] & AT_SYMLINK_NOFOLLOW);
+}
+
 static long pass_on_path(struct thread *thread, const struct call *call)
 {
-    const struct syscall_facts *facts = call->facts;
-    unsigned index = __builtin_ctz(facts->paths);
+    const struct syscall_row *row = call->row;
+    size_t index = strcspn(row->letters, "p");
     uint64_t arguments[6];
     memcpy(arguments, call->arguments, sizeof arguments);
     if (proc_self_names_executable(thread, call->paths)) {
-        if (facts->link_use == LINK_READ)
+        if (row->link_use == LINK_READ)
             return proc_self_read_link(arguments[index + 1], (int)arguments[index + 2]);
-        uint64_t no_follow = facts->link_use == LINK_OPENED ? O_NOFOLLOW : AT_SYMLINK_NOFOLLOW;
-        if (!facts->flags_argument || !(arguments[facts->flags_argument] & no_follow))
+        if (reaches_executable(call))
             arguments[index] = (uint64_t)engine.executable;
     }
     long result = pass_on(thread, arguments);
-    if (result >= 0 && facts->link_use == LINK_OPENED &&
-        proc_self_names_memory(thread, call->paths))
+    if (result >= 0 && row->link_use == LINK_OPENED && proc_self_names_memory(thread, call->paths))
         thread->process->memory_file = (int)result;
     return result;
 }
@@ -65,8 +75,8 @@ static long pass_on_path(struct thread *thread, const struct call *call)
 /* A handler that interrupts the wait runs with the wait's mask, and returns to the old one. */
 static long pass_on_wait(struct thread *thread, const struct call *call)
 {
-    uint64_t address = call->arguments[__builtin_ctz(call->facts->wait_mask)], mask;
-    if (call->facts->wait_mask_is_indirect &&
+    uint64_t address = call->arguments[call->row->wait_mask.index], mask;
+    if (call->row->wait_mask_is_indirect &&
         !(address && guest_read(&address, address, sizeof address)))
         address = 0;
     if (!address || !guest_read(&mask, address, sizeof mask))
@@ -86,11 +96,13 @@ static long pass_on_wait(struct thread *thread, const struct call *call)
 
 static long attempt(struct thread *thread, const struct call *call)
 {
-    if (call->facts->emulate)
-        return call->facts->emulate(thread, call->arguments);
-    if (call->facts->link_use != LINK_KEPT)
+    syscall_emulation *emulate = syscall_emulation_of(call->number);
+    if (emulate)
+        return emulate(thread, call->arguments);
+    if (call->row->link_use != LINK_KEPT)
         return pass_on_path(thread, call);
-    return call->facts->wait_mask ? pass_on_wait(thread, call) : pass_on(thread, call->arguments);
+    return call->row->wait_mask.exists ? pass_on_wait(thread, call)
+                                       : pass_on(thread, call->arguments);
 }
 
 /* Tries again when it was only the engine, or a signal that the program blocks, that interrupted.
@@ -102,25 +114,16 @@ static long carry_out(struct thread *thread, const struct call *call)
         __atomic_signal_fence(__ATOMIC_SEQ_CST);
         if (signals_are_waiting(thread))
             thread->attention = true;
+        struct effects effects;
+        effects_before(&effects, thread, call->number, call->arguments);
         long result = attempt(thread, call);
+        effects_after(&effects, result);
         bool was_interrupted =
             result == SYSCALL_NOT_STARTED || (result == -EINTR && thread->attention);
         if (!was_interrupted || signals_are_waiting(thread))
             return result;
         signals_apply_mask(thread);
     }
-}
-
-struct write_logging {
-    struct thread *thread;
-    long number;
-};
-
-static void log_kernel_write(void *context, uint64_t address, uint64_t size, bool certain)
-{
-    const struct write_logging *logging = context;
-    log_memory(logging->thread, address, size, certain ? FF_MEMORY_SYSCALL : FF_MEMORY_SNAPSHOT,
-               (uint64_t)logging->number);
 }
 
 static void finish(struct thread *thread, const struct call *call, long result)
@@ -130,9 +133,6 @@ static void finish(struct thread *thread, const struct call *call, long result)
         result = FF_SYSCALL_RESTARTED;
     } else {
         thread->registers[RAX] = (uint64_t)result;
-        if (engine.level == FF_LEVEL_FULL && thread->log.is_recording)
-            kernel_writes(call->number, call->arguments, result, log_kernel_write,
-                          &(struct write_logging){thread, call->number});
     }
     thread->log.needs_state |= engine.level == FF_LEVEL_FULL;
     LOG_EVENT(thread, FF_EVENT_SYSCALL_RETURN, call->number, result);
@@ -146,7 +146,7 @@ void syscall_perform(struct thread *thread)
                                   registers[R10], registers[R8],  registers[R9]};
     memcpy(call.arguments, arguments, sizeof arguments);
     call.number = (int)registers[RAX];
-    call.facts = syscall_facts(call.number);
+    call.row = syscall_row((uint64_t)call.number);
     read_paths(&call);
     LOG_EVENT_WITH(thread, FF_EVENT_SYSCALL, call.paths, call.paths_size, call.number, arguments[0],
                    arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);

@@ -8,20 +8,11 @@ void syscall_perform(struct thread *thread);
 /* int $0x80, which is passed on but not described. */
 void syscall_perform_legacy(struct thread *thread);
 
-/* ---- syscall_table.c ---- */
+/* ---- emulated.c ---- */
 
-/* How a call treats the link /proc/self/exe. */
-enum link_use { LINK_KEPT, LINK_FOLLOWED, LINK_OPENED, LINK_READ };
+typedef long syscall_emulation(struct thread *thread, const uint64_t *arguments);
 
-struct syscall_facts {
-    long (*emulate)(struct thread *thread, const uint64_t *arguments);
-    uint8_t paths; /* which arguments are */
-    uint8_t link_use;
-    uint8_t flags_argument; /* if not 0, it may ask for links not to be followed */
-    uint8_t wait_mask;      /* which argument points to a signal mask to wait with */
-    bool wait_mask_is_indirect;
-};
-
-const struct syscall_facts *syscall_facts(long number);
+/* NULL for a call that goes to the kernel as it is. */
+syscall_emulation *syscall_emulation_of(long number);
 
 long refuse_call(struct thread *thread, const uint64_t *arguments);

@@ -1,0 +1,50 @@
+/* emulated.c: the system calls that the engine carries out itself, or adjusts. */
+#include "engine/run/memory/memory.h"
+#include "engine/run/process/clone.h"
+#include "engine/run/process/controls.h"
+#include "engine/run/process/exec.h"
+#include "engine/run/process/exit.h"
+#include "engine/run/process/proc_self.h"
+#include "engine/run/signal/signals.h"
+#include "engine/run/syscall/syscall.h"
+
+static syscall_emulation *const emulations[] = {
+    [SYS_rt_sigaction] = emulate_sigaction,
+    [SYS_rt_sigprocmask] = emulate_sigprocmask,
+    [SYS_rt_sigpending] = emulate_sigpending,
+    [SYS_rt_sigtimedwait] = emulate_sigtimedwait,
+    [SYS_sigaltstack] = emulate_sigaltstack,
+    [SYS_clone] = emulate_clone,
+    [SYS_clone3] = emulate_clone3,
+    [SYS_fork] = emulate_fork,
+    [SYS_vfork] = emulate_vfork,
+    [SYS_execve] = emulate_execve,
+    [SYS_execveat] = emulate_execveat,
+    [SYS_exit] = emulate_exit,
+    [SYS_exit_group] = emulate_exit_group,
+    [SYS_brk] = emulate_brk,
+    [SYS_mmap] = emulate_mmap,
+    [SYS_munmap] = emulate_munmap,
+    [SYS_mprotect] = emulate_mprotect,
+    [SYS_pkey_mprotect] = emulate_mprotect,
+    [SYS_mremap] = emulate_mremap,
+    [SYS_madvise] = emulate_madvise,
+    [SYS_shmat] = emulate_shmat,
+    [SYS_shmdt] = emulate_shmdt,
+    [SYS_arch_prctl] = emulate_arch_prctl,
+    [SYS_prctl] = emulate_prctl,
+    [SYS_write] = emulate_write,
+    [SYS_writev] = emulate_write,
+    [SYS_pwrite64] = emulate_write,
+    [SYS_pwritev] = emulate_write,
+    [SYS_pwritev2] = emulate_write,
+    [SYS_tgkill] = emulate_tgkill,
+    [SYS_kill] = emulate_kill,
+    [SYS_close] = emulate_close,
+    [SYS_rseq] = refuse_call, /* its critical sections go by address; C libraries do without */
+};
+
+syscall_emulation *syscall_emulation_of(long number)
+{
+    return (size_t)number < COUNT_OF(emulations) ? emulations[number] : NULL;
+}
