@@ -10,16 +10,6 @@
 #include <linux/close_range.h>
 #include <sys/syscall.h>
 
-struct descriptor {
-    const char *name;
-    bool closes_on_exec;
-};
-
-GHashTable *descriptors_new(void)
-{
-    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
-}
-
 /* The kernel looks only at the low half of the register. */
 static void *key_of(int64_t descriptor)
 {
@@ -29,15 +19,6 @@ static void *key_of(int64_t descriptor)
 static struct descriptor *find(const struct process *process, int64_t descriptor)
 {
     return g_hash_table_lookup(process->descriptors, key_of(descriptor));
-}
-
-void descriptors_inherit(struct process *child, const struct process *parent)
-{
-    GHashTableIter entries;
-    void *key, *value;
-    g_hash_table_iter_init(&entries, parent->descriptors);
-    while (g_hash_table_iter_next(&entries, &key, &value))
-        g_hash_table_insert(child->descriptors, key, g_memdup2(value, sizeof(struct descriptor)));
 }
 
 static gboolean closes_on_exec(G_GNUC_UNUSED void *key, void *value, G_GNUC_UNUSED void *data)

@@ -3,8 +3,6 @@
 
 #include "analysis/usage/host.h"
 
-GHashTable *descriptors_new(void);
-void descriptors_inherit(struct process *child, const struct process *parent);
 void descriptors_exec(struct process *process);
 
 /* NULL if the trace has not shown what was opened there. */

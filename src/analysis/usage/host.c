@@ -1,8 +1,6 @@
 /* host.c: the processes and threads of one traced machine. */
 #include "analysis/usage/host.h"
 
-#include "analysis/usage/descriptors.h"
-
 #include <string.h>
 
 struct host {
@@ -49,7 +47,8 @@ const char *host_text(struct host *host, const char *text)
 static struct process *new_process(struct host *host, int64_t pid)
 {
     struct process *process = g_new(struct process, 1);
-    *process = (struct process){.pid = pid, .descriptors = descriptors_new()};
+    *process = (struct process){.pid = pid,
+                                .descriptors = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     g_ptr_array_add(host->processes, process);
     return process;
 }
@@ -93,6 +92,15 @@ struct task *host_task(struct host *host, int64_t tid)
 {
     struct task *task = g_hash_table_lookup(host->task_by_tid, (void *)tid);
     return task ? task : new_listed_task(host, tid, find_process(host, tid));
+}
+
+static void descriptors_inherit(struct process *child, const struct process *parent)
+{
+    GHashTableIter entries;
+    void *key, *value;
+    g_hash_table_iter_init(&entries, parent->descriptors);
+    while (g_hash_table_iter_next(&entries, &key, &value))
+        g_hash_table_insert(child->descriptors, key, g_memdup2(value, sizeof(struct descriptor)));
 }
 
 static bool descends_from(const struct process *process, const struct process *ancestor)

@@ -12,12 +12,17 @@
 #define CALL_ARGUMENTS 6
 #define KERNEL_NAME_LENGTH 15 /* how much of a program's name the kernel keeps */
 
+struct descriptor {
+    const char *name;
+    bool closes_on_exec;
+};
+
 struct process {
     int64_t pid;
     bool pid_known; /* if not, `pid` is the id of the one thread that it stands for */
     struct process *parent;
     const char *name;        /* NULL if not known */
-    GHashTable *descriptors; /* see descriptors.h */
+    GHashTable *descriptors; /* of struct descriptor, by number; see descriptors.h */
 };
 
 /* A system call that has not returned. Strings belong to the host. */
