@@ -5,7 +5,8 @@
 
 #define DISASSEMBLY_SIZE 160
 
-/* AT&T syntax, with absolute branch targets; "(bad)" if the bytes do not decode. */
+/* As objdump spells it, but with a space after each operand's comma; "(bad)" if the bytes do not
+ * decode. */
 void disassemble(const ff_instruction *instruction, char text[DISASSEMBLY_SIZE]);
 
 /* The address that a direct branch or call goes to. False for other instructions. */

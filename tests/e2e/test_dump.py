@@ -42,7 +42,7 @@ def test_lines_add_up_to_the_totals(trace, name):
 def test_text_shows_values_and_registers(trace):
     record(trace, guest("fall_through.S"), level="full")
     text = footfall("dump", trace, "--registers").stdout
-    assert re.search(r"^ +2 +\d+  0x\w+ +first\+0x0 +inc .*\n"
+    assert re.search(r"^ +2 +\d+  0x\w+ +first\+0x0 +incl .*\n"
                      r" +\d+ +modify 0x\w+ 4 = 0x11223344 -> 0x11223345\n"
                      r".* second\+0x0 .*\n.* load 0x\w+ 2 = 0x3345\n.* rax = 0x3345\n", text, re.M)
     assert "<first+0x0>" in text and "syscall exit(0)" in text
