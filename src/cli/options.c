@@ -1,10 +1,9 @@
-/* options.c: parse a command's options with GOption, and print its --help.
- *
- * Arguments are taken as file names are, byte for byte, and the locale is never set. */
+/* options.c: parse a command's options with getopt_long, and print its --help. */
 #include "cli/cli.h"
 #include "record/record.h"
 #include "util/nearest.h"
 
+#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -168,41 +167,6 @@ static void store(const struct cli_syntax *syntax, const struct cli_option *opti
     }
 }
 
-/* `spelling` is "--name" or "-n". */
-static gboolean take_option(const char *spelling, const char *text, void *data,
-                            G_GNUC_UNUSED GError **error)
-{
-    const struct parser *parser = data;
-    for (guint i = 0; i < parser->options->len; i++) {
-        const struct cli_option *option = option_at(parser, i);
-        if (spelling[1] == '-' ? strcmp(spelling + 2, option->name) == 0
-                               : spelling[1] == option->letter)
-            store(parser->syntax, option, text);
-    }
-    return TRUE;
-}
-
-static GOptionContext *context_new(struct parser *parser)
-{
-    GOptionGroup *group = g_option_group_new("", "", "", parser, NULL);
-    for (guint i = 0; i < parser->options->len; i++) {
-        const struct cli_option *option = option_at(parser, i);
-        int flags = option->kind == OPTION_FLAG ? G_OPTION_FLAG_NO_ARG : G_OPTION_FLAG_FILENAME;
-        const GOptionEntry entries[] = {
-            {option->name, option->letter, flags, G_OPTION_ARG_CALLBACK, take_option, NULL, NULL},
-            G_OPTION_ENTRY_NULL,
-        };
-        g_option_group_add_entries(group, entries);
-    }
-    GOptionContext *context = g_option_context_new(NULL);
-    g_option_context_set_main_group(context, group);
-    g_option_context_set_help_enabled(context, FALSE);
-    g_option_context_set_strict_posix(context, parser->syntax->runs_program);
-    /* Unknown options stay among the operands, where refuse_unknown() can suggest a name. */
-    g_option_context_set_ignore_unknown_options(context, TRUE);
-    return context;
-}
-
 static _Noreturn void refuse_unknown(const struct parser *parser, const char *word)
 {
     g_autofree char *name = g_strndup(word, strcspn(word, "="));
@@ -215,22 +179,78 @@ static _Noreturn void refuse_unknown(const struct parser *parser, const char *wo
     refuse(parser->syntax, "unknown option '%s'%s", word, nearest_hint(&nearest));
 }
 
-/* `words` is what GOption left, up to any "--"; `literal` is what followed that. */
-static char **gather_operands(const struct parser *parser, char **words, char **literal)
-{
-    const struct cli_syntax *syntax = parser->syntax;
-    GPtrArray *operands = g_ptr_array_new();
-    for (; *words; words++) {
-        bool belongs_to_program = syntax->runs_program && operands->len > 0;
-        if ((*words)[0] == '-' && (*words)[1] && !belongs_to_program)
-            refuse_unknown(parser, *words);
-        g_ptr_array_add(operands, *words);
-    }
-    if (*literal && syntax->runs_program && operands->len > 0)
-        g_ptr_array_add(operands, *literal); /* this "--" is the program's own */
-    for (literal += *literal != NULL; *literal; literal++)
-        g_ptr_array_add(operands, *literal);
+/* getopt_long() returns this for an operand, and FIRST_LONG plus its index for a long option. */
+enum { OPERAND = 1, FIRST_LONG = 256 };
 
+static const struct cli_option *option_for(const struct parser *parser, int code)
+{
+    for (guint i = 0; code && i < parser->options->len; i++)
+        if (code == FIRST_LONG + (int)i || code == option_at(parser, i)->letter)
+            return option_at(parser, i);
+    return NULL;
+}
+
+/* `code` is what getopt_long() has just returned. */
+static void take_option(const struct parser *parser, int code, char **argv)
+{
+    const struct cli_option *option =
+        option_for(parser, code == '?' || code == ':' ? optopt : code);
+    if (!option && optopt)
+        refuse_unknown(parser, (char[]){'-', (char)optopt, '\0'});
+    if (!option)
+        refuse_unknown(parser, argv[optind - 1]);
+    if (code == '?')
+        refuse(parser->syntax, "--%s takes no value", option->name);
+    const char *text = code == ':' || !optarg ? "" : optarg;
+    bool is_attached_to_letter = code < FIRST_LONG && text != argv[optind - 1];
+    store(parser->syntax, option, text + (is_attached_to_letter && *text == '=')); /* -n=1 */
+}
+
+/* "-output" is a slip, not -o with the value "utput". */
+static void refuse_missing_dash(const struct parser *parser, const char *word)
+{
+    g_autofree char *name = g_strndup(word, strcspn(word, "="));
+    for (guint i = 0; *name == '-' && i < parser->options->len; i++)
+        if (strcmp(name + 1, option_at(parser, i)->name) == 0)
+            refuse_unknown(parser, word);
+}
+
+static GPtrArray *take_arguments(const struct parser *parser, int argc, char **argv)
+{
+    /* '+' ends the options at the first operand, and '-' hands operands back where they stand. */
+    g_autoptr(GString) letters = g_string_new(parser->syntax->runs_program ? "+:" : "-:");
+    g_autofree struct option *names = g_new0(struct option, parser->options->len + 1);
+    for (guint i = 0; i < parser->options->len; i++) {
+        const struct cli_option *option = option_at(parser, i);
+        bool takes_value = option->kind != OPTION_FLAG;
+        names[i] = (struct option){option->name, takes_value, NULL, FIRST_LONG + (int)i};
+        if (option->letter)
+            g_string_append_printf(letters, "%c%s", option->letter, takes_value ? ":" : "");
+    }
+    GPtrArray *operands = g_ptr_array_new();
+    while (optind < argc) {
+        refuse_missing_dash(parser, argv[optind]);
+        int code = getopt_long(argc, argv, letters->str, names, NULL);
+        if (code == -1)
+            break;
+        if (code == OPERAND)
+            g_ptr_array_add(operands, optarg);
+        else
+            take_option(parser, code, argv);
+    }
+    for (int i = optind; i < argc; i++)
+        g_ptr_array_add(operands, argv[i]);
+    return operands;
+}
+
+char **cli_parse(const struct cli_syntax *syntax, int argc, char **argv)
+{
+    bool help = false;
+    g_autoptr(GArray) options = gather_options(syntax, &help);
+    struct parser parser = {syntax, options};
+    GPtrArray *operands = take_arguments(&parser, argc, argv);
+    if (help)
+        print_help(&parser);
     const struct command *command = syntax->command;
     if ((int)operands->len < syntax->least_operands)
         refuse(syntax, "too few arguments; usage: footfall %s %s", command->name,
@@ -240,27 +260,4 @@ static char **gather_operands(const struct parser *parser, char **words, char **
                (char *)operands->pdata[syntax->most_operands], command->name, command->arguments);
     g_ptr_array_add(operands, NULL);
     return keep(g_ptr_array_free(operands, FALSE));
-}
-
-char **cli_parse(const struct cli_syntax *syntax, int argc, char **argv)
-{
-    bool help = false;
-    g_autoptr(GArray) options = gather_options(syntax, &help);
-    struct parser parser = {syntax, options};
-
-    /* GOption would sometimes drop the "--" and sometimes not, so it never sees it. */
-    int count = 1;
-    while (count < argc && strcmp(argv[count], "--") != 0)
-        count++;
-    char **literal = argv + count;
-    g_autofree char **words = g_new0(char *, count + 1);
-    memcpy(words, argv, count * sizeof *words);
-
-    g_autoptr(GOptionContext) context = context_new(&parser);
-    g_autoptr(GError) error = NULL;
-    if (!g_option_context_parse(context, &count, &words, &error))
-        refuse(syntax, "%c%s", g_ascii_tolower(error->message[0]), error->message + 1);
-    if (help)
-        print_help(&parser);
-    return gather_operands(&parser, words + 1, literal);
 }

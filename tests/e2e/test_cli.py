@@ -31,6 +31,11 @@ def test_version():
     ("info a --jsno", 2, "did you mean '--json'"),
     ("info missing.trace", 2, "missing.trace: No such file"),
     ("verify /bin/true", 2, "not a footfall trace"),
+    ("info a -json", 2, "did you mean '--json'"),
+    ("calls a -output=b", 2, "did you mean '--output'"),
+    ("info a --json=yes", 2, "--json takes no value"),
+    ("calls a -x", 2, "unknown option '-x'"),
+    ("calls a -o", 2, "--output needs a value"),
     ("dump a --from", 2, "--from"),
     ("dump a --from 1x", 2, "--from takes a number"),
     ("dump a --count 0", 2, "above 0"),
@@ -49,6 +54,16 @@ def test_mistakes_get_one_line(tmp_path, arguments, status, message):
     assert message in one_line(result.stderr)
     assert result.stdout == ""
     assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize("words", [
+    "TRACE -fdot -oout", "-f dot -o out TRACE", "-f=dot TRACE -o=out",
+    "--form dot --output=out -- TRACE"])
+def test_options_in_every_usual_spelling(tmp_path, trace, words):
+    footfall("record", f"-o{trace}", program("exact/loop"), status=44)
+    footfall("calls", *words.replace("TRACE", trace.name).split(), cwd=tmp_path,
+             env={"POSIXLY_CORRECT": "1"})
+    assert (tmp_path / "out").read_text().startswith("digraph")
 
 
 def test_record_ends_with_one_line(tmp_path):
