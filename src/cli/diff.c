@@ -4,11 +4,25 @@
 
 enum { DEFAULT_SITES = 50 };
 
+static void warn_of_builds(const GArray *builds)
+{
+    for (guint i = 0; i < builds->len; i++) {
+        const struct build_pair *pair = &g_array_index(builds, struct build_pair, i);
+        bool is_renamed = strcmp(pair->first->path, pair->second->path) != 0;
+        cli_message("warning: the traces ran different builds of %s%s%s, whose code cannot be "
+                    "compared; record both runs with one build",
+                    pair->first->path, is_renamed ? " and " : "",
+                    is_renamed ? pair->second->path : "");
+    }
+}
+
 static int compare_and_print(const struct view *first, const struct view *second, uint64_t limit,
                              bool json)
 {
     ff_error error;
     struct diff_result result;
+    g_autoptr(GArray) builds = different_builds(first, second);
+    warn_of_builds(builds);
     ff_status status = diff_traces(first, second, &result, &error);
     if (status != FF_OK)
         return cli_fail("%s", error.text); /* even for damage, as 1 means that they differ */
@@ -19,7 +33,7 @@ static int compare_and_print(const struct view *first, const struct view *second
     struct writer *out;
     status = cli_open_output(NULL, NULL, &out, &error);
     if (status == FF_OK && json)
-        json_write(out, diff_json(&result, limit ? limit : UINT64_MAX));
+        json_write(out, diff_json(&result, builds, limit ? limit : UINT64_MAX));
     else if (status == FF_OK)
         diff_write_text(out, &result, limit ? limit : DEFAULT_SITES);
     status = writer_finish(out, status, &error);

@@ -78,17 +78,29 @@ static json_t *difference_json(const struct difference *difference)
     return object;
 }
 
-json_t *diff_json(const struct diff_result *result, uint64_t limit)
+static json_t *builds_json(const GArray *builds)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < builds->len; i++) {
+        const struct build_pair *pair = &g_array_index(builds, struct build_pair, i);
+        json_array_append_new(list, json_pack("{so so}", "first", json_from_text(pair->first->path),
+                                              "second", json_from_text(pair->second->path)));
+    }
+    return list;
+}
+
+json_t *diff_json(const struct diff_result *result, const GArray *builds, uint64_t limit)
 {
     json_t *list = json_array();
     for (guint i = 0; i < MIN(result->differences->len, limit); i++)
         json_array_append_new(
             list, difference_json(&g_array_index(result->differences, struct difference, i)));
-    return json_pack("{so sI sI sb sI sI}", "differences", list, "sites",
-                     (json_int_t)result->differences->len, "compared_instructions",
-                     (json_int_t)result->compared, "compared_addresses", result->compared_addresses,
-                     "skipped_string_routines", (json_int_t)result->skipped_routines,
-                     "skipped_signal_handlers", (json_int_t)result->skipped_handlers);
+    return json_pack("{so so sI sI sb sI sI}", "differences", list, "different_builds",
+                     builds_json(builds), "sites", (json_int_t)result->differences->len,
+                     "compared_instructions", (json_int_t)result->compared, "compared_addresses",
+                     result->compared_addresses, "skipped_string_routines",
+                     (json_int_t)result->skipped_routines, "skipped_signal_handlers",
+                     (json_int_t)result->skipped_handlers);
 }
 
 /* ---- Text ---- */

@@ -1,6 +1,7 @@
 """`diff` finds planted leaks at their lines and nothing else, wherever memory was put."""
 import json
 import re
+import shutil
 
 import pytest
 from support import GUESTS, RUNS, STATIC, footfall, guest, one_line, record
@@ -164,3 +165,17 @@ def test_a_check_of_nothing_does_not_pass(pair, tmp_path):
 def test_flow_traces_on_shifted_stacks_are_equal(pair, shift):
     traces = pair("steady", shift=shift * 5, levels=("flow", "flow"))
     assert found_lines(diff(traces, status=0)) == []
+
+
+@pytest.mark.parametrize("build_id", ["-Wl,--build-id", "-Wl,--build-id=none"])
+@pytest.mark.parametrize("second_name", ["program", "renamed"])
+def test_different_builds_are_named(tmp_path, build_id, second_name):
+    traces = [tmp_path / name for name in ("first", "again", "rebuilt")]
+    for trace, name, level in zip(traces, ["program", second_name, second_name], "001"):
+        shutil.copy(guest("secrets.c", f"-O{level}", build_id), tmp_path / name)
+        record(trace, tmp_path / name, "planted", SECRETS[0], "x")
+    same, other = (footfall("diff", traces[0], trace, "--json", status=None) for trace in traces[1:])
+    assert same.stderr == "" and json.loads(same.stdout)["different_builds"] == []
+    assert f"different builds of {tmp_path}/program" in one_line(other.stderr)
+    assert json.loads(other.stdout)["different_builds"] == [
+        dict(first=f"{tmp_path}/program", second=f"{tmp_path}/{second_name}")]

@@ -51,7 +51,7 @@ STORY_TEXT = """\
 22:13:20.000010000 (+0.000001000) box (cpu 1) [kid (101/101)] syscall_entry_splice \
 (fd_in = 4, off_in = 0, fd_out = 1</dev/tty>) = -9 (0.000001000s)
 22:13:20.000012000 (+0.000002000) box (cpu 0) [app (100/100)] syscall_exit_read \
-(ret = 12, buf = 4096) [from 22:13:20.000008000 (+0.000004000) (cpu 0) syscall_entry_read]
+(ret = 12, buf = 0x1000) [from 22:13:20.000008000 (+0.000004000) (cpu 0) syscall_entry_read]
 22:13:20.000013000 (+0.000001000) box (cpu 0) [app (100/100)] syscall_entry_close \
 (fd = 4</in/a>) = 0 (0.000001000s)
 22:13:20.000015000 (+0.000002000) box (cpu 0) [other (200/200)] syscall_entry_write \
@@ -154,6 +154,18 @@ def test_old_naming_and_threads_from_switches(tmp_path):
     assert dump(folder, "--pid", 7)[0]["fields"]["next_tid"] == 8
 
 
+@pytest.mark.parametrize("base, signed, value, text", [
+    (16, "false", 0xBEEF, "0xbeef"), ("x", "true", -2, "0xfffe"), (8, "false", 0o644, "0644"),
+    (2, "false", 5, "0b101"), (2, "false", 0, "0b0"), (10, "true", -2, "-2")])
+def test_integers_are_shown_in_their_declared_base(tmp_path, base, signed, value, text):
+    (tmp_path / "metadata").write_text(
+        "/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; };"
+        f"typealias integer {{ size = 16; align = 8; signed = {signed}; base = {base}; }} := n;"
+        'event { name = "e"; fields := struct { n one; n two[1]; }; };')
+    (tmp_path / "stream").write_bytes(value.to_bytes(2, "little", signed=value < 0) * 2)
+    assert footfall("dump", tmp_path).stdout == f"e (one = {text}, two = [{text}])\n"
+
+
 def test_names_stay_text(tmp_path):
     name = b'a\n\x1b[2J"\xff'
     folder = write_lttng(tmp_path / "odd", [
@@ -161,7 +173,7 @@ def test_names_stay_text(tmp_path):
         *(event(2 + i, "note", APP, text="", big=Hex(0)) for i in range(100)),
     ])
     lines = text(folder).splitlines()
-    assert lines[0].count('a\\x0a\\x1b[2J"\\xff') == 2 and str(2**64 - 1) in lines[0]
+    assert lines[0].count('a\\x0a\\x1b[2J"\\xff') == 2 and hex(2**64 - 1) in lines[0]
     events = dump(folder)
     assert events[0]["fields"]["big"] == "0xffffffffffffffff"
     assert events[0]["fields"]["text"].startswith('a\n\x1b[2J"')

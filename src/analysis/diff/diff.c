@@ -1,4 +1,6 @@
 /* diff.c: survey two traces, pair their threads, and compare each pair. */
+#include "analysis/diff/diff.h"
+
 #include "analysis/diff/diff_threads.h"
 #include "model/lineage.h"
 #include "model/walk/walk.h"

@@ -1,9 +1,9 @@
 /* diff_threads.h: compare a pair of threads. Private to diff.c. */
 #pragma once
 
-#include "analysis/diff/diff.h"
 #include "analysis/diff/diff_match.h"
 #include "analysis/diff/diff_track.h"
+#include "analysis/diff/difference.h"
 
 struct comparison {
     const struct view *views[2];

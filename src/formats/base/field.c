@@ -51,7 +51,7 @@ void fields_add_unsigned(GArray *fields, const char *name, uint64_t value)
 void fields_add_hexadecimal(GArray *fields, const char *name, uint64_t value)
 {
     fields_add_unsigned(fields, name, value);
-    g_array_index(fields, struct field, fields->len - 1).hexadecimal = true;
+    g_array_index(fields, struct field, fields->len - 1).base = 16;
 }
 
 void fields_add_string(GArray *fields, const char *name, const char *value)

@@ -22,7 +22,8 @@ struct field {
     const char *name;  /* NULL in an array */
     const char *label; /* of an enumeration's value, perhaps ""; NULL for other types */
     field_kind kind;
-    bool hexadecimal; /* the tracer asks for that base */
+    uint8_t base; /* 2, 8 or 16 if the tracer asks to show an integer in it */
+    uint8_t bits; /* of a signed integer with such a base */
     uint32_t descendants;
     union {
         int64_t integer; /* holds the bits of an unsigned one */

@@ -46,6 +46,20 @@ static const char *enumeration_label(const bt_field *field, bt_field_class_type 
     return count ? labels[0] : "";
 }
 
+static uint8_t base_of(const bt_field_class *integer)
+{
+    switch (bt_field_class_integer_get_preferred_display_base(integer)) {
+    case BT_FIELD_CLASS_INTEGER_PREFERRED_DISPLAY_BASE_BINARY:
+        return 2;
+    case BT_FIELD_CLASS_INTEGER_PREFERRED_DISPLAY_BASE_OCTAL:
+        return 8;
+    case BT_FIELD_CLASS_INTEGER_PREFERRED_DISPLAY_BASE_HEXADECIMAL:
+        return 16;
+    default:
+        return 0;
+    }
+}
+
 static struct field scalar_field(const bt_field *field, bt_field_class_type type)
 {
     if (bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER))
@@ -81,10 +95,11 @@ static void add_field(GArray *fields, const char *name, const bt_field *field)
         struct field scalar = scalar_field(field, type);
         scalar.name = name;
         scalar.label = enumeration_label(field, type);
-        scalar.hexadecimal =
-            field_is_integer(&scalar) &&
-            bt_field_class_integer_get_preferred_display_base(bt_field_borrow_class_const(field)) ==
-                BT_FIELD_CLASS_INTEGER_PREFERRED_DISPLAY_BASE_HEXADECIMAL;
+        if (field_is_integer(&scalar)) {
+            const bt_field_class *class = bt_field_borrow_class_const(field);
+            scalar.base = base_of(class);
+            scalar.bits = (uint8_t)bt_field_class_integer_get_field_value_range(class);
+        }
         fields_add(fields, scalar);
     }
 }

@@ -15,15 +15,35 @@ static void write_members(struct writer *out, const struct field *parent, const 
     writer_char(out, brackets[1]);
 }
 
+/* In any base but ten, a negative number shows its bits. */
+static void write_integer(struct writer *out, const struct field *field)
+{
+    uint64_t value = (uint64_t)field->integer;
+    if (field->base && field->bits && field->bits < 64)
+        value &= (1ULL << field->bits) - 1;
+    if (field->base == 16) {
+        writer_text(out, "0x");
+        writer_hex(out, value, 1);
+    } else if (field->base == 8) {
+        writer_printf(out, "%#" PRIo64, value);
+    } else if (field->base == 2) {
+        writer_text(out, "0b");
+        for (unsigned bit = g_bit_storage(value); bit-- > 0;)
+            writer_char(out, value >> bit & 1 ? '1' : '0');
+    } else if (field->kind == FIELD_SIGNED) {
+        writer_printf(out, "%" PRId64, field->integer);
+    } else {
+        writer_decimal(out, value);
+    }
+}
+
 static void write_value(struct writer *out, const struct field *field)
 {
     char real[G_ASCII_DTOSTR_BUF_SIZE];
     switch (field->kind) {
     case FIELD_SIGNED:
-        writer_printf(out, "%" PRId64, field->integer);
-        break;
     case FIELD_UNSIGNED:
-        writer_decimal(out, field->integer);
+        write_integer(out, field);
         break;
     case FIELD_REAL:
         writer_text(out, g_ascii_dtostr(real, sizeof real, field->real));
@@ -59,7 +79,7 @@ void foreign_write_field(struct writer *out, const struct field *field)
 
 static json_t *integer_json(const struct field *field)
 {
-    bool is_address = field->kind == FIELD_UNSIGNED && (field->hexadecimal || field->integer < 0);
+    bool is_address = field->kind == FIELD_UNSIGNED && (field->base == 16 || field->integer < 0);
     json_t *value = is_address ? json_from_address(field->integer) : json_integer(field->integer);
     if (!field->label)
         return value;

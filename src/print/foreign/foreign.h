@@ -8,7 +8,7 @@
 
 /* ---- fields.c ---- */
 
-/* `name = value`, with decimal integers and bare strings. */
+/* `name = value`, with integers in their declared base, and bare strings. */
 void foreign_write_field(struct writer *out, const struct field *field);
 json_t *foreign_field_json(const struct field *field);
 /* Leaves the key out for UNKNOWN_ID. */
