@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "formats/pvtrace/pvtrace_reader.h"
 #include "util/fail.h"
+#include "util/privacy.h"
 
 enum { FORMAT_UNSET = -1, FORMAT_TREE, FORMAT_DOT, FORMAT_SVG };
 
@@ -53,6 +54,7 @@ static ff_status show_text_trace(const char *path, const struct request *request
     if (selection->from || selection->count || selection_filters(selection))
         return FAIL(error, FF_ERR_ARGUMENT,
                     "calls: nothing can be selected in pvtrace's trace.txt");
+    privacy_add_source(path);
     g_autoptr(profile_t) profile = NULL;
     ff_status status = cli_check_output(&(struct view){.path = path}, request->output, error);
     if (status == FF_OK &&

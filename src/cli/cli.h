@@ -87,7 +87,8 @@ void cli_progress_clear(void);
 
 /* ---- files.c ---- */
 
-/* view_open() with the progress line, and a warning if the trace is not complete. */
+/* view_open() with the progress line, and a warning if the trace is not complete. Outputs take
+ * their permissions from it. */
 ff_status cli_open_view(const char *path, const struct selection *selection, struct view **view,
                         ff_error *error);
 

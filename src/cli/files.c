@@ -1,6 +1,7 @@
 /* files.c: open a command's trace and its output. */
 #include "cli/cli.h"
 #include "util/fail.h"
+#include "util/privacy.h"
 #include "util/staging.h"
 
 #include <signal.h>
@@ -12,6 +13,7 @@ ff_status cli_open_view(const char *path, const struct selection *selection, str
     ff_status status = view_open(path, selection, view, error);
     if (status != FF_OK)
         return status;
+    privacy_add_source(path);
     (*view)->progress = cli_progress;
     if (!(*view)->summary->complete)
         cli_message("warning: %s is not complete: %s", path, (*view)->summary->incomplete);

@@ -39,6 +39,8 @@ static ff_status convert(const struct request *request, const char *trace, ff_er
         cli_message("warning: the trace is not complete: %s", view->summary->incomplete);
     if (request->trace_superblocks == YES)
         status = walk_batches(view, 0, log_superblocks, NULL, error);
+    if (status == FF_OK) /* again, as the program may have made files of those names */
+        status = tracegen_check_directory(request->directory, error);
     if (status != FF_OK)
         return status;
     view->progress = cli_progress;
@@ -107,7 +109,8 @@ static int run(int argc, char **argv)
 
     struct staging *scratch;
     ff_error error;
-    if (staging_open(request.directory, &scratch, &error) != FF_OK) {
+    if (tracegen_check_directory(request.directory, &error) != FF_OK ||
+        staging_open(request.directory, &scratch, &error) != FF_OK) {
         cli_note(error.text);
         return RECORD_FAILED;
     }

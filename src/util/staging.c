@@ -2,6 +2,7 @@
 #include "util/staging.h"
 
 #include "util/fail.h"
+#include "util/privacy.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -85,12 +86,22 @@ const char *staging_path(struct staging *staging, const char *name)
     return remember(staging, path, false);
 }
 
+static bool make_directory(const char *path)
+{
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return true;
+    g_autofree char *parent = g_path_get_dirname(path);
+    return strcmp(parent, path) != 0 && make_directory(parent) && mkdir(path, 0777) == 0 &&
+           privacy_restrict(path);
+}
+
+/* Only its owner can enter the hidden directory, so nobody else has had the file open. */
 static ff_status publish(const struct staging *staging, const char *path, ff_error *error)
 {
     g_autofree char *target =
         g_build_filename(staging->directory, path + strlen(staging->hidden), NULL);
     g_autofree char *parent = g_path_get_dirname(target);
-    if (g_mkdir_with_parents(parent, 0777) != 0 || rename(path, target) != 0)
+    if (!make_directory(parent) || !privacy_restrict(path) || rename(path, target) != 0)
         return FAIL(error, FF_ERR_IO, "cannot write %s: %s", target, g_strerror(errno));
     return FF_OK;
 }

@@ -14,7 +14,8 @@ ff_status staging_open_directory(const char *directory, struct staging **staging
  * lives as long as the staging. */
 const char *staging_path(struct staging *staging, const char *name);
 
-/* Moves every file to its real name, replacing what is there. Both free the staging. */
+/* Moves every file to its real name, replacing what is there, with the permissions of privacy.h.
+ * Both free the staging. */
 ff_status staging_commit(struct staging *staging, ff_error *error);
 void staging_discard(struct staging *staging); /* accepts NULL */
 

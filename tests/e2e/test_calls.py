@@ -347,6 +347,13 @@ def test_pvtrace_files_as_users_save_them(tmp_path, flags, resave):
     assert edges_of(path, "--image", program) == SMALL
 
 
+def test_a_picture_is_no_more_readable_than_its_pvtrace_file(tmp_path):
+    path, program = instrumented(tmp_path, "-no-pie")
+    path.chmod(0o640)
+    footfall("calls", path, "--image", program, "-o", tmp_path / "calls.dot", umask=0)
+    assert (tmp_path / "calls.dot").stat().st_mode & 0o777 == 0o640
+
+
 def test_pvtrace_has_no_limits(tmp_path):
     path, program = instrumented(tmp_path, "-no-pie")
     main = path.read_text().split()[0]

@@ -197,7 +197,7 @@ def tracegen(directory, *arguments, **options):
 
 @pytest.mark.parametrize("reader", ["babeltrace", "babeltrace2"])
 def test_tracegen_command(tmp_path, reader):
-    (tmp_path / "stream").write_text("an earlier run")
+    tracegen(tmp_path, "--trace-mem=no", "true")  # an earlier trace
     flags = ["-q", "--tool=tracegen", "--fnname=main", "--trace-children=yes"]
     result = tracegen(tmp_path, *flags, guest("export/small.S"))
     assert (result.stdout, result.stderr) == ("", "")
@@ -275,9 +275,22 @@ def test_tracegen_refuses_before_running(tmp_path):
     assert os.listdir(tmp_path) == []
 
 
-def test_tracegen_keeps_the_recording_if_it_cannot_write(tmp_path):
-    (tmp_path / "stream").mkdir()
-    result = tracegen(tmp_path, program("exact/loop"), status=125)
+@pytest.mark.parametrize("earlier", [False, True])
+@pytest.mark.parametrize("name, text", [
+    ("metadata", "name: my package"), ("metadata", ""), ("stream", "notes"),
+    ("metadata", "/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; };")])
+def test_tracegen_replaces_only_an_earlier_trace(tmp_path, earlier, name, text):
+    if earlier:
+        tracegen(tmp_path, guest("export/small.S"))
+    (tmp_path / name).write_text(text)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = tracegen(tmp_path, "echo", "ran", status=125)
+    assert f"{tmp_path / name} is not" in one_line(result.stderr) and result.stdout == ""
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_tracegen_keeps_the_recording_and_a_stream_that_the_program_wrote(tmp_path):
+    result = footfall("tracegen", "sh", "-c", "echo mine > stream", cwd=tmp_path, status=125)
+    assert (tmp_path / "stream").read_text() == "mine\n"
     (kept,) = tmp_path.glob(".*")
-    assert kept.name in result.stderr
-    assert info(kept)["instructions"] == 5006
+    assert kept.name in result.stderr and info(kept)["complete"]

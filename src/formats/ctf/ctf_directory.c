@@ -4,7 +4,6 @@
 #include "formats/ctf/ctf_stream.h"
 #include "util/fail.h"
 
-#include <glib.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -18,15 +17,21 @@ static GPtrArray *visible_entries(const char *directory)
     return paths;
 }
 
+GString *file_start(const char *path, size_t size)
+{
+    GString *start = g_string_sized_new(size);
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "rbe") : NULL;
+    if (file) {
+        g_string_set_size(start, fread(start->str, 1, size, file));
+        (void)fclose(file);
+    }
+    return start;
+}
+
 static bool starts_with(const char *path, const void *bytes, size_t size)
 {
-    char start[sizeof CTF_SIGNATURE];
-    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "rbe") : NULL;
-    if (!file)
-        return false;
-    bool same = fread(start, 1, size, file) == size && memcmp(start, bytes, size) == 0;
-    (void)fclose(file);
-    return same;
+    g_autoptr(GString) start = file_start(path, size);
+    return start->len == size && memcmp(start->str, bytes, size) == 0;
 }
 
 static bool is_our_metadata(const char *path)

@@ -5,9 +5,10 @@
 #pragma once
 
 #include <footfall/footfall.h>
+#include <glib.h>
 
-/* How every metadata file of ours begins. */
-#define CTF_SIGNATURE "/* CTF 1.8 */\n/* Written by footfall. */\n"
+/* Up to `size` bytes; none unless it is a regular file that can be read. */
+GString *file_start(const char *path, size_t size);
 
 /* Accepts a path that is free, an empty directory, or an earlier export. */
 ff_status ctf_directory_check(const char *path, ff_error *error);

@@ -1,7 +1,6 @@
 /* ctf_stream.c: gather CTF events into packets, and packets into large writes. */
 #include "formats/ctf/ctf_stream.h"
 
-#include "formats/ctf/ctf_directory.h"
 #include "util/fail.h"
 
 #include <errno.h>

@@ -13,6 +13,8 @@
 #include "util/writer.h"
 
 #define CTF_MAGIC 0xC1FC1FC1U
+/* How every metadata file of ours begins. */
+#define CTF_SIGNATURE "/* CTF 1.8 */\n/* Written by footfall. */\n"
 
 struct ctf_packet {
     uint64_t sequence; /* from 0 */

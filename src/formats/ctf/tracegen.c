@@ -4,10 +4,18 @@
  * packet differs: its id shares a word with the end of the packet context. */
 #include "formats/ctf/tracegen.h"
 
+#include "formats/ctf/ctf_directory.h"
 #include "formats/ctf/ctf_stream.h"
+
+#include <sys/stat.h>
 
 enum { EVENT_INSTR, EVENT_MEM };
 enum { PACKET_SIZE = 512, PACKET_HEADER_SIZE = 52, INSTR_SIZE = 24, MEM_SIZE = 40 };
+
+/* tracegen gives every trace this uuid. A packet starts with the magic number and its bytes. */
+#define UUID "cf95b1b6-5d6a-11e6-8e1e-50465d9e565c"
+#define PACKET_START                                                                               \
+    "\xc1\x1f\xfc\xc1\xcf\x95\xb1\xb6\x5d\x6a\x11\xe6\x8e\x1e\x50\x46\x5d\x9e\x56\x5c"
 
 static const char metadata[] =
     "typealias integer { size = 8; align = 8; signed = false; base = 10; } := u8;\n"
@@ -18,7 +26,7 @@ static const char metadata[] =
     "    major = 1;\n"
     "    minor = 8;\n"
     "    byte_order = le;\n"
-    "    uuid = \"cf95b1b6-5d6a-11e6-8e1e-50465d9e565c\";\n"
+    "    uuid = \"" UUID "\";\n"
     "    packet.header := struct { u32 magic; u8 uuid[16]; u8 stream_id; };\n"
     "};\n"
     "env {\n"
@@ -60,9 +68,7 @@ struct tracegen {
 static void put_packet_header(char *out, const struct ctf_packet *packet,
                               G_GNUC_UNUSED void *context)
 {
-    static const uint8_t uuid[] = {0xcf, 0x95, 0xb1, 0xb6, 0x5d, 0x6a, 0x11, 0xe6,
-                                   0x8e, 0x1e, 0x50, 0x46, 0x5d, 0x9e, 0x56, 0x5c};
-    out = put_u32(put_bytes(put_u32(out, CTF_MAGIC), uuid, sizeof uuid), 0);
+    out = put_u32(put_bytes(out, PACKET_START, strlen(PACKET_START)), 0);
     out = put_u64(put_u64(out, packet->first_time), packet->last_time);
     put_u32(put_u32(out, (uint32_t)packet->packet_bits), (uint32_t)packet->content_bits);
 }
@@ -148,6 +154,33 @@ static uint64_t estimate(G_GNUC_UNUSED const struct export_job *job,
     enum { USUAL_CONTENT_SIZE = PACKET_SIZE - PACKET_HEADER_SIZE - INSTR_SIZE / 2 };
     uint64_t content = counts->instructions * INSTR_SIZE + counts->accesses * MEM_SIZE;
     return content / USUAL_CONTENT_SIZE * PACKET_SIZE;
+}
+
+static bool is_earlier_metadata(const char *path)
+{
+    g_autoptr(GString) start = file_start(path, 1 << 16);
+    return g_str_has_prefix(start->str, "/* CTF 1.8") && strstr(start->str, UUID);
+}
+
+ff_status tracegen_check_directory(const char *directory, ff_error *error)
+{
+    g_autofree char *metadata_path = g_build_filename(directory, "metadata", NULL);
+    g_autofree char *stream_path = g_build_filename(directory, "stream", NULL);
+    bool has_metadata = is_earlier_metadata(metadata_path);
+    g_autoptr(GString) start = file_start(stream_path, strlen(PACKET_START));
+    struct stat file;
+    const char *foreign = NULL;
+    if (lstat(metadata_path, &file) == 0 && !has_metadata)
+        foreign = metadata_path;
+    else if (lstat(stream_path, &file) == 0 && strcmp(start->str, PACKET_START) != 0 &&
+             !(has_metadata && S_ISREG(file.st_mode) && file.st_size == 0))
+        foreign = stream_path;
+    if (foreign)
+        return FAIL(error, FF_ERR_ARGUMENT,
+                    "%s is not part of an earlier tracegen trace; move it, or name another "
+                    "directory with --output-dir",
+                    foreign);
+    return FF_OK;
 }
 
 const struct exporter tracegen_exporter = {
