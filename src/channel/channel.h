@@ -64,6 +64,7 @@ enum message_type {
     MESSAGE_UNTRACED, /* an image message, sent before an exec that is not followed */
     MESSAGE_EXEC_FAILED,
     MESSAGE_WARNING, /* text */
+    MESSAGE_CUT_OFF, /* text: why a process is recorded no further */
 };
 
 struct message_header {
@@ -144,7 +145,8 @@ struct channel {
 };
 
 #define RING_CONTENDED (1U << 31)
-#define RING_HELD_BY_PID (1U << 30) /* an image that has no number yet gives its pid, or 0 */
+#define RING_HELD_BY_PID (1U << 30)       /* an image that has no number yet gives its pid, or 0 */
+#define RING_FENCE (RING_HELD_BY_PID - 1) /* keeps others out while a stop signal is on its way */
 
 struct slot_buffers {
     uint8_t *events, *events_end;

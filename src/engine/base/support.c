@@ -2,10 +2,15 @@
 
 #include "engine/base/switch.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+
+#define LOCK_PATIENCE_S 3
+
+void (*lock_is_stuck)(void);
 
 enum { UNLOCKED, LOCKED, CONTENDED };
 
@@ -16,7 +21,10 @@ void lock_acquire(struct lock *lock)
                                     __ATOMIC_RELAXED))
         return;
     while (__atomic_exchange_n(&lock->state, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
-        futex_wait(&lock->state, CONTENDED, 1000);
+        if (raw_syscall(SYS_futex, &lock->state, FUTEX_WAIT, CONTENDED,
+                        &(struct timespec){.tv_sec = LOCK_PATIENCE_S}) == -ETIMEDOUT &&
+            lock_is_stuck)
+            lock_is_stuck();
 }
 
 void lock_release(struct lock *lock)

@@ -11,6 +11,8 @@ struct lock {
 
 void lock_acquire(struct lock *lock);
 void lock_release(struct lock *lock);
+/* If set, it is called when a lock has not been released for some seconds. */
+extern void (*lock_is_stuck)(void);
 
 /* Zeroed, readable and writable; NULL on failure. */
 void *map_memory(size_t size);

@@ -24,7 +24,12 @@ enum {
     FLAGS_CHANGEABLE = 0x40cd5, /* the arithmetic ones, direction and alignment check */
 };
 
+#define SYSCALL_LENGTH 2 /* of the instruction */
 #define SIGNAL_COUNT 64
+#define SIGNAL_BIT(number) (1ULL << ((number)-1))
+#define FAULT_SIGNALS                                                                              \
+    (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
+     SIGNAL_BIT(SIGTRAP))
 #define NO_STOP UINT64_MAX
 
 /* As the kernel takes it. */
@@ -37,15 +42,21 @@ struct process {
     uint32_t image;
     int32_t pid;
     uint32_t thread_count;
-    int leader_status;
+    const struct thread *held_by; /* a thread that keeps the others inactive */
     bool marked_on;
     int memory_file; /* a descriptor of its /proc/self/mem, or -1 */
+    uint64_t ignored_signals;
     struct signal_action actions[SIGNAL_COUNT + 1];
+};
+
+/* As in a signal context. */
+struct trap_state {
+    uint64_t trap, error, fault_address;
 };
 
 struct pending_signal {
     siginfo_t info;
-    uint64_t trap, error, fault_address; /* as in a signal context */
+    struct trap_state cause;
 };
 
 enum { PENDING_ORDINARY, PENDING_FAULT_CLASSES = 6 };
@@ -59,6 +70,8 @@ struct thread_signals {
      * the engine never blocks. A si_signo of 0 marks a free place. */
     struct pending_signal pending[PENDING_FAULT_CLASSES];
     struct pending_signal fault; /* raised by the program's own instruction */
+    struct trap_state last_trap; /* the kernel repeats it in every frame */
+    uint64_t offered_at;         /* when it last offered a held signal to the other threads */
     /* The program's trap flag is kept here, since the real one would trap in logging code too. */
     bool steps_itself;
     volatile bool has_set_trap_flag;
@@ -121,7 +134,9 @@ struct thread {
     uint32_t is_active;    /* it may be holding pointers into the code cache */
     struct lock kick_lock; /* so that no kick is sent once it is inactive */
     bool was_kicked;
-    bool has_turn, is_freed_by_parent;
+    bool wants_turn, has_turn, is_freed_by_parent;
+    uint64_t ticket;                 /* for its turn */
+    uint32_t holds_parent;           /* of a vfork child, until the kernel clears it */
     uint64_t clone_flags, child_tid; /* of the call that made it */
     bool in_function, in_resolver, function_on_alternate_stack;
     struct thread *next;

@@ -2,6 +2,7 @@
 
 #include "engine/base/switch.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -34,8 +35,26 @@ bool shares_recorder_pids(void)
     return shares;
 }
 
+/* It guards no message, so anyone may lift it. */
+static void lift_fence(struct channel *channel)
+{
+    uint32_t holder = __atomic_load_n(&channel->ring_lock, __ATOMIC_RELAXED);
+    while ((holder & ~RING_CONTENDED) == RING_FENCE &&
+           !__atomic_compare_exchange_n(&channel->ring_lock, &holder, 0, false, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED))
+        continue;
+    futex_wake(&channel->ring_lock, INT_MAX);
+}
+
 static void wait_for_ring(struct channel *channel, uint32_t holder)
 {
+    if ((holder & ~RING_CONTENDED) == RING_FENCE) {
+        struct timespec patience = {.tv_nsec = PATIENCE_MS * 1000000L};
+        if (raw_syscall(SYS_futex, &channel->ring_lock, FUTEX_WAIT, holder, &patience) ==
+            -ETIMEDOUT)
+            lift_fence(channel); /* the sender has stopped itself too */
+        return;
+    }
     futex_wait(&channel->ring_lock, holder,
                holder & RING_HELD_BY_PID ? PATIENCE_MS / 10 : PATIENCE_MS);
     if (holder & RING_HELD_BY_PID &&
@@ -144,10 +163,12 @@ uint32_t message_send(enum message_type type, const void *payload, size_t size)
 long syscall_with_ring_held(long number, const uint64_t arguments[6])
 {
     bool is_held = lock_ring(engine.channel);
+    if (is_held)
+        __atomic_store_n(&engine.channel->ring_lock, RING_FENCE, __ATOMIC_SEQ_CST);
     long result = guest_syscall(number, arguments);
     if (is_held) {
         raw_syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = SIGNAL_TRAVEL_NS}, NULL);
-        unlock_ring(engine.channel);
+        lift_fence(engine.channel);
     }
     return result;
 }

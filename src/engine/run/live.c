@@ -36,7 +36,7 @@ static void serve(struct thread *thread, const struct exit *request)
         log_varying_accesses(thread, request->from, false);
         break;
     case EXIT_YIELD:
-        world_yield(thread, true);
+        world_yield(thread);
         break;
     default:
         region_mark(thread, request->kind == EXIT_START_MARK);
@@ -47,7 +47,8 @@ void live_run(struct thread *thread)
 {
     for (struct arrival arrival = {0};;) {
         bool was_called = __atomic_exchange_n(&thread->attention, false, __ATOMIC_SEQ_CST);
-        world_yield(thread, was_called);
+        world_poll(thread, was_called);
+        signals_offer_held(thread);
         int fatal_signal = signals_deliver(thread);
         if (fatal_signal)
             exit_by_signal(thread, fatal_signal);

@@ -7,6 +7,7 @@
 #include "engine/run/process/image.h"
 #include "engine/run/region/region.h"
 #include "engine/run/signal/signals.h"
+#include "engine/run/world/sharers.h"
 #include "engine/run/world/world.h"
 
 #include <errno.h>
@@ -20,6 +21,7 @@ struct request {
     const uint64_t *arguments;
     uint64_t flags, stack, tls;
     uint64_t child_tid;
+    const struct clone_args *clone3;
 };
 
 static void apply_request(struct thread *child, const struct request *request)
@@ -56,9 +58,14 @@ static void start_child(struct thread *thread)
     if (!(flags & CLONE_VM))
         become_forked_child(thread);
     if (!(flags & CLONE_THREAD)) {
+        bool parent_was_immune = thread->process->pid == 1;
+        if (flags & CLONE_VM)
+            sharers_join();
         thread->process->thread_count = 1;
         image_announce(thread->process, flags & CLONE_VM ? FF_IMAGE_VFORK : FF_IMAGE_FORK,
                        thread->process->image);
+        if (parent_was_immune != (thread->process->pid == 1))
+            signals_adopt_actions(thread->process);
     }
     if (flags & CLONE_CLEAR_SIGHAND)
         signals_clear_handlers(thread->process);
@@ -80,6 +87,7 @@ static void inherit(struct thread *child, const struct thread *parent)
     child->flags = parent->flags;
     child->pc = parent->pc;
     child->signals.mask = parent->signals.mask;
+    child->signals.last_trap = parent->signals.last_trap;
     child->signals.alternate_stack = parent->signals.alternate_stack;
     child->in_function = parent->in_function;
     child->function_on_alternate_stack = parent->function_on_alternate_stack;
@@ -90,8 +98,48 @@ static void free_child(struct thread *child)
 {
     if (child->exec_scratch)
         raw_syscall(SYS_munmap, child->exec_scratch, child->exec_scratch_size);
+    world_forget(child);
     thread_retire(child);
     __atomic_store_n(&child->finished, 1, __ATOMIC_RELEASE);
+}
+
+static long start(struct thread *child, long number, const uint64_t *arguments)
+{
+    return clone_thread(number, arguments, child, start_child, child->stack_top);
+}
+
+/* Starts a vfork child without waiting for it. The kernel clears `holds_parent` just when it would
+ * have let the parent go on. */
+static long start_unawaited(struct thread *child, const struct request *request)
+{
+    uint64_t flags = (request->flags & ~(uint64_t)CLONE_VFORK) | CLONE_CHILD_CLEARTID;
+    uint64_t arguments[6] = {0};
+    child->holds_parent = 1;
+    if (request->number == SYS_clone3) {
+        struct clone_args changed = *request->clone3;
+        changed.flags = flags;
+        changed.child_tid = (uint64_t)&child->holds_parent;
+        return start(child, SYS_clone3, (const uint64_t[6]){(uint64_t)&changed, sizeof changed});
+    }
+    if (request->number == SYS_clone)
+        memcpy(arguments, request->arguments, sizeof arguments);
+    arguments[0] = flags;
+    arguments[3] = (uint64_t)&child->holds_parent;
+    return start(child, SYS_clone, arguments);
+}
+
+/* A fatal signal ends the kernel's wait, but not if the engine catches it. False after one. */
+static bool await_child(struct thread *thread, struct thread *child)
+{
+    signals_set_real_mask(~signals_fatal_set(thread));
+    while (__atomic_load_n(&child->holds_parent, __ATOMIC_ACQUIRE)) {
+        if (signals_would_kill(thread))
+            return false;
+        futex_wait(&child->holds_parent, 1, 100);
+        if (child->holds_parent && sharer_is_gone(child)) /* it has set another word to clear */
+            break;
+    }
+    return true;
 }
 
 static long clone_sharing_memory(struct thread *thread, const struct request *request,
@@ -99,6 +147,7 @@ static long clone_sharing_memory(struct thread *thread, const struct request *re
 {
     bool is_thread = request->flags & CLONE_THREAD;
     bool waits = request->flags & CLONE_VFORK && !is_thread;
+    bool kernel_waits = request->flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID);
     child->is_freed_by_parent = waits;
     if (is_thread) {
         __atomic_add_fetch(&thread->process->thread_count, 1, __ATOMIC_SEQ_CST);
@@ -107,11 +156,11 @@ static long clone_sharing_memory(struct thread *thread, const struct request *re
         child->process = &child->own_process;
     }
     world_deactivate(thread);
-    long result =
-        clone_thread(request->number, request->arguments, child, start_child, child->stack_top);
+    long result = waits && !kernel_waits ? start_unawaited(child, request)
+                                         : start(child, request->number, request->arguments);
     if (result < 0 && is_thread)
         __atomic_sub_fetch(&thread->process->thread_count, 1, __ATOMIC_SEQ_CST);
-    if (result < 0 || waits)
+    if (result < 0 || (waits && await_child(thread, child)))
         free_child(child);
     world_activate(thread);
     return result;
@@ -124,8 +173,7 @@ static long clone_copying_memory(struct thread *thread, const struct request *re
     child->has_turn = thread->has_turn;
     log_pause(thread);
     lock_acquire(&cache_lock);
-    long result =
-        clone_thread(request->number, request->arguments, child, start_child, child->stack_top);
+    long result = start(child, request->number, request->arguments);
     lock_release(&cache_lock);
     free_child(child);
     log_synchronize(thread);
@@ -157,7 +205,7 @@ long emulate_clone(struct thread *thread, const uint64_t *arguments)
 {
     return clone_as_requested(thread,
                               &(struct request){SYS_clone, arguments, (uint32_t)arguments[0],
-                                                arguments[1], arguments[4], arguments[3]});
+                                                arguments[1], arguments[4], arguments[3], NULL});
 }
 
 long emulate_clone3(struct thread *thread, const uint64_t *arguments)
@@ -165,20 +213,23 @@ long emulate_clone3(struct thread *thread, const uint64_t *arguments)
     struct clone_args given = {0};
     if (arguments[1] < CLONE_ARGS_SIZE_VER0)
         return -EINVAL;
-    if (!guest_read(&given, arguments[0], CLONE_ARGS_SIZE_VER0))
+    if (!guest_read(&given, arguments[0],
+                    arguments[1] < sizeof given ? arguments[1] : sizeof given))
         return -EFAULT;
     return clone_as_requested(thread, &(struct request){SYS_clone3, arguments, given.flags,
                                                         given.stack + given.stack_size, given.tls,
-                                                        given.child_tid});
+                                                        given.child_tid, &given});
 }
 
 long emulate_fork(struct thread *thread, const uint64_t *arguments)
 {
-    return clone_as_requested(thread, &(struct request){SYS_fork, arguments, SIGCHLD, 0, 0, 0});
+    return clone_as_requested(thread,
+                              &(struct request){SYS_fork, arguments, SIGCHLD, 0, 0, 0, NULL});
 }
 
 long emulate_vfork(struct thread *thread, const uint64_t *arguments)
 {
     uint64_t flags = CLONE_VM | CLONE_VFORK | SIGCHLD;
-    return clone_as_requested(thread, &(struct request){SYS_vfork, arguments, flags, 0, 0, 0});
+    return clone_as_requested(thread,
+                              &(struct request){SYS_vfork, arguments, flags, 0, 0, 0, NULL});
 }

@@ -46,7 +46,7 @@ static bool vector_is_readable(char *const *vector)
 static long exec_syscall(long number, const uint64_t arguments[6])
 {
     struct thread *thread = current_thread();
-    world_deactivate(thread);
+    world_leave(thread);
     signals_expose(thread);
     long result = guest_syscall(number, arguments);
     signals_take_back(thread);
@@ -108,16 +108,13 @@ static long exec_planned(struct thread *thread, const struct exec_request *reque
                          struct launch_plan *plan)
 {
     /* The kernel kills the other threads, so their logs must be up to date. */
-    bool has_siblings = thread->process->thread_count > 1;
-    if (has_siblings)
-        world_stop(thread, thread->process);
+    world_hold_process(thread);
     const char *why = plan->untraced ? plan->untraced : why_engine_cannot_follow(plan->file);
     long result = why ? 0 : exec_traced(thread, request, plan);
     launch_abandon(plan);
     if (why)
         result = exec_natively(thread, request, plan, why);
-    if (has_siblings)
-        world_resume();
+    world_release_process(thread);
     return result;
 }
 

@@ -1,13 +1,20 @@
 #include "engine/run/process/exit.h"
 
 #include "engine/base/switch.h"
+#include "engine/cache/cache.h"
+#include "engine/cache/code_map.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
 #include "engine/run/signal/signals.h"
+#include "engine/run/world/pass_on.h"
 #include "engine/run/world/world.h"
 
+#include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+
+#define STATUS_UNSUPPORTED 125 /* as for any failure of `record` */
 
 static void announce_exit(const struct process *process, int wait_status)
 {
@@ -26,18 +33,29 @@ static void end_log(struct thread *thread, void *process)
 static void end_process(struct thread *thread, int wait_status)
 {
     signals_set_real_mask(~FAULT_SIGNALS);
-    bool is_alone = thread->process == &thread->own_process;
-    if (!is_alone)
-        world_stop(thread, thread->process);
+    world_hold_process(thread);
     thread_for_each(end_log, thread->process);
     announce_exit(thread->process, wait_status);
-    world_deactivate(thread);
+    world_leave(thread);
 }
 
 long emulate_exit_group(struct thread *thread, const uint64_t *arguments)
 {
     end_process(thread, W_EXITCODE(arguments[0] & 0xff, 0));
     return raw_syscall(SYS_exit_group, arguments[0]);
+}
+
+/* The first process of a pid namespace dies only of a real fault. */
+static void cause_fault(int signal)
+{
+    if (signal == SIGSEGV)
+        __asm__ volatile("hlt");
+    else if (signal == SIGILL)
+        __asm__ volatile("ud2");
+    else if (signal == SIGTRAP)
+        __asm__ volatile("int3");
+    else if (signal == SIGFPE)
+        __asm__ volatile("divb %b0" : : "c"(0) : "rax");
 }
 
 void exit_by_signal(struct thread *thread, int signal)
@@ -47,8 +65,41 @@ void exit_by_signal(struct thread *thread, int signal)
     raw_syscall(SYS_rt_sigaction, signal, &action, NULL, sizeof action.mask);
     raw_syscall(SYS_tgkill, thread->process->pid, thread->tid, signal);
     signals_set_real_mask(~SIGNAL_BIT(signal));
-    for (;;) /* only the first process of a pid namespace survives that */
+    cause_fault(signal);
+    for (;;)
         raw_syscall(SYS_exit_group, 128 + signal);
+}
+
+/* Leaves `path` empty for code that has no file. */
+static void find_file_of_code(uint64_t pc, char path[PATH_MAX])
+{
+    char link[64] = "";
+    lock_acquire(&cache_lock);
+    const struct code_range *range = code_map_find(pc);
+    if (range)
+        snprintf(link, sizeof link, "/proc/self/map_files/%lx-%lx", range->start, range->end);
+    lock_release(&cache_lock);
+    long length = raw_syscall(SYS_readlink, link, path, PATH_MAX - 1);
+    path[length > 0 ? length : 0] = 0;
+}
+
+void exit_unsupported(struct thread *thread, uint64_t pc, const char *what, const char *why)
+{
+    char path[PATH_MAX], text[PATH_MAX + 512];
+    find_file_of_code(pc, path);
+    snprintf(text, sizeof text, "stopped process %d at %s, at %#lx%s%s: %s", thread->process->pid,
+             what, pc, path[0] ? " in " : "", path, why);
+    if (!recorder_is_listening())
+        engine_fail("%s", text);
+    message_send(MESSAGE_CUT_OFF, text, strlen(text));
+    end_process(thread, W_EXITCODE(STATUS_UNSUPPORTED, 0));
+    for (;;)
+        raw_syscall(SYS_exit_group, STATUS_UNSUPPORTED);
+}
+
+void exit_unsupported_call(struct thread *thread, const char *name, const char *why)
+{
+    exit_unsupported(thread, thread->pc - SYSCALL_LENGTH, name, why);
 }
 
 long emulate_exit(struct thread *thread, const uint64_t *arguments)
@@ -66,15 +117,14 @@ long emulate_exit(struct thread *thread, const uint64_t *arguments)
         raw_syscall(SYS_prctl, PR_GET_TID_ADDRESS, &tid_address) == 0 && tid_address)
         log_map(thread, tid_address, sizeof(int32_t), FF_MAP_UNKNOWN, 0);
     log_end_thread(thread);
-    if (thread->tid == process->pid)
-        process->leader_status = status;
+    /* The process gets the status of its last thread. */
     if (__atomic_sub_fetch(&process->thread_count, 1, __ATOMIC_SEQ_CST) == 0)
-        announce_exit(process, W_EXITCODE(process->leader_status, 0));
-    if (!thread->is_freed_by_parent)
-        thread_retire(thread);
+        announce_exit(process, W_EXITCODE(status, 0));
     world_deactivate(thread);
     signals_set_real_mask(~0ULL);
+    signals_give_back_held(thread, FAULT_SIGNALS);
     if (thread->is_freed_by_parent)
         raw_syscall(SYS_exit, status);
+    thread_retire(thread);
     exit_thread(status);
 }

@@ -20,14 +20,27 @@ bool signal_kills_by_default(int number)
               SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU)));
 }
 
+uint64_t signals_fatal_set(const struct thread *thread)
+{
+    uint64_t set = 0;
+    for (int number = 1; number <= SIGNAL_COUNT; number++)
+        if (thread->process->actions[number].handler == (uint64_t)SIG_DFL &&
+            signal_kills_by_default(number))
+            set |= SIGNAL_BIT(number);
+    return set & ~thread->signals.mask & ~thread->process->ignored_signals;
+}
+
 /* A signal that would kill is caught too, so that the trace can be finished first. */
 void signals_set_action(struct process *process, int number, struct signal_action action)
 {
     process->actions[number] = action;
     struct signal_action real = {.handler = action.handler, .flags = action.flags & MIRRORED_FLAGS};
     bool is_handled = action.handler > (uint64_t)SIG_IGN;
+    bool is_ignored = !is_handled && (action.handler == (uint64_t)SIG_IGN || process->pid == 1);
+    process->ignored_signals &= ~SIGNAL_BIT(number);
+    process->ignored_signals |= is_ignored ? SIGNAL_BIT(number) : 0;
     if (is_handled || SIGNAL_BIT(number) & FAULT_SIGNALS ||
-        (action.handler == (uint64_t)SIG_DFL && signal_kills_by_default(number))) {
+        (!is_ignored && signal_kills_by_default(number))) {
         real.handler = (uint64_t)signal_handler;
         real.flags |= SA_SIGINFO | SA_ONSTACK | KERNEL_SA_RESTORER | (is_handled ? 0 : SA_RESTART);
         real.restorer = (uint64_t)signal_restorer;
@@ -47,6 +60,14 @@ void signals_start(struct thread *thread)
             signals_set_action(thread->process, number, *action);
     }
     signals_apply_mask(thread);
+}
+
+void signals_adopt_actions(struct process *process)
+{
+    for (int number = 1; number <= SIGNAL_COUNT; number++)
+        if (process->actions[number].handler == (uint64_t)SIG_DFL &&
+            signal_kills_by_default(number))
+            signals_set_action(process, number, process->actions[number]);
 }
 
 void signals_clear_handlers(struct process *process)
@@ -79,6 +100,7 @@ void signals_expose(struct thread *thread)
             raw_syscall(SYS_rt_sigaction, number, &ignore, NULL, sizeof ignore.mask);
     }
     signals_set_real_mask(thread->signals.mask);
+    signals_give_back_held(thread, thread->signals.mask);
 }
 
 void signals_take_back(struct thread *thread)
@@ -106,6 +128,10 @@ long emulate_sigaction(struct thread *thread, const uint64_t *arguments)
         action.flags &= (uint32_t)KNOWN_FLAGS;
         action.mask &= ~UNBLOCKABLE_SIGNALS;
         signals_set_action(thread->process, number, action);
+        for (size_t place = PENDING_ORDINARY + 1; place < PENDING_FAULT_CLASSES; place++)
+            if (action.handler == (uint64_t)SIG_IGN &&
+                thread->signals.pending[place].info.si_signo == number)
+                thread->signals.pending[place].info.si_signo = 0;
     }
     return arguments[2] && !guest_write(arguments[2], &old, sizeof old) ? -EFAULT : 0;
 }
@@ -144,29 +170,6 @@ long emulate_sigpending(struct thread *thread, const uint64_t *arguments)
             set |= SIGNAL_BIT(thread->signals.pending[i].info.si_signo);
     set &= thread->signals.mask;
     return guest_write(arguments[0], &set, arguments[1]) ? 0 : -EFAULT;
-}
-
-/* Takes a blocked signal that the engine holds. 0 if there is none. */
-static long take_held(struct thread *thread, const uint64_t *arguments)
-{
-    uint64_t set;
-    if (arguments[3] != sizeof set || !guest_read(&set, arguments[0], sizeof set))
-        return 0;
-    for (size_t i = PENDING_ORDINARY + 1; i < PENDING_FAULT_CLASSES; i++) {
-        siginfo_t info = thread->signals.pending[i].info;
-        if (!info.si_signo || !(set & thread->signals.mask & SIGNAL_BIT(info.si_signo)))
-            continue;
-        thread->signals.pending[i].info.si_signo = 0;
-        return arguments[1] && !guest_write(arguments[1], &info, sizeof info) ? -EFAULT
-                                                                              : info.si_signo;
-    }
-    return 0;
-}
-
-long emulate_sigtimedwait(struct thread *thread, const uint64_t *arguments)
-{
-    long held = take_held(thread, arguments);
-    return held ? held : pass_on(thread, arguments);
 }
 
 bool signals_on_alternate_stack(const struct thread *thread, uint64_t stack_pointer)

@@ -1,18 +1,22 @@
 /* signal_delivery.c: act on the signals that the handler noted, as the kernel would have. */
 #include "engine/log/log.h"
 #include "engine/run/signal/signals.h"
+#include "engine/run/world/pass_on.h"
 
 #define PAGE_FAULT_ON_FETCH 0x14 /* the error code: in user mode, of an instruction */
+#define OFFER_NS 1000000
+#define OFFER_INTERVAL_NS 20000000
 
 void signals_raise_fault(struct thread *thread, int number, int code, uint64_t address,
                          unsigned trap)
 {
     struct pending_signal *fault = &thread->signals.fault;
-    *fault = (struct pending_signal){.info = {.si_signo = number, .si_code = code}, .trap = trap};
+    *fault =
+        (struct pending_signal){.info = {.si_signo = number, .si_code = code}, .cause.trap = trap};
     fault->info.si_addr = (void *)address;
     if (trap == TRAP_PAGE) {
-        fault->error = PAGE_FAULT_ON_FETCH | (code == SEGV_ACCERR);
-        fault->fault_address = address;
+        fault->cause.error = PAGE_FAULT_ON_FETCH | (code == SEGV_ACCERR);
+        fault->cause.fault_address = address;
     }
 }
 
@@ -33,6 +37,39 @@ bool signals_are_waiting(const struct thread *thread)
         if (can_act_on(thread, place))
             return true;
     return false;
+}
+
+bool signals_would_kill(const struct thread *thread)
+{
+    uint64_t fatal = signals_fatal_set(thread);
+    for (size_t place = 0; place < PENDING_FAULT_CLASSES; place++) {
+        int number = thread->signals.pending[place].info.si_signo;
+        if (number && fatal & SIGNAL_BIT(number))
+            return true;
+    }
+    return false;
+}
+
+static bool holds_one_for_others(const struct thread *thread)
+{
+    for (size_t place = PENDING_ORDINARY + 1; place < PENDING_FAULT_CLASSES; place++) {
+        const siginfo_t *info = &thread->signals.pending[place].info;
+        if (info->si_signo && !can_act_on(thread, place) && !signal_is_for_thread(info))
+            return true;
+    }
+    return false;
+}
+
+/* During any call that is passed on, the kernel has the signals that the thread holds. */
+void signals_offer_held(struct thread *thread)
+{
+    if (!holds_one_for_others(thread) || thread->process->thread_count == 1 ||
+        thread->signals.has_wait_mask ||
+        channel_clock() - thread->signals.offered_at < OFFER_INTERVAL_NS)
+        return;
+    pass_on_as(thread, SYS_nanosleep,
+               (const uint64_t[6]){(uint64_t) & (struct timespec){.tv_nsec = OFFER_NS}});
+    thread->signals.offered_at = channel_clock();
 }
 
 /* Returns its number. */
@@ -62,12 +99,24 @@ static bool run_handler(struct thread *thread, const struct pending_signal *sign
     return true;
 }
 
+/* The kernel's own record also has the engine's guard faults in it. */
+static void remember_trap(struct trap_state *last, const struct pending_signal *fault)
+{
+    if (fault->cause.trap == TRAP_DIVIDE && fault->info.si_signo != SIGFPE)
+        return; /* the kernel raised it, not the processor */
+    last->trap = fault->cause.trap;
+    last->error = fault->cause.error;
+    if (fault->cause.trap == TRAP_PAGE)
+        last->fault_address = fault->cause.fault_address;
+}
+
 /* A fault cannot be blocked or ignored: it kills instead. */
 static int deliver_fault(struct thread *thread)
 {
     struct pending_signal *fault = &thread->signals.fault;
     while (fault->info.si_signo) {
         int number = fault->info.si_signo;
+        remember_trap(&thread->signals.last_trap, fault);
         if (thread->signals.mask & SIGNAL_BIT(number) ||
             thread->process->actions[number].handler <= (uint64_t)SIG_IGN)
             return log_fatal(thread, fault);
@@ -85,18 +134,18 @@ static int deliver_fault(struct thread *thread)
 static int deliver_sent(struct thread *thread, struct pending_signal *signal)
 {
     int number = signal->info.si_signo;
-    uint64_t handler = thread->process->actions[number].handler;
-    bool by_default = handler == (uint64_t)SIG_DFL;
+    bool by_default = thread->process->actions[number].handler == (uint64_t)SIG_DFL;
     if (number == SIGSYS && signal->info.si_code == 1 /* SYS_SECCOMP */)
         signal->info.si_call_addr = (void *)thread->pc;
     /* The mask or the action has changed since it arrived, so the kernel must have it again. */
     if (mask_in_force(thread) & SIGNAL_BIT(number) ||
         (by_default && !signal_kills_by_default(number)))
-        raw_syscall(SYS_rt_tgsigqueueinfo, thread->process->pid, thread->tid, number,
-                    &signal->info);
+        signal_give_back(thread, &signal->info);
+    else if (thread->process->ignored_signals & SIGNAL_BIT(number))
+        return 0;
     else if (by_default)
         return log_fatal(thread, signal);
-    else if (handler != (uint64_t)SIG_IGN && !run_handler(thread, signal))
+    else if (!run_handler(thread, signal))
         signals_raise_fault(thread, SIGSEGV, SI_KERNEL, 0, 0);
     return 0;
 }

@@ -58,10 +58,10 @@ static struct frame describe_thread(const struct thread *thread,
     registers[REG_EFL] = (greg_t)(thread->flags | (is_fault ? FLAG_RESUME : 0) |
                                   (thread->signals.steps_itself ? FLAG_TRAP : 0));
     registers[REG_CSGSFS] = USER_SEGMENTS;
-    registers[REG_ERR] = (greg_t)signal->error;
-    registers[REG_TRAPNO] = (greg_t)signal->trap;
+    registers[REG_ERR] = (greg_t)thread->signals.last_trap.error;
+    registers[REG_TRAPNO] = (greg_t)thread->signals.last_trap.trap;
     registers[REG_OLDMASK] = (greg_t)frame.mask;
-    registers[REG_CR2] = (greg_t)signal->fault_address;
+    registers[REG_CR2] = (greg_t)thread->signals.last_trap.fault_address;
     return frame;
 }
 

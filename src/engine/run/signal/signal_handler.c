@@ -6,7 +6,8 @@
 #include "engine/base/switch.h"
 #include "engine/cache/space.h"
 #include "engine/run/signal/signals.h"
-#include "engine/run/world/world.h"
+#include "engine/run/world/kick.h"
+#include "engine/run/world/pass_on.h"
 
 #include <string.h>
 
@@ -64,8 +65,9 @@ static void call_thread_back(struct thread *thread, greg_t *context)
 
 static struct pending_signal capture(const siginfo_t *info, const greg_t *context)
 {
-    return (struct pending_signal){*info, (uint64_t)context[REG_TRAPNO], (uint64_t)context[REG_ERR],
-                                   (uint64_t)context[REG_CR2]};
+    return (struct pending_signal){
+        *info,
+        {(uint64_t)context[REG_TRAPNO], (uint64_t)context[REG_ERR], (uint64_t)context[REG_CR2]}};
 }
 
 static void note_signal(struct thread *thread, siginfo_t *info, ucontext_t *context)
@@ -74,16 +76,17 @@ static void note_signal(struct thread *thread, siginfo_t *info, ucontext_t *cont
     unsigned place = bit & FAULT_SIGNALS ? 1 + __builtin_popcountll(FAULT_SIGNALS & (bit - 1))
                                          : PENDING_ORDINARY;
     struct pending_signal *pending = &thread->signals.pending[place];
+    if (bit & thread->process->ignored_signals & ~thread->signals.mask)
+        return;
     if (place == PENDING_ORDINARY) {
         /* The rest wait in the kernel until this one is delivered. */
         uint64_t mask = ~FAULT_SIGNALS;
         memcpy(&context->uc_sigmask, &mask, sizeof mask);
         if (pending->info.si_signo)
-            raw_syscall(SYS_rt_tgsigqueueinfo, thread->process->pid, thread->tid, info->si_signo,
-                        info);
+            signal_give_back(thread, info);
     }
     if (!pending->info.si_signo)
-        *pending = capture(info, context->uc_mcontext.gregs);
+        pending->info = *info;
 }
 
 /* Moves a cursor back from the register that stood in for its own. Returns that place. */
@@ -191,7 +194,7 @@ void signal_handler(int number, siginfo_t *info, void *context)
         take_fault(thread, info, registers);
         return;
     }
-    if (!world_is_kick(info))
+    if (!kick_is(info))
         note_signal(thread, info, context);
     call_thread_back(thread, registers);
 }

@@ -9,16 +9,13 @@
 
 #include <ucontext.h>
 
-#define SIGNAL_BIT(number) (1ULL << ((number)-1))
-#define FAULT_SIGNALS                                                                              \
-    (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
-     SIGNAL_BIT(SIGTRAP))
 #define UNBLOCKABLE_SIGNALS (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
 
 #define KERNEL_SA_RESTORER 0x04000000
 #define KERNEL_SS_AUTODISARM ((int)(1U << 31))
 
 enum {
+    TRAP_DIVIDE = 0,
     TRAP_DEBUG = 1,
     TRAP_BREAKPOINT = 3,
     TRAP_INVALID = 6,
@@ -37,9 +34,13 @@ void signal_handler(int number, siginfo_t *info, void *context);
 
 /* Takes over what this process inherited. */
 void signals_start(struct thread *thread);
+/* For a new process: the first of a pid namespace is immune to default actions. */
+void signals_adopt_actions(struct process *process);
 void signals_clear_handlers(struct process *process);
 void signals_set_action(struct process *process, int number, struct signal_action action);
 bool signal_kills_by_default(int number);
+/* The signals that would end the process if this thread got them now. */
+uint64_t signals_fatal_set(const struct thread *thread);
 
 void signals_set_real_mask(uint64_t mask);
 void signals_apply_mask(struct thread *thread);
@@ -54,18 +55,20 @@ long signals_set_alternate_stack(struct thread *thread, stack_t stack);
 long emulate_sigaction(struct thread *thread, const uint64_t *arguments);
 long emulate_sigprocmask(struct thread *thread, const uint64_t *arguments);
 long emulate_sigpending(struct thread *thread, const uint64_t *arguments);
-long emulate_sigtimedwait(struct thread *thread, const uint64_t *arguments);
 long emulate_sigaltstack(struct thread *thread, const uint64_t *arguments);
 
 /* ---- signal_sending.c ---- */
 
+/* Serves every call that sends a signal. */
 long emulate_kill(struct thread *thread, const uint64_t *arguments);
-long emulate_tgkill(struct thread *thread, const uint64_t *arguments);
 
 /* ---- signal_delivery.c ---- */
 
 /* Whether signals_deliver would do anything. */
 bool signals_are_waiting(const struct thread *thread);
+bool signals_would_kill(const struct thread *thread);
+/* Lets the other threads have a signal for the process, which this one took but blocks. */
+void signals_offer_held(struct thread *thread);
 /* Returns the signal by which the process must now end, or 0. */
 int signals_deliver(struct thread *thread);
 /* As if the instruction at the thread's pc had caused it. */

@@ -14,8 +14,6 @@
 #include <fcntl.h>
 #include <string.h>
 
-#define SYSCALL_LENGTH 2
-
 struct call {
     long number;
     const struct syscall_row *row;
@@ -75,21 +73,27 @@ static long pass_on_path(struct thread *thread, const struct call *call)
 /* A handler that interrupts the wait runs with the wait's mask, and returns to the old one. */
 static long pass_on_wait(struct thread *thread, const struct call *call)
 {
-    uint64_t address = call->arguments[call->row->wait_mask.index], mask;
-    if (call->row->wait_mask_is_indirect &&
-        !(address && guest_read(&address, address, sizeof address)))
-        address = 0;
-    if (!address || !guest_read(&mask, address, sizeof mask))
+    unsigned index = call->row->wait_mask.index;
+    bool is_indirect = call->row->wait_mask_is_indirect;
+    uint64_t arguments[6], address_and_size[2] = {call->arguments[index]}, mask;
+    if (is_indirect &&
+        !(call->arguments[index] &&
+          guest_read(address_and_size, call->arguments[index], sizeof address_and_size)))
+        address_and_size[0] = 0;
+    if (!address_and_size[0] || !guest_read(&mask, address_and_size[0], sizeof mask))
         return pass_on(thread, call->arguments);
     if (signals_are_waiting(thread))
         return SYSCALL_NOT_STARTED;
 
-    /* The kernel does not know of a held signal that the new mask lets through. */
+    /* The engine catches these even when the program ignores them. */
+    uint64_t real_mask = mask | (FAULT_SIGNALS & thread->process->ignored_signals);
+    address_and_size[0] = (uint64_t)&real_mask;
+    memcpy(arguments, call->arguments, sizeof arguments);
+    arguments[index] = is_indirect ? (uint64_t)address_and_size : address_and_size[0];
+    long result = pass_on(thread, arguments);
     struct thread_signals *signals = &thread->signals;
     signals->wait_mask = mask & ~UNBLOCKABLE_SIGNALS;
     signals->has_wait_mask = true;
-    bool releases_one = signals_are_waiting(thread) && !thread->attention;
-    long result = releases_one ? -EINTR : pass_on(thread, call->arguments);
     signals->has_wait_mask = result == -EINTR && signals_are_waiting(thread);
     return result;
 }

@@ -3,10 +3,47 @@
 #include "engine/base/switch.h"
 #include "engine/run/world/world.h"
 
-long pass_on(struct thread *thread, const uint64_t *arguments)
+bool signal_is_for_thread(const siginfo_t *info)
 {
+    return info->si_code != SI_USER && info->si_code != SI_QUEUE;
+}
+
+/* The kernel takes the original sender's details only from a thread that names itself. */
+void signal_give_back(const struct thread *thread, const siginfo_t *info)
+{
+    if (signal_is_for_thread(info))
+        raw_syscall(SYS_rt_tgsigqueueinfo, thread->process->pid, thread->tid, info->si_signo, info);
+    else
+        raw_syscall(SYS_rt_sigqueueinfo, thread->tid, info->si_signo, info);
+}
+
+void signals_give_back_held(struct thread *thread, uint64_t set)
+{
+    for (size_t place = PENDING_ORDINARY + 1; place < PENDING_FAULT_CLASSES; place++) {
+        siginfo_t *info = &thread->signals.pending[place].info;
+        if (info->si_signo && set & SIGNAL_BIT(info->si_signo)) {
+            signal_give_back(thread, info);
+            info->si_signo = 0;
+        }
+    }
+}
+
+long pass_on_as(struct thread *thread, long number, const uint64_t *arguments)
+{
+    uint64_t unwanted = FAULT_SIGNALS & (thread->signals.mask | thread->process->ignored_signals);
     world_deactivate(thread);
-    long result = guest_syscall((long)thread->registers[RAX], arguments);
+    if (unwanted) {
+        raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &unwanted, NULL, sizeof unwanted);
+        signals_give_back_held(thread, unwanted);
+    }
+    long result = guest_syscall(number, arguments);
+    if (unwanted)
+        raw_syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &unwanted, NULL, sizeof unwanted);
     world_activate(thread);
     return result;
+}
+
+long pass_on(struct thread *thread, const uint64_t *arguments)
+{
+    return pass_on_as(thread, (long)thread->registers[RAX], arguments);
 }

@@ -3,5 +3,15 @@
 
 #include "engine/base/thread.h"
 
-/* The call's number is in the thread's rax. The thread is inactive meanwhile. */
+/* The thread is inactive meanwhile. Signals that the engine never blocks for itself, but that the
+ * program blocks or ignores, do not interrupt the call. */
+long pass_on_as(struct thread *thread, long number, const uint64_t *arguments);
+/* The call's number is in the thread's rax. */
 long pass_on(struct thread *thread, const uint64_t *arguments);
+
+/* Whether it was sent to one thread and not to the process, as far as can be told. */
+bool signal_is_for_thread(const siginfo_t *info);
+/* Queues a signal that the engine took in the kernel again. May run in a signal handler. */
+void signal_give_back(const struct thread *thread, const siginfo_t *info);
+/* The same for each of `set` that the thread holds. They must be blocked in the kernel. */
+void signals_give_back_held(struct thread *thread, uint64_t set);
