@@ -38,7 +38,7 @@ function(footfall_folder name)
     endif()
 endfunction()
 
-foreach(folder util render abi trace channel launch engine symbols record model analysis formats gdb
+foreach(folder util render abi trace channel launch engine symbols record replay expander model analysis formats gdb
         print report cli)
     add_subdirectory(src/${folder})
 endforeach()

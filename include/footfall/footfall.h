@@ -47,6 +47,8 @@ typedef struct {
 
 typedef enum { FF_LEVEL_FLOW, FF_LEVEL_MEMORY, FF_LEVEL_FULL } ff_level;
 
+#define FF_UNKNOWN_COUNT UINT64_MAX
+
 typedef struct {
     uint32_t format_version;
     ff_level level;
@@ -64,6 +66,10 @@ typedef struct {
     uint64_t loads, stores, modifies; /* 0 at FF_LEVEL_FLOW */
     uint32_t processes;               /* an exec starts a new image, not a new process */
     uint32_t threads;                 /* nor a new thread */
+    /* It was recorded at level replay. `level` is then the one that it is read at, and calls,
+     * loads, stores and modifies are FF_UNKNOWN_COUNT until the whole of it has been replayed. */
+    bool is_replay;
+    uint64_t kept_size; /* the part of `file_size` that holds copies of programs and libraries */
 } ff_summary;
 
 typedef enum {
@@ -365,6 +371,48 @@ FF_API uint64_t ff_trace_boundary_before(const ff_trace *trace, uint64_t positio
 
 /* Checks every byte of the file and decodes all of it, on up to `threads` threads. */
 FF_API ff_status ff_trace_verify(ff_trace *trace, unsigned threads, ff_error *error);
+
+/* ---- Recordings at level replay ----
+ *
+ * Such a trace holds a run's inputs. Its tables and events are at hand, but for instructions the
+ * program is run again, in a sandbox, into a nameless file in $TMPDIR. Whatever needs that first
+ * has it done, for the whole run and at FF_LEVEL_FULL. */
+
+typedef struct {
+    ff_level level;
+    /* If either is not 0, cursors then give only the instructions from position `from`: `count` of
+     * them, or all if that is 0. */
+    uint64_t from, count;
+} ff_replay_options;
+
+/* Has a replay say now and then how many instructions it has passed, of how many. */
+FF_API void ff_trace_on_progress(ff_trace *trace, void (*progress)(uint64_t done, uint64_t total));
+
+/* Replays now, and for less, which is faster. Only a trace's first replay counts. A trace that is
+ * not a recording is left as it is. A recording of a region, or one that is cut short, is replayed
+ * whole, and until then even its count of instructions is FF_UNKNOWN_COUNT. */
+FF_API ff_status ff_trace_replay(ff_trace *trace, const ff_replay_options *options,
+                                 ff_error *error);
+
+/* From here on, a process's inputs could not be known, so it was recorded at FF_LEVEL_FULL. */
+typedef struct {
+    const ff_image *image;
+    uint64_t position;
+    const char *reason;
+} ff_fallback;
+
+/* A copy of a program, a library or their debug information. */
+typedef struct {
+    const char *path;
+    uint64_t size;
+} ff_kept_file;
+
+/* These count from 0 and return NULL past the last. */
+FF_API const ff_fallback *ff_trace_fallback(const ff_trace *trace, uint32_t index);
+FF_API const ff_kept_file *ff_trace_kept_file(const ff_trace *trace, uint32_t index);
+
+FF_API ff_status ff_trace_write_kept_file(ff_trace *trace, const ff_kept_file *kept, int descriptor,
+                                          ff_error *error);
 
 /* ---- Cursors ---- */
 

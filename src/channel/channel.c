@@ -2,8 +2,7 @@
 #include "channel/channel.h"
 
 #include "channel/raw_syscall.h"
-
-#include <string.h>
+#include "channel/ring.h"
 
 enum { KIB = 1 << 10, MIB = 1 << 20 };
 
@@ -81,24 +80,14 @@ struct slot_buffers channel_slot(const struct channel_settings *settings, struct
                                  words + shape->words_size};
 }
 
-static size_t before_wrap(uint32_t at, size_t size)
-{
-    size_t room = RING_SIZE - at % RING_SIZE;
-    return size < room ? size : room;
-}
-
 void ring_put(struct channel *channel, uint32_t at, const void *data, size_t size)
 {
-    size_t first = before_wrap(at, size);
-    memcpy(channel->ring + at % RING_SIZE, data, first);
-    memcpy(channel->ring, (const uint8_t *)data + first, size - first);
+    ring_copy_in(channel->ring, RING_SIZE, at, data, size);
 }
 
 void ring_get(const struct channel *channel, uint32_t at, void *data, size_t size)
 {
-    size_t first = before_wrap(at, size);
-    memcpy(data, channel->ring + at % RING_SIZE, first);
-    memcpy((uint8_t *)data + first, channel->ring, size - first);
+    ring_copy_out(channel->ring, RING_SIZE, at, data, size);
 }
 
 void channel_ring_doorbell(struct channel *channel)

@@ -30,6 +30,9 @@ struct slot_shape {
 
 struct channel_settings {
     ff_level level;
+    bool logs_runs;     /* else only events, and at level replay the counts between them */
+    bool logs_inputs;   /* see trace/inputs.h */
+    unsigned cpu_level; /* of x86-64, that CPUID is cut down to; or 0 */
     bool by_function, by_module;
     bool obey_marks;   /* start with recording off */
     bool ignore_marks; /* neither this nor obey_marks: as each executable's note says */
@@ -65,6 +68,8 @@ enum message_type {
     MESSAGE_EXEC_FAILED,
     MESSAGE_WARNING, /* text */
     MESSAGE_CUT_OFF, /* text: why a process is recorded no further */
+    MESSAGE_KEPT,
+    MESSAGE_FALLBACK,
 };
 
 struct message_header {
@@ -112,6 +117,17 @@ struct message_exit {
     int32_t wait_status;
 };
 
+/* Followed by the piece's bytes, then the file's path. */
+struct message_kept {
+    uint64_t id, size, piece;
+};
+
+/* Followed by the reason. */
+struct message_fallback {
+    uint64_t order; /* no slice of that address space from this one on is replayed */
+    uint32_t image;
+};
+
 /* Instructions still to skip or to record, lent to threads a part at a time. */
 struct budget {
     uint64_t left;
@@ -134,12 +150,15 @@ struct channel {
     _Alignas(64) uint64_t last_slice_order;
     struct budget skip, length;
     uint32_t function_was_entered, waits_for_start_mark, start_mark_was_seen;
+    uint32_t marks_matter; /* obeying them would leave something out */
+    uint64_t last_fork_token;
     /* Slots handed in and not yet free. The sender counts one after its message, so a count can be
      * too low, even below zero, but nobody waits for a slot that is not coming. */
     int32_t queued[SLOT_CLASSES];
     uint32_t slot_releases;
 
     struct mapping_reply mapping_reply;
+    uint64_t kept[512]; /* some of the ranges of files that the recorder has been sent */
     struct slot_state slots[CHANNEL_MAX_SLOTS];
     uint8_t ring[RING_SIZE];
 };

@@ -4,11 +4,11 @@
 
 #include <signal.h>
 
-static enum record_marks choose_marks(bool obey, bool ignore)
+static enum region_marks choose_marks(bool obey, bool ignore)
 {
     if (obey)
-        return RECORD_MARKS_OBEY;
-    return ignore ? RECORD_MARKS_IGNORE : RECORD_MARKS_IF_PRESENT;
+        return MARKS_OBEY;
+    return ignore ? MARKS_IGNORE : MARKS_IF_PRESENT;
 }
 
 static int run(int argc, char **argv)
@@ -21,13 +21,14 @@ static int run(int argc, char **argv)
          "Default footfall.trace; %p is a pid, %q{NAME} a variable"},
         {"level", 0, OPTION_CHOICE, &level, "flow|memory|full",
          "Instructions; and addresses (the default); and values"},
-        {"function", 0, OPTION_TEXT, &options.function, "NAME",
+        {"function", 0, OPTION_TEXT, &options.region.function, "NAME",
          "Record only while this function is on the stack"},
-        {"module", 0, OPTION_TEXT, &options.module, "NAME",
+        {"module", 0, OPTION_TEXT, &options.region.module, "NAME",
          "Record only the code of this program or library"},
-        {"skip", 0, OPTION_NUMBER, &options.skip, "N",
+        {"skip", 0, OPTION_NUMBER, &options.region.skip, "N",
          "Leave out the first N instructions; numbers take k, M and G"},
-        {"length", 0, OPTION_COUNT, &options.length, "N", "Stop recording after N instructions"},
+        {"length", 0, OPTION_COUNT, &options.region.length, "N",
+         "Stop recording after N instructions"},
         {"marks", 0, OPTION_FLAG, &obey_marks, NULL, "Record only between start and stop marks"},
         {"no-marks", 0, OPTION_FLAG, &ignore_marks, NULL, "Ignore the program's marks"},
         {"last", 0, OPTION_SIZE, &options.last, "SIZE", "Keep only the newest SIZE of the trace"},
@@ -36,7 +37,7 @@ static int run(int argc, char **argv)
     const struct cli_syntax syntax = {&record_command, rows, NULL, 1, CLI_ANY_NUMBER, true, NULL};
     options.argv = cli_parse(&syntax, argc, argv);
     options.level = level;
-    options.marks = choose_marks(obey_marks, ignore_marks);
+    options.region.marks = choose_marks(obey_marks, ignore_marks);
     if (obey_marks && ignore_marks) {
         cli_message("record: --marks and --no-marks contradict each other");
         return RECORD_FAILED;

@@ -167,6 +167,10 @@ static bool take_message(struct recorder *recorder, uint32_t type, const union p
         return images_expect_untraced(recorder, payload->bytes, size);
     case MESSAGE_EXEC_FAILED:
         return images_cancel_untraced(recorder, payload->number);
+    case MESSAGE_KEPT:
+        return inputs_add_kept(recorder, payload->bytes, size);
+    case MESSAGE_FALLBACK:
+        return inputs_add_fallback(recorder, payload->bytes, size);
     case MESSAGE_CUT_OFF:
         recorder_mark_incomplete(recorder, "%s", (const char *)payload->bytes);
         __attribute__((fallthrough));

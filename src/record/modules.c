@@ -64,17 +64,20 @@ static bool encode_module_job(struct recorder *recorder, struct encoder *encoder
     return encoded;
 }
 
-static void find_entry_points(struct module *module, const char *function)
+GArray *modules_find_function(const ff_symbol *symbols, size_t count, const char *function)
 {
-    read_facts(module);
-    for (size_t i = 0; i < module->facts.symbol_count; i++) {
-        const ff_symbol *symbol = &module->facts.symbols[i];
-        if (symbol->kind != FF_SYMBOL_FUNCTION || !symbol_name_matches(symbol->name, function))
-            continue;
-        uint64_t entry =
-            symbol->address |
-            (elf_facts_is_resolver(&module->facts, symbol->address) ? ENTRY_IS_RESOLVER : 0);
-        g_array_append_val(module->entry_points, entry);
+    GArray *entry_points = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    for (size_t i = 0; i < count; i++)
+        if (symbols[i].kind == FF_SYMBOL_FUNCTION && symbol_name_matches(symbols[i].name, function))
+            g_array_append_val(entry_points, symbols[i].address);
+    return entry_points;
+}
+
+void modules_mark_resolvers(GArray *entry_points, const struct elf_facts *facts)
+{
+    for (guint i = 0; i < entry_points->len; i++) {
+        uint64_t *entry = &g_array_index(entry_points, uint64_t, i);
+        *entry |= elf_facts_is_resolver(facts, *entry) ? ENTRY_IS_RESOLVER : 0;
     }
 }
 
@@ -105,12 +108,14 @@ static struct module *new_module(struct recorder *recorder, const char *path, in
     module->file = file;
     module->image = image_size ? g_bytes_new(image, image_size) : NULL;
     module->segments = g_array_new(FALSE, FALSE, sizeof(Elf64_Phdr));
-    module->entry_points = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     struct elf_headers headers;
     if (file >= 0 && elf_read_headers(file, &headers))
         g_array_append_vals(module->segments, headers.segments, headers.file.e_phnum);
-    if (recorder->options->function)
-        find_entry_points(module, recorder->options->function);
+    if (recorder->region->function)
+        read_facts(module);
+    module->entry_points = modules_find_function(module->facts.symbols, module->facts.symbol_count,
+                                                 recorder->region->function);
+    modules_mark_resolvers(module->entry_points, &module->facts);
 
     struct job *job = g_new0(struct job, 1);
     *job = (struct job){.encode = encode_module_job, .module = module};
@@ -131,21 +136,21 @@ static uint64_t find_bias(const struct module *module, const struct message_mapp
     return bias;
 }
 
-static void reply(struct recorder *recorder, const struct module *module, const ff_mapping *mapping)
+void modules_select(struct recorder *recorder, const char *path, const GArray *entry_points,
+                    const ff_mapping *mapping, struct mapping_reply *reply)
 {
-    struct mapping_reply *reply = &recorder->channel->mapping_reply;
-    const char *wanted = recorder->options->module;
-    bool is_selected = wanted && module_matches(&(ff_module){.path = module->path}, wanted);
+    const char *wanted = recorder->region->module;
+    bool is_selected = wanted && module_matches(&(ff_module){.path = path}, wanted);
     uint32_t count = 0;
-    for (unsigned i = 0; i < module->entry_points->len && count < CHANNEL_MAX_ENTRY_POINTS; i++) {
-        uint64_t entry = g_array_index(module->entry_points, uint64_t, i);
+    for (unsigned i = 0; i < entry_points->len && count < CHANNEL_MAX_ENTRY_POINTS; i++) {
+        uint64_t entry = g_array_index(entry_points, uint64_t, i);
         uint64_t address = (entry & ~ENTRY_IS_RESOLVER) + mapping->bias;
         if (address >= mapping->start && address < mapping->end)
             reply->entries[count++] = address | (entry & ENTRY_IS_RESOLVER);
     }
     if (count == CHANNEL_MAX_ENTRY_POINTS)
         recorder_warn(recorder, "--function: only the first %d matches in %s are recorded",
-                      CHANNEL_MAX_ENTRY_POINTS, module->path);
+                      CHANNEL_MAX_ENTRY_POINTS, path);
     reply->entry_count = count;
     reply->is_selected_module = is_selected;
     recorder->function_was_found |= count > 0;
@@ -203,6 +208,7 @@ bool modules_add_mapping(struct recorder *recorder, const uint8_t *message, size
             ? encode_repeat(encoder, image->in_file, head.original - 1, head.start, &record)
             : encode_mapping(encoder, &mapping, image->in_file, module->index, &record),
         &record);
-    reply(recorder, module, &mapping);
+    modules_select(recorder, module->path, module->entry_points, &mapping,
+                   &recorder->channel->mapping_reply);
     return true;
 }

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define ENGINE_FROM_PROGRAM "../libexec/footfall/footfall-engine"
+#define HELPERS_FROM_PROGRAM "../libexec/footfall"
 
 /* As execvp: a file that is there but cannot run is reported only if no later one can. */
 static int search_path(const char *name, struct launch_plan *plan)
@@ -52,14 +52,17 @@ int program_find(char *const *argv, struct program *program, ff_error *error)
     return result == -ENOENT ? RECORD_NOT_FOUND : RECORD_CANNOT_RUN;
 }
 
-int program_find_engine(char path[PATH_MAX], ff_error *error)
+int program_find_helper(const char *name, char path[PATH_MAX], ff_error *error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(self ? self : "");
-    g_autofree char *engine = g_canonicalize_filename(ENGINE_FROM_PROGRAM, self ? folder : NULL);
-    if (g_strlcpy(path, engine, PATH_MAX) < PATH_MAX && access(path, X_OK) == 0)
+    bool is_helper = g_str_has_suffix(folder, HELPERS_FROM_PROGRAM + 2);
+    g_autofree char *relative =
+        g_build_filename(is_helper ? "." : HELPERS_FROM_PROGRAM, name, NULL);
+    g_autofree char *helper = g_canonicalize_filename(relative, self ? folder : NULL);
+    if (g_strlcpy(path, helper, PATH_MAX) < PATH_MAX && access(path, X_OK) == 0)
         return 0;
-    describe_failure(error, "cannot run the engine %s: %s", engine, strerror(errno));
+    describe_failure(error, "cannot run %s: %s", helper, strerror(errno));
     return RECORD_FAILED;
 }
 

@@ -15,7 +15,8 @@ struct program {
 
 /* These return 0, or one of record.h's statuses with its cause in `error`. */
 int program_find(char *const *argv, struct program *program, ff_error *error);
-int program_find_engine(char path[PATH_MAX], ff_error *error);
+/* A program of libexec/footfall. */
+int program_find_helper(const char *name, char path[PATH_MAX], ff_error *error);
 
 /* The child gets `mask` and `child_action`, which are what the recorder itself inherited. */
 int program_fork(struct program *program, const char *engine, int channel_id, const sigset_t *mask,

@@ -1,18 +1,15 @@
 /* record.h: run a program under the engine and write its trace. */
 #pragma once
 
-#include <footfall/footfall.h>
-
-enum record_marks { RECORD_MARKS_IF_PRESENT, RECORD_MARKS_OBEY, RECORD_MARKS_IGNORE };
+#include "trace/start.h"
 
 struct record_options {
     char *const *argv;  /* argv[0] is looked up in PATH */
     const char *output; /* may hold %p, %q{VARIABLE} and %% */
     ff_level level;
-    const char *function, *module; /* NULL for any */
-    uint64_t skip;
-    uint64_t length; /* 0 for no limit */
-    enum record_marks marks;
+    enum inputs_kind inputs; /* with any, the level is FF_LEVEL_FULL */
+    unsigned cpu_level;      /* with inputs: the x86-64 level that the program sees, or 0 */
+    struct region region;
     uint64_t last; /* bytes of chunks to keep; 0 for all */
     /* Gets each warning as one line, while the program may still be running. */
     void (*warn)(const char *message);

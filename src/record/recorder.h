@@ -31,6 +31,11 @@ struct job {
             size_t count;
         } list;
         struct module *module;
+        struct {
+            struct message_kept head;
+            char *path;
+            struct buffer bytes;
+        } kept;
     };
 };
 
@@ -51,11 +56,13 @@ struct image {
 
 struct recorder {
     const struct record_options *options;
+    const struct region *region; /* that the engines keep to */
     struct channel_settings settings;
     struct channel *channel;
     int channel_id;
     struct output output;
     struct pipeline pipeline;
+    GThread *intake;
     _Atomic bool has_given_up;
 
     /* Guards all that follows, and the ring's tail. */
@@ -71,7 +78,7 @@ struct recorder {
     bool slot_is_queued[CHANNEL_MAX_SLOTS];
     GArray *images;
     uint32_t images_in_file;
-    GHashTable *modules, *warnings;
+    GHashTable *modules, *warnings, *kept_pieces;
     GPtrArray *mapped_modules; /* by mapping; NULL for a repeat */
     bool function_was_found, module_was_found;
     char *incomplete; /* the first reason */
@@ -83,7 +90,20 @@ struct recorder {
     int epoll;
 };
 
-/* ---- record.c ---- */
+/* ---- session.c ---- */
+
+/* `options` must outlive the recorder. */
+void recorder_choose_settings(struct recorder *recorder, const struct record_options *options);
+bool recorder_create_channel(struct recorder *recorder, ff_error *error);
+char *recorder_describe_region(const struct record_options *options);
+/* A failure is left in the output. `recording` may be NULL. */
+void recorder_write_start(struct recorder *recorder, const ff_summary *summary,
+                          const struct recording *recording);
+void recorder_write_end(struct recorder *recorder, const ff_summary *summary);
+void recorder_start_threads(struct recorder *recorder);
+/* Takes what is left in the channel first. */
+void recorder_stop_threads(struct recorder *recorder);
+void recorder_warn_of_empty_regions(struct recorder *recorder);
 
 void recorder_mark_incomplete(struct recorder *recorder, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
@@ -127,6 +147,19 @@ static inline struct image *image_at(const struct recorder *recorder, uint32_t i
 
 void modules_start(struct recorder *recorder);
 bool modules_add_mapping(struct recorder *recorder, const uint8_t *message, size_t size);
+
+/* The addresses, as in the file, of the functions that a name stands for. */
+GArray *modules_find_function(const ff_symbol *symbols, size_t count, const char *function);
+struct elf_facts;
+void modules_mark_resolvers(GArray *entry_points, const struct elf_facts *facts);
+/* What the region selects in one mapping of a module that has these entry points. */
+void modules_select(struct recorder *recorder, const char *path, const GArray *entry_points,
+                    const ff_mapping *mapping, struct mapping_reply *reply);
+
+/* ---- inputs.c. Likewise. ---- */
+
+bool inputs_add_kept(struct recorder *recorder, const uint8_t *message, size_t size);
+bool inputs_add_fallback(struct recorder *recorder, const uint8_t *message, size_t size);
 
 /* ---- watch.c ---- */
 

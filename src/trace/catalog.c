@@ -37,6 +37,25 @@ static ff_status add_item(ff_trace *trace, struct buffer *table, const struct pa
     return buffer_append(table, &copy, sizeof copy) ? FF_OK : FF_ERR_NOMEM;
 }
 
+static const char *get_name(struct parser *head)
+{
+    const char *name = get_string(head, NULL);
+    return name[0] ? name : NULL;
+}
+
+static void get_recording(struct parser *head, struct recording *recording)
+{
+    recording->inputs = get_below(head, INPUTS_BESIDE_RUNS + 1);
+    recording->cpu.signature = (uint32_t)get_number(head);
+    for (enum cpu_word word = 0; word < CPU_WORDS; word++)
+        recording->cpu.features[word] = (uint32_t)get_number(head);
+    recording->region.function = get_name(head);
+    recording->region.module = get_name(head);
+    recording->region.skip = get_number(head);
+    recording->region.length = get_number(head);
+    recording->region.marks = get_below(head, MARKS_IGNORE + 1);
+}
+
 static ff_status add_start(ff_trace *trace, struct parser *head, struct body body)
 {
     (void)body;
@@ -45,6 +64,10 @@ static ff_status add_start(ff_trace *trace, struct parser *head, struct body bod
     summary->start_time = get_number(head);
     summary->host = get_string(head, NULL);
     summary->region = get_string(head, NULL);
+    if (parser_has_more(head))
+        get_recording(head, &trace->recording);
+    head->bad |= trace->recording.inputs && summary->level != FF_LEVEL_FULL;
+    summary->is_replay = trace->recording.inputs == INPUTS_ALONE;
     trace->started = true;
     return FF_OK;
 }
@@ -55,6 +78,7 @@ static ff_status add_end(ff_trace *trace, struct parser *head, struct body body)
     trace->summary.duration = get_number(head);
     trace->summary.dropped_instructions = get_number(head);
     trace->summary.incomplete = get_string(head, NULL);
+    trace->marks_matter = parser_has_more(head) && get_number(head);
     trace->ended = true;
     return FF_OK;
 }
@@ -169,6 +193,34 @@ static ff_status add_repeat(ff_trace *trace, struct parser *head, struct body bo
     return add_any_mapping(trace, head, &repeat);
 }
 
+static ff_status add_kept(ff_trace *trace, struct parser *head, struct body body)
+{
+    struct kept_piece piece = {.body = body, .id = get_number(head)};
+    piece.file_size = get_below(head, LIMIT_INSTRUCTIONS);
+    piece.piece = get_below(head, (piece.file_size + KEPT_PIECE_SIZE - 1) / KEPT_PIECE_SIZE);
+    piece.path = get_string(head, NULL);
+    if (head->bad)
+        return FF_ERR_CORRUPT;
+    trace->summary.kept_size += body.size;
+    return buffer_append(&trace->kept_pieces, &piece, sizeof piece) ? FF_OK : FF_ERR_NOMEM;
+}
+
+static ff_status add_fallback(ff_trace *trace, struct parser *head, struct body body)
+{
+    (void)body;
+    const struct image *image = get_reference(head, &trace->images);
+    struct fallback *fallback = trace_allocate(trace, sizeof *fallback);
+    if (!fallback)
+        return FF_ERR_NOMEM;
+    fallback->order = get_number(head);
+    fallback->public.reason = get_string(head, NULL);
+    if (head->bad || !image || image->space->fallback)
+        return FF_ERR_CORRUPT;
+    fallback->public.image = &image->public;
+    image->space->fallback = fallback;
+    return buffer_append(&trace->fallbacks, &fallback, sizeof fallback) ? FF_OK : FF_ERR_NOMEM;
+}
+
 /* Blocks and links size tables, so a small file may not claim very many. The allowance is for code
  * that is translated again and again, whose descriptions compress to almost nothing. */
 static uint32_t get_list_count(struct parser *head, struct body body, uint32_t so_far)
@@ -206,6 +258,8 @@ static ff_status add_slices(ff_trace *trace, struct parser *head, struct chunk *
         head->bad |= __builtin_add_overflow(slice.order, step, &slice.order);
         slice.instructions = get_below(head, room - start);
         slice.index_in_chunk = chunk->slice_count++;
+        if (slice.index_in_chunk == 0)
+            chunk->first_order = slice.order;
         chunk->counts.instructions += slice.instructions;
         if (!buffer_append(&trace->slices, &slice, sizeof slice) ||
             !buffer_append(&trace->slice_starts, &start, sizeof start))
@@ -239,7 +293,8 @@ static ff_status add_chunk(ff_trace *trace, struct parser *head, struct body bod
         return status;
     }
     ff_summary *summary = &trace->summary;
-    chunk.thread->instructions += counts->instructions;
+    if (!trace->lender || !trace->lender->is_window)
+        chunk.thread->instructions += counts->instructions;
     summary->chunks++;
     summary->instructions += counts->instructions;
     summary->loads += counts->loads;
@@ -255,13 +310,19 @@ static const struct {
     ff_status (*add)(ff_trace *trace, struct parser *head, struct body body);
     bool has_text, has_body;
 } record_types[] = {
-    [RECORD_START] = {add_start, true, false},    [RECORD_IMAGE] = {add_image, true, false},
-    [RECORD_THREAD] = {add_thread, false, false}, [RECORD_EXIT] = {add_exit, false, false},
-    [RECORD_MODULE] = {add_module, true, true},   [RECORD_MAPPING] = {add_mapping, false, false},
-    [RECORD_CODE] = {add_code, false, true},      [RECORD_LINKS] = {add_links, false, true},
-    [RECORD_CHUNK] = {add_chunk, false, true},    [RECORD_END] = {add_end, true, false},
-    [RECORD_REPEAT] = {add_repeat, false, false},
+    [RECORD_START] = {add_start, true, false},       [RECORD_IMAGE] = {add_image, true, false},
+    [RECORD_THREAD] = {add_thread, false, false},    [RECORD_EXIT] = {add_exit, false, false},
+    [RECORD_MODULE] = {add_module, true, true},      [RECORD_MAPPING] = {add_mapping, false, false},
+    [RECORD_CODE] = {add_code, false, true},         [RECORD_LINKS] = {add_links, false, true},
+    [RECORD_CHUNK] = {add_chunk, false, true},       [RECORD_END] = {add_end, true, false},
+    [RECORD_REPEAT] = {add_repeat, false, false},    [RECORD_KEPT] = {add_kept, true, true},
+    [RECORD_FALLBACK] = {add_fallback, true, false},
 };
+
+bool trace_is_table_record(uint32_t type)
+{
+    return (type >= RECORD_IMAGE && type <= RECORD_MAPPING) || type == RECORD_REPEAT;
+}
 
 ff_status trace_add_record(ff_trace *trace, const struct record_header *header, const uint8_t *head,
                            struct body body)
@@ -270,6 +331,8 @@ ff_status trace_add_record(ff_trace *trace, const struct record_header *header, 
     if (type < RECORD_START || type >= RECORD_TYPE_COUNT || trace->ended ||
         trace->started == (type == RECORD_START) || (body.size && !record_types[type].has_body))
         return FF_ERR_CORRUPT;
+    if (trace->lender && trace_is_table_record(type))
+        return FF_OK;
     if (record_types[type].has_text) {
         uint8_t *kept = trace_allocate(trace, header->head_size);
         if (!kept)

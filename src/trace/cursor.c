@@ -27,13 +27,29 @@ struct ff_cursor {
 static unsigned possible_wants(ff_level level, unsigned want)
 {
     if (want & FF_WANT_EVENTS_ONLY)
-        return FF_WANT_EVENTS_ONLY;
+        return want & (FF_WANT_EVENTS_ONLY | WANT_INPUTS);
     if (want & FF_WANT_VALUES)
         want |= FF_WANT_ACCESSES;
     return level == FF_LEVEL_FULL ? want : level == FF_LEVEL_MEMORY ? want & FF_WANT_ACCESSES : 0;
 }
 
+/* A recording has its events at hand, but once it is replayed they must be the replay's. */
+static bool reads_log(const ff_trace *trace, unsigned want)
+{
+    bool is_whole_replayed =
+        __atomic_load_n(&trace->expansion, __ATOMIC_ACQUIRE) && !trace->is_window;
+    return want & WANT_INPUTS || (want & FF_WANT_EVENTS_ONLY && !is_whole_replayed &&
+                                  !trace_needs_replay_to_count(trace));
+}
+
 ff_status ff_cursor_open(ff_trace *trace, unsigned want, ff_cursor **cursor, ff_error *error)
+{
+    *cursor = NULL;
+    ff_status status = reads_log(trace, want) ? FF_OK : trace_with_runs(trace, &trace, error);
+    return status == FF_OK ? cursor_open_stored(trace, want, cursor, error) : status;
+}
+
+ff_status cursor_open_stored(ff_trace *trace, unsigned want, ff_cursor **cursor, ff_error *error)
 {
     ff_cursor *opened = *cursor = calloc(1, sizeof *opened);
     if (!opened)
@@ -248,7 +264,8 @@ static ff_status step_event(ff_cursor *cursor, bool *batched, ff_error *error)
         return FF_OK;
     if (type == EVENT_ACCESSES && cursor->output.want & FF_WANT_ACCESSES)
         return take_repetition(cursor, error);
-    if ((*batched = type < EVENT_SLICE))
+    if ((*batched =
+             type < EVENT_SLICE || (type >= INPUT_FIRST && cursor->output.want & WANT_INPUTS)))
         batch_event(cursor);
     return FF_OK;
 }
@@ -288,7 +305,12 @@ static ff_status step(ff_cursor *cursor, bool *batched, ff_error *error)
         if (cursor->next_slice >= BUFFER_COUNT(cursor->trace->slices, struct slice) ||
             slices[cursor->next_slice].position > cursor->end)
             return FF_END;
-        return enter_slice(cursor, &slices[cursor->next_slice++], error);
+        const struct slice *slice = &slices[cursor->next_slice++];
+        ff_status status = enter_slice(cursor, slice, error);
+        cursor->event.fields[0] = slice->order;
+        if ((*batched = status == FF_OK && cursor->decoder && cursor->output.want & WANT_INPUTS))
+            batch_event(cursor);
+        return status;
     }
     if (!cursor->decoder->before_event)
         return step_event(cursor, batched, error);

@@ -11,3 +11,6 @@ void cursor_count_repetition(ff_cursor *cursor, struct counts *counts);
 
 /* At the end of cursor_seek_chunk's chunk: whether all of its streams were used. */
 bool cursor_used_whole_chunk(const ff_cursor *cursor);
+
+/* On the chunks of this very file, even if it is a recording. */
+ff_status cursor_open_stored(ff_trace *trace, unsigned want, ff_cursor **cursor, ff_error *error);

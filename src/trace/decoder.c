@@ -119,7 +119,8 @@ static bool next_slice_starts_here(const struct decoder *decoder)
 ff_status decoder_event(struct decoder *decoder, ff_event *event, ff_error *error)
 {
     struct parser *events = &decoder->events;
-    unsigned type = get_below(events, EVENT_ACCESSES + 1);
+    unsigned type = get_below(events, INPUT_END);
+    events->bad |= type > EVENT_ACCESSES && type < INPUT_FIRST;
     *event = (ff_event){.type = type};
     if (type < EVENT_SLICE) {
         events->bad |= type > FF_EVENT_MEMORY;

@@ -108,7 +108,22 @@ static bool seal(struct encoder *encoder, enum record_type type, struct buffer *
     return sealed;
 }
 
-bool encode_start(struct encoder *encoder, const ff_summary *summary, struct buffer *out)
+static void head_recording(struct encoder *encoder, const struct recording *recording)
+{
+    const struct region *region = &recording->region;
+    head_number(encoder, recording->inputs);
+    head_number(encoder, recording->cpu.signature);
+    for (enum cpu_word word = 0; word < CPU_WORDS; word++)
+        head_number(encoder, recording->cpu.features[word]);
+    head_text(encoder, region->function ? region->function : "");
+    head_text(encoder, region->module ? region->module : "");
+    head_number(encoder, region->skip);
+    head_number(encoder, region->length);
+    head_number(encoder, region->marks);
+}
+
+bool encode_start(struct encoder *encoder, const ff_summary *summary,
+                  const struct recording *recording, struct buffer *out)
 {
     struct file_header header = {.version = FORMAT_VERSION};
     memcpy(header.magic, FORMAT_MAGIC, sizeof header.magic);
@@ -117,14 +132,18 @@ bool encode_start(struct encoder *encoder, const ff_summary *summary, struct buf
     head_number(encoder, summary->start_time);
     head_text(encoder, summary->host);
     head_text(encoder, summary->region);
+    if (recording && recording->inputs)
+        head_recording(encoder, recording);
     return seal(encoder, RECORD_START, out);
 }
 
-bool encode_end(struct encoder *encoder, const ff_summary *summary, struct buffer *out)
+bool encode_end(struct encoder *encoder, const ff_summary *summary, bool marks_matter,
+                struct buffer *out)
 {
     head_number(encoder, summary->duration);
     head_number(encoder, summary->dropped_instructions);
     head_text(encoder, summary->incomplete);
+    head_number(encoder, marks_matter);
     return seal(encoder, RECORD_END, out);
 }
 
@@ -200,6 +219,26 @@ bool encode_repeat(struct encoder *encoder, uint32_t image, uint32_t original, u
     head_number(encoder, original);
     head_number(encoder, start);
     return seal(encoder, RECORD_REPEAT, out);
+}
+
+bool encode_kept(struct encoder *encoder, uint64_t id, uint64_t file_size, uint64_t piece,
+                 const char *path, const struct buffer *bytes, struct buffer *out)
+{
+    head_number(encoder, id);
+    head_number(encoder, file_size);
+    head_number(encoder, piece);
+    head_text(encoder, path);
+    add_frame(encoder, bytes, usual_effort);
+    return seal(encoder, RECORD_KEPT, out);
+}
+
+bool encode_fallback(struct encoder *encoder, uint32_t image, uint64_t order, const char *reason,
+                     struct buffer *out)
+{
+    head_number(encoder, image);
+    head_number(encoder, order);
+    head_text(encoder, reason);
+    return seal(encoder, RECORD_FALLBACK, out);
 }
 
 bool encode_list(struct encoder *encoder, enum record_type type, const struct buffer *items,

@@ -6,16 +6,19 @@
 
 #include "trace/buffer.h"
 #include "trace/raw.h"
+#include "trace/start.h"
 
 struct encoder;
 
 struct encoder *encoder_new(ff_level level);
 void encoder_free(struct encoder *encoder);
 
-/* The file header too. Uses the summary's start time, host and region. */
-bool encode_start(struct encoder *encoder, const ff_summary *summary, struct buffer *out);
+/* The file header too. Uses the summary's start time, host and region. `recording` may be NULL. */
+bool encode_start(struct encoder *encoder, const ff_summary *summary,
+                  const struct recording *recording, struct buffer *out);
 /* Uses its duration, dropped instructions and the reason for being incomplete. */
-bool encode_end(struct encoder *encoder, const ff_summary *summary, struct buffer *out);
+bool encode_end(struct encoder *encoder, const ff_summary *summary, bool marks_matter,
+                struct buffer *out);
 
 /* Images, threads, modules, mappings and blocks are numbered in the order of their records.
  * `parent` is an image's number; the pointers between the structs are not used. */
@@ -30,6 +33,11 @@ bool encode_mapping(struct encoder *encoder, const ff_mapping *mapping, uint32_t
 /* Numbered with the mappings. */
 bool encode_repeat(struct encoder *encoder, uint32_t image, uint32_t original, uint64_t start,
                    struct buffer *out);
+
+bool encode_kept(struct encoder *encoder, uint64_t id, uint64_t file_size, uint64_t piece,
+                 const char *path, const struct buffer *bytes, struct buffer *out);
+bool encode_fallback(struct encoder *encoder, uint32_t image, uint64_t order, const char *reason,
+                     struct buffer *out);
 
 /* `items` holds `count` block descriptions as strings, or for RECORD_LINKS `count` links. */
 bool encode_list(struct encoder *encoder, enum record_type type, const struct buffer *items,

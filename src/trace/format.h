@@ -31,6 +31,8 @@ enum record_type {
     RECORD_CHUNK,
     RECORD_END,
     RECORD_REPEAT, /* a mapping of the same range of a file as an earlier one */
+    RECORD_KEPT,   /* a piece of a copy of a file */
+    RECORD_FALLBACK,
     RECORD_TYPE_COUNT,
 };
 

@@ -1,4 +1,6 @@
 /* open.c: open a trace by reading the head of every record, as far as the file is whole. */
+#include "trace/open.h"
+
 #include "trace/checksum.h"
 #include "trace/placement.h"
 
@@ -89,6 +91,7 @@ static ff_status read_records(ff_trace *trace, ff_error *error)
     while (status == FF_OK && offset < trace->summary.file_size)
         status = read_record(trace, &offset, &head, error);
     buffer_free(&head);
+    trace->whole_size = offset;
 
     if (status == FF_OK && !trace->ended)
         status = damaged(trace,
@@ -104,12 +107,18 @@ static ff_status read_records(ff_trace *trace, ff_error *error)
     return status;
 }
 
+static ff_status index_recording(ff_trace *trace, ff_error *error)
+{
+    ff_summary *summary = &trace->summary;
+    summary->calls = summary->loads = summary->stores = summary->modifies = FF_UNKNOWN_COUNT;
+    if (trace_needs_replay_to_count(trace))
+        summary->instructions = summary->syscalls = summary->signals = FF_UNKNOWN_COUNT;
+    return trace_index_kept(trace) ? FF_OK : trace_out_of_memory(error);
+}
+
 static ff_status load(ff_trace *trace, const char *path, ff_error *error)
 {
     trace->summary = (ff_summary){.incomplete = "", .host = "", .region = ""};
-    trace->file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (trace->file < 0)
-        return FAIL(error, FF_ERR_IO, "%s: %s", path, strerror(errno));
     if (!(trace->path = strdup(path)))
         return trace_out_of_memory(error);
     ff_status status = check_file_header(trace, error);
@@ -120,23 +129,61 @@ static ff_status load(ff_trace *trace, const char *path, ff_error *error)
     trace->blocks = trace_allocate(trace, trace->block_count * sizeof(struct block *));
     if (!trace->blocks || !trace_order_slices(trace))
         return trace_out_of_memory(error);
-    return placements_number_blocks(trace, error);
+    trace_place_fallbacks(trace);
+    return trace->summary.is_replay ? index_recording(trace, error)
+                                    : placements_number_blocks(trace, error);
 }
 
-static ff_status open_trace(const char *path, bool shares_blocks, ff_trace **trace, ff_error *error)
+/* `begun` has the descriptor, which the trace takes over. */
+static ff_status open_begun(const ff_trace *begun, const char *path, ff_trace **trace,
+                            ff_error *error)
 {
-    *trace = calloc(1, sizeof **trace);
-    if (!*trace)
+    if (!(*trace = malloc(sizeof **trace))) {
+        close(begun->file);
         return trace_out_of_memory(error);
+    }
+    **trace = *begun;
     pthread_mutex_init(&(*trace)->lock, NULL);
-    (*trace)->shares_blocks = shares_blocks;
-    (*trace)->place_count = 1;
+    pthread_mutex_init(&(*trace)->replay_lock, NULL);
     ff_status status = load(*trace, path, error);
     if (status != FF_OK) {
         ff_trace_close(*trace);
         *trace = NULL;
     }
     return status;
+}
+
+ff_status trace_open_descriptor(int file, const char *name, bool shares_blocks, ff_trace **trace,
+                                ff_error *error)
+{
+    return open_begun(&(ff_trace){.file = file, .shares_blocks = shares_blocks, .place_count = 1},
+                      name, trace, error);
+}
+
+ff_status trace_open_expansion(ff_trace *recording, int file, uint64_t first_position,
+                               ff_trace **expansion, ff_error *error)
+{
+    for (size_t i = 0; !recording->is_window && i < BUFFER_COUNT(recording->threads, void *); i++)
+        BUFFER_ITEMS(recording->threads, ff_thread *)[i]->instructions = 0;
+    const ff_trace begun = {.file = file,
+                            .images = recording->images,
+                            .threads = recording->threads,
+                            .modules = recording->modules,
+                            .mappings = recording->mappings,
+                            .place_count = recording->place_count,
+                            .shares_blocks = recording->shares_blocks,
+                            .lender = recording,
+                            .first_position = first_position};
+    return open_begun(&begun, recording->path, expansion, error);
+}
+
+static ff_status open_trace(const char *path, bool shares_blocks, ff_trace **trace, ff_error *error)
+{
+    *trace = NULL;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return FAIL(error, FF_ERR_IO, "%s: %s", path, strerror(errno));
+    return trace_open_descriptor(file, path, shares_blocks, trace, error);
 }
 
 ff_status ff_trace_open(const char *path, ff_trace **trace, ff_error *error)
@@ -153,20 +200,24 @@ void ff_trace_close(ff_trace *trace)
 {
     if (!trace)
         return;
+    ff_trace_close(trace->expansion);
+    if (trace->lender)
+        trace->images = trace->threads = trace->modules = trace->mappings = (struct buffer){0};
     for (size_t i = 0; i < BUFFER_COUNT(trace->mappings, void *); i++)
         buffer_free(&BUFFER_ITEMS(trace->mappings, struct mapping *)[i]->block_ids);
     for (size_t i = 0; i < BUFFER_COUNT(trace->allocations, void *); i++)
         free(BUFFER_ITEMS(trace->allocations, void *)[i]);
-    struct buffer *buffers[] = {&trace->images,      &trace->threads, &trace->modules,
-                                &trace->mappings,    &trace->code,    &trace->link_lists,
-                                &trace->chunks,      &trace->slices,  &trace->boundaries,
-                                &trace->allocations, &trace->links,   &trace->slice_starts};
+    struct buffer *buffers[] = {&trace->images,      &trace->threads,     &trace->modules,
+                                &trace->mappings,    &trace->code,        &trace->link_lists,
+                                &trace->chunks,      &trace->slices,      &trace->boundaries,
+                                &trace->allocations, &trace->links,       &trace->slice_starts,
+                                &trace->fallbacks,   &trace->kept_pieces, &trace->kept_files};
     for (size_t i = 0; i < sizeof buffers / sizeof(struct buffer *); i++)
         buffer_free(buffers[i]);
     ZSTD_freeDCtx(trace->decompressor);
     pthread_mutex_destroy(&trace->lock);
-    if (trace->file >= 0)
-        close(trace->file);
+    pthread_mutex_destroy(&trace->replay_lock);
+    close(trace->file);
     free(trace->path);
     free(trace);
 }

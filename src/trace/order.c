@@ -36,7 +36,7 @@ bool trace_order_slices(ff_trace *trace)
     size_t count = BUFFER_COUNT(trace->slices, struct slice);
     if (count)
         qsort(slices, count, sizeof *slices, compare_slices);
-    uint64_t position = 0;
+    uint64_t position = trace->first_position;
     for (size_t i = 0; i < count; i++) {
         slices[i].position = position;
         if (slices[i].index_in_chunk == 0 &&
@@ -74,16 +74,26 @@ static size_t boundaries_up_to(const ff_trace *trace, uint64_t position)
     return low;
 }
 
-uint64_t ff_trace_boundary_after(const ff_trace *trace, uint64_t position)
+/* If a recording cannot be replayed, its own boundaries will do until a cursor reports that. */
+static const ff_trace *with_runs(const ff_trace *trace)
 {
+    ff_trace *stored;
+    trace_with_runs(trace, &stored, NULL);
+    return stored;
+}
+
+uint64_t ff_trace_boundary_after(const ff_trace *whole, uint64_t position)
+{
+    const ff_trace *trace = with_runs(whole);
     size_t index = boundaries_up_to(trace, position);
     return index < BUFFER_COUNT(trace->boundaries, uint64_t)
                ? BUFFER_ITEMS(trace->boundaries, uint64_t)[index]
-               : trace->summary.instructions;
+               : whole->summary.instructions;
 }
 
 uint64_t ff_trace_boundary_before(const ff_trace *trace, uint64_t position)
 {
+    trace = with_runs(trace);
     size_t index = position ? boundaries_up_to(trace, position - 1) : 0;
     return index ? BUFFER_ITEMS(trace->boundaries, uint64_t)[index - 1] : 0;
 }

@@ -1,5 +1,6 @@
 #include "trace/pack.h"
 
+#include "trace/inputs.h"
 #include "trace/words.h"
 
 /* A packed event is at most twice its raw size, because each 8 raw bytes become at most 10. */
@@ -27,11 +28,12 @@ static bool count_event(struct packer *packer, unsigned type, const uint64_t *fi
     return buffer_append(&packer->slices, &slice, sizeof slice);
 }
 
-/* Returns the instructions in the entries up to `end`. */
+/* Returns the instructions in the entries up to `end`, plus `unlogged`. */
 static uint64_t pack_paths_until(struct packer *packer, const struct raw_chunk *chunk,
-                                 struct event_packing *at, size_t end)
+                                 struct event_packing *at, size_t end, uint64_t unlogged)
 {
     uint64_t before = packer->counts.instructions;
+    packer->counts.instructions += unlogged;
     at->paths = pack_paths(chunk->paths + at->path_entries, end - at->path_entries, at->paths,
                            &packer->counts);
     at->path_entries = end;
@@ -60,7 +62,8 @@ static size_t pack_event(struct packer *packer, const struct raw_chunk *chunk, s
     size_t fields_size = event.field_count * sizeof *fields;
     memcpy(fields, raw + sizeof event, fields_size);
 
-    uint64_t instructions = pack_paths_until(packer, chunk, at, event.path_entries);
+    uint64_t instructions = pack_paths_until(packer, chunk, at, event.path_entries,
+                                             event.type == INPUT_CHECK ? event.time : 0);
     if (!count_event(packer, event.type, fields))
         return 0;
     uint8_t *out = put_number(put_number(at->events, instructions), event.type);
@@ -98,7 +101,7 @@ bool packer_pack(struct packer *packer, ff_level level, const struct raw_chunk *
     for (size_t offset = 0, size; offset < chunk->events_size; offset += size)
         if (!(size = pack_event(packer, chunk, offset, &at)))
             return false;
-    pack_paths_until(packer, chunk, &at, chunk->path_count);
+    pack_paths_until(packer, chunk, &at, chunk->path_count, 0);
     buffer_end_at(&streams[STREAM_EVENTS], at.events);
     buffer_end_at(&streams[STREAM_PATHS], at.paths);
     buffer_end_at(&streams[STREAM_WORDS],

@@ -189,7 +189,9 @@ ff_status placements_number_blocks(ff_trace *trace, ff_error *error)
 
 uint32_t ff_trace_block_count(const ff_trace *trace)
 {
-    return trace->id_count;
+    ff_trace *stored;
+    trace_with_runs(trace, &stored, NULL);
+    return stored->id_count;
 }
 
 static struct mapping *repeat_with_id(const ff_trace *trace, uint32_t id)
@@ -207,13 +209,16 @@ static struct mapping *repeat_with_id(const ff_trace *trace, uint32_t id)
 
 ff_status ff_trace_block(ff_trace *trace, uint32_t id, const ff_block **block, ff_error *error)
 {
+    *block = NULL;
+    ff_status status = trace_with_runs(trace, &trace, error);
+    if (status != FF_OK)
+        return status;
     struct mapping *repeat =
         id >= trace->block_count && id < trace->id_count ? repeat_with_id(trace, id) : NULL;
     if (repeat)
         id = BUFFER_ITEMS(repeat->original->block_ids, uint32_t)[id - repeat->first_id];
     const struct block *stored = NULL;
-    *block = NULL;
-    ff_status status = block_load(trace, id, &stored, error);
+    status = block_load(trace, id, &stored, error);
     if (status != FF_OK)
         return status;
     *block = repeat ? lasting_copy(trace, &stored->public, repeat) : &stored->public;

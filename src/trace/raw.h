@@ -48,7 +48,7 @@ struct raw_event {
     uint32_t cpu;
     uint32_t path_entries; /* logged before it */
     uint32_t data_size;
-    uint64_t time;
+    uint64_t time; /* for INPUT_CHECK: the instructions before it that have no path entries */
 };
 
 static inline size_t raw_event_size(size_t field_count, size_t data_size)

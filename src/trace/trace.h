@@ -2,7 +2,8 @@
 #pragma once
 
 #include "trace/buffer.h"
-#include "trace/format.h"
+#include "trace/inputs.h"
+#include "trace/start.h"
 #include "util/fail.h"
 
 #include <pthread.h>
@@ -21,12 +22,29 @@ struct module {
     ff_symbol *symbols; /* loaded on demand */
 };
 
+struct fallback {
+    ff_fallback public;
+    uint64_t order; /* of the first slice that is stored */
+};
+
+struct kept_piece {
+    uint64_t id, piece, file_size;
+    const char *path;
+    struct body body;
+};
+
+struct kept_file {
+    ff_kept_file public;
+    uint64_t id;
+};
+
 struct image {
     ff_image public;
     struct image *space; /* the image that its address space began with */
     /* In that image: the space that it was copied from, and the mappings made in it. */
     const struct image *forked_from;
     struct mapping *first_mapping, *last_mapping;
+    const struct fallback *fallback;
 };
 
 /* See placement.h. */
@@ -56,6 +74,7 @@ struct chunk {
     struct counts counts;
     uint32_t stream_sizes[STREAM_COUNT];
     uint32_t slice_count;
+    uint64_t first_order;
     size_t first_slice;  /* in the trace's slice_starts */
     bool is_interleaved; /* another chunk of its thread has a slice between two of its own */
 };
@@ -77,6 +96,7 @@ struct ff_trace {
     ff_summary summary;
     ff_error damage;
     bool started, ended;
+    uint64_t whole_size; /* of the file, up to any damage */
 
     struct buffer images, threads, modules, mappings; /* of pointers */
     struct buffer code, link_lists, chunks, slices;
@@ -97,6 +117,22 @@ struct ff_trace {
     struct moving_blocks *idle_moving_blocks;
     uint32_t *first_links;
     struct buffer links;
+
+    /* Of a recording. Its expansion is a trace of its own, which borrows the recording's tables. */
+    struct recording recording;
+    bool marks_matter;
+    struct buffer fallbacks; /* of pointers */
+    struct buffer kept_pieces, kept_files;
+    pthread_mutex_t replay_lock;
+    void (*progress)(uint64_t done, uint64_t total);
+    ff_trace *expansion;
+    bool is_window; /* the expansion has only some of the positions */
+    ff_status replay_status;
+    ff_error replay_failure;
+
+    /* Of an expansion. */
+    const ff_trace *lender;
+    uint64_t first_position;
 };
 
 /* Zeroed memory that lives until the trace closes. Needs the lock once the trace is open. */
@@ -133,3 +169,26 @@ ff_status trace_add_record(ff_trace *trace, const struct record_header *header, 
 bool trace_order_slices(ff_trace *trace);
 /* The first slice that has an instruction at or after `position`; their count if none has. */
 size_t trace_find_slice(const ff_trace *trace, uint64_t position);
+
+/* ---- Recordings ---- */
+
+/* Whether such a record describes images, threads, modules or mappings. */
+bool trace_is_table_record(uint32_t type);
+bool trace_chunk_fell_back(const struct chunk *chunk);
+bool trace_index_kept(ff_trace *trace);
+void trace_place_fallbacks(ff_trace *trace);
+
+/* Readers see a region of it, or a part of its log may lack what came before. */
+static inline bool trace_needs_replay_to_count(const ff_trace *trace)
+{
+    return trace->summary.is_replay && (region_has_options(&trace->recording.region) ||
+                                        trace->marks_matter || trace->summary.damaged);
+}
+
+/* Takes over the file. */
+ff_status trace_open_expansion(ff_trace *recording, int file, uint64_t first_position,
+                               ff_trace **expansion, ff_error *error);
+/* The trace that has this one's instructions: itself, or its expansion, which is made if need be.
+ * On failure, itself. */
+ff_status trace_with_runs(const ff_trace *trace, ff_trace **stored, ff_error *error);
+ff_status trace_check_replay(const ff_trace *trace, ff_error *error);

@@ -72,11 +72,13 @@ static void *verify_chunks(void *argument)
     size_t count = BUFFER_COUNT(trace->chunks, struct chunk), index;
     ff_cursor *cursor;
     ff_error error;
-    ff_status status = ff_cursor_open(trace, FF_WANT_ACCESSES, &cursor, &error);
+    ff_status status = cursor_open_stored(trace, FF_WANT_ACCESSES, &cursor, &error);
     while (status == FF_OK &&
-           (index = __atomic_fetch_add(&shared->next_chunk, 1, __ATOMIC_RELAXED)) < count)
-        status =
-            verify_chunk(trace, cursor, &BUFFER_ITEMS(trace->chunks, struct chunk)[index], &error);
+           (index = __atomic_fetch_add(&shared->next_chunk, 1, __ATOMIC_RELAXED)) < count) {
+        const struct chunk *chunk = &BUFFER_ITEMS(trace->chunks, struct chunk)[index];
+        if (!trace->summary.is_replay || trace_chunk_fell_back(chunk))
+            status = verify_chunk(trace, cursor, chunk, &error);
+    }
     ff_cursor_close(cursor);
 
     pthread_mutex_lock(&trace->lock);
@@ -101,6 +103,12 @@ static ff_status verify_tables(ff_trace *trace, ff_error *error)
         const struct block *block;
         status = block_load(trace, id, &block, error);
     }
+    struct buffer bytes = {0};
+    const struct kept_piece *pieces = BUFFER_ITEMS(trace->kept_pieces, struct kept_piece);
+    for (size_t i = 0; status == FF_OK && i < BUFFER_COUNT(trace->kept_pieces, struct kept_piece);
+         i++)
+        status = trace_read_body(trace, pieces[i].body, &bytes, error);
+    buffer_free(&bytes);
     return status;
 }
 
@@ -120,6 +128,8 @@ ff_status ff_trace_verify(ff_trace *trace, unsigned threads, ff_error *error)
     while (started)
         pthread_join(helpers[--started], NULL);
 
+    if (shared.status == FF_OK && trace->summary.is_replay && !trace->expansion)
+        shared.status = trace_check_replay(trace, error);
     if (shared.status == FF_OK && trace->summary.damaged)
         return FAIL(error, FF_ERR_CORRUPT, "%s: %s", trace->path, trace->damage.text);
     return shared.status;

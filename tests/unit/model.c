@@ -47,7 +47,7 @@ static void write_catalog(struct maker *maker, unsigned threads)
     ff_mapping mapping = {.start = 0x401000, .end = 0x402000, .bias = 0x400000};
     struct encoder *encoder = maker->encoder;
     struct buffer *file = &maker->file;
-    g_assert_true(encode_start(encoder, &maker->model.summary, file));
+    g_assert_true(encode_start(encoder, &maker->model.summary, NULL, file));
     g_assert_true(encode_image(encoder, &image, 0, file));
     g_assert_true(encode_module(encoder, &(ff_module){.path = "/model"}, symbols, 2, file));
     g_assert_true(encode_mapping(encoder, &mapping, 0, 0, file));
@@ -200,7 +200,7 @@ struct model model_new(ff_level level, uint32_t seed, unsigned runs, unsigned un
     write_blocks(maker, unused_blocks);
     run_threads(maker, model->summary.threads, runs);
     g_assert_true(encode_exit(maker->encoder, 0, 0, &maker->file));
-    g_assert_true(encode_end(maker->encoder, &model->summary, &maker->file));
+    g_assert_true(encode_end(maker->encoder, &model->summary, false, &maker->file));
     model->file = g_bytes_new(maker->file.data, maker->file.size);
 
     for (unsigned i = 0; i < BLOCKS; i++)

@@ -1,0 +1,1 @@
+footfall_folder(replay ff_record)

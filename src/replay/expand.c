@@ -1,0 +1,112 @@
+/* The recorder's pipeline does the writing, with replayers in the place of a live program. */
+#include "replay/expand.h"
+
+#include "record/recorder.h"
+#include "replay/feeder.h"
+#include "util/fail.h"
+
+#include <unistd.h>
+
+static ff_status check_recording(const ff_trace *trace, const char *name,
+                                 const struct expand_options *options, const struct region *region,
+                                 ff_error *error)
+{
+    const struct recording *recording = trace_recording(trace);
+    if (!recording->inputs)
+        return FAIL(error, FF_ERR_ARGUMENT,
+                    "%s cannot be replayed: it was not recorded with --level replay", name);
+    struct cpu_model here = cpu_model_here(0);
+    const char *missing = cpu_missing_feature(&recording->cpu, &here);
+    if (missing)
+        return FAIL(error, FF_ERR_LIMIT,
+                    "%s was recorded on a processor with %s, which this one lacks; record with "
+                    "--cpu to replay on an older one",
+                    name, missing);
+    const ff_fallback *fallback = ff_trace_fallback(trace, 0);
+    if (fallback && options->output >= 0 &&
+        (options->level != FF_LEVEL_FULL || region_has_options(region)))
+        return FAIL(error, FF_ERR_ARGUMENT,
+                    "%s expands only whole and at level full, since process %d was recorded at "
+                    "that level from the moment that %s",
+                    name, fallback->image->pid, fallback->reason);
+    return FF_OK;
+}
+
+static void write_record(void *output, const struct buffer *record, uint64_t instructions)
+{
+    output_write_chunk(output, record, instructions);
+}
+
+static ff_status start_file(struct recorder *recorder, ff_trace *trace, ff_error *error)
+{
+    const ff_summary *recorded = ff_trace_summary(trace);
+    g_autofree char *region = recorder_describe_region(recorder->options);
+    const ff_summary summary = {
+        .start_time = recorded->start_time, .host = recorded->host, .region = region};
+    recorder_write_start(recorder, &summary, NULL);
+    uint32_t *numbers = recorder->numbers;
+    ff_status status = trace_copy_stored_records(trace, &numbers[MESSAGE_BLOCK], write_record,
+                                                 &recorder->output, error);
+    while (ff_trace_thread(trace, numbers[MESSAGE_THREAD]))
+        numbers[MESSAGE_THREAD]++;
+    memcpy(recorder->channel->numbers, numbers, sizeof recorder->numbers);
+    return status;
+}
+
+static void ignore_warning(const char *message)
+{
+    (void)message;
+}
+
+static ff_status write_expansion(struct recorder *recorder, ff_trace *trace,
+                                 const struct feed_options *feed, ff_error *error)
+{
+    ff_status status = start_file(recorder, trace, error);
+    if (status != FF_OK)
+        return status;
+    recorder_start_threads(recorder);
+    status = feeder_run(trace, feed, error);
+    recorder_stop_threads(recorder);
+    if (status != FF_OK && !recorder->output.error)
+        return status;
+    if (recorder->incomplete)
+        return FAIL(error, FF_ERR_CORRUPT, "%s: in its replay, %s", feed->name,
+                    recorder->incomplete);
+
+    recorder_warn_of_empty_regions(recorder);
+    const ff_summary *recorded = ff_trace_summary(trace);
+    recorder_write_end(recorder, &(ff_summary){.duration = recorded->duration,
+                                               .incomplete = recorded->incomplete});
+    if (recorder->output.error)
+        return FAIL(error, FF_ERR_IO, "cannot write the replay of %s: %s", feed->name,
+                    strerror(recorder->output.error));
+    return FF_OK;
+}
+
+ff_status expand_recording(ff_trace *trace, const char *name, const struct expand_options *options,
+                           uint64_t *instructions, ff_error *error)
+{
+    static struct recorder recorder; /* lives as long as the process, as for a recording */
+    static struct record_options as_recorded;
+    const struct region *own = &trace_recording(trace)->region;
+    as_recorded = (struct record_options){
+        .level = options->level,
+        .region = region_has_options(&options->region) ? options->region : *own,
+        .warn = options->warn ? options->warn : ignore_warning};
+    as_recorded.region.marks = options->region.marks ? options->region.marks : own->marks;
+    ff_status status = check_recording(trace, name, options, &as_recorded.region, error);
+    if (status != FF_OK)
+        return status;
+
+    recorder_choose_settings(&recorder, &as_recorded);
+    recorder.settings.logs_runs = options->output >= 0;
+    if (!recorder_create_channel(&recorder, error))
+        return FF_ERR_NOMEM;
+    const struct feed_options feed = {name, &recorder, options->progress};
+    if (options->output < 0)
+        return feeder_run(trace, &feed, error);
+    recorder.output = (struct output){.file = options->output};
+    status = write_expansion(&recorder, trace, &feed, error);
+    *instructions = recorder.output.instructions;
+    return status;
+}

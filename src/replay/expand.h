@@ -1,0 +1,16 @@
+/* expand.h: replay a recording, and write a stored trace of what it does. */
+#pragma once
+
+#include "trace/recording/recording.h"
+
+struct expand_options {
+    ff_level level;
+    int output;           /* a descriptor, or -1 only to check the replay */
+    struct region region; /* if it has no options, the recording's own holds */
+    void (*progress)(uint64_t done, uint64_t total); /* or NULL */
+    void (*warn)(const char *message);               /* likewise */
+};
+
+/* Waits for any child of this process, so the caller must have none. `name` is for messages. */
+ff_status expand_recording(ff_trace *trace, const char *name, const struct expand_options *options,
+                           uint64_t *instructions, ff_error *error);

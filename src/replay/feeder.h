@@ -1,0 +1,14 @@
+/* feeder.h: read a recording's log in the trace's one order, and send each event to the replayer
+ * of its address space. Separate spaces replay at once. */
+#pragma once
+
+#include "record/recorder.h"
+
+struct feed_options {
+    const char *name;          /* of the recording, for messages */
+    struct recorder *recorder; /* whose channel the replayers log to */
+    void (*progress)(uint64_t done, uint64_t total);
+};
+
+/* Returns once every replayer has ended. */
+ff_status feeder_run(ff_trace *trace, const struct feed_options *options, ff_error *error);

@@ -1,0 +1,47 @@
+/* replayers.h: start replayer processes, keep their lanes filled, and see how they end.
+ *
+ * The first failure sticks, and makes all later calls do nothing. */
+#pragma once
+
+#include "channel/feed.h"
+#include "replay/survey.h"
+
+struct replayer {
+    struct feed_lane *lane;
+    uint32_t head;
+    int32_t pid; /* 0 until a forked one's is known */
+    int wait_status;
+    bool is_in_use, has_exited;
+    bool is_released; /* it has been sent all, and its lane is free once it exits */
+    const ff_image *image;
+};
+
+struct replayers {
+    const char *name; /* of the recording */
+    int channel_id, feed_id;
+    char program[PATH_MAX];
+    struct feed_lane *lanes;
+    struct replayer all[FEED_LANES];
+    uint32_t lanes_used, released;
+    int32_t group; /* the process group that all of them are in */
+    ff_status status;
+    ff_error error;
+};
+
+struct replayers *replayers_new(const char *name, int channel_id);
+/* Waits for those that were sent all, kills the others, and returns the first failure. */
+ff_status replayers_finish(struct replayers *replayers, ff_error *error);
+void replayers_fail(struct replayers *replayers, ff_status status, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* Both return NULL on failure. `at` has the parent's thread, order and position. */
+struct replayer *replayer_start(struct replayers *replayers, const struct space *founder,
+                                const ff_image *image);
+struct replayer *replayer_fork(struct replayers *replayers, struct replayer *parent,
+                               struct feed_event at, const ff_image *image);
+
+void replayer_send(struct replayers *replayers, struct replayer *replayer,
+                   const struct feed_event *event, const void *data);
+/* Returns once it has acted on all that it was sent. */
+void replayer_catch_up(struct replayers *replayers, struct replayer *replayer);
+void replayer_release(struct replayers *replayers, struct replayer *replayer);

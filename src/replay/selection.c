@@ -1,0 +1,61 @@
+#include "replay/selection.h"
+
+#include "symbols/extract.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* The trace's own symbols do not say which are ifuncs, but the kept file does. */
+static bool read_kept_facts(ff_trace *trace, const ff_module *module, struct elf_facts *facts)
+{
+    const ff_kept_file *kept;
+    for (uint32_t i = 0; (kept = ff_trace_kept_file(trace, i)); i++) {
+        if (strcmp(kept->path, module->path) != 0)
+            continue;
+        int file = memfd_create("kept", MFD_CLOEXEC);
+        if (ff_trace_write_kept_file(trace, kept, file, NULL) == FF_OK)
+            elf_facts_from_file(file, module->path, facts);
+        close(file);
+        if (facts->build_id_size == module->build_id_size &&
+            memcmp(facts->build_id, module->build_id, module->build_id_size) == 0)
+            return true;
+        elf_facts_free(facts);
+        *facts = (struct elf_facts){0};
+    }
+    return false;
+}
+
+static GArray *find_entry_points(ff_trace *trace, const ff_module *module, const char *function)
+{
+    const ff_symbol *symbols = NULL;
+    size_t count = 0;
+    if (function)
+        ff_trace_symbols(trace, module, &symbols, &count, NULL);
+    GArray *entries = modules_find_function(symbols, count, function);
+    struct elf_facts facts = {0};
+    if (entries->len && read_kept_facts(trace, module, &facts)) {
+        modules_mark_resolvers(entries, &facts);
+        elf_facts_free(&facts);
+    }
+    return entries;
+}
+
+void selection_reply(struct code_selection *selection, const ff_mapping *mapping,
+                     struct mapping_reply *reply)
+{
+    if (!selection->entry_points)
+        selection->entry_points =
+            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    GArray *entries = g_hash_table_lookup(selection->entry_points, mapping->module);
+    if (!entries) {
+        entries = find_entry_points(selection->trace, mapping->module,
+                                    selection->recorder->options->region.function);
+        g_hash_table_insert(selection->entry_points, (void *)mapping->module, entries);
+    }
+    modules_select(selection->recorder, mapping->module->path, entries, mapping, reply);
+}
+
+void selection_free(struct code_selection *selection)
+{
+    g_clear_pointer(&selection->entry_points, g_hash_table_unref);
+}
