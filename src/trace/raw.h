@@ -56,10 +56,18 @@ static inline size_t raw_event_size(size_t field_count, size_t data_size)
     return sizeof(struct raw_event) + field_count * 8 + ((data_size + 7) & ~(size_t)7);
 }
 
+/* An entry's low byte is negative if it starts an id. `count` is that of one buffer at most. */
 static inline uint64_t raw_count_instructions(const uint32_t *paths, size_t count)
 {
-    uint64_t sum = 0;
-    for (size_t i = 0; i < count; i++)
+    typedef int32_t lanes __attribute__((vector_size(16), aligned(4), may_alias));
+    lanes sums = {0};
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+        lanes high = *(const lanes *)(paths + i) << 24;
+        sums += (high >> 24) & ~(high >> 31);
+    }
+    uint64_t sum = (uint64_t)sums[0] + sums[1] + sums[2] + sums[3];
+    for (; i < count; i++)
         sum += paths[i] & PATH_IS_ID ? 0 : paths[i] & 127;
     return sum;
 }

@@ -37,6 +37,8 @@ void cpu_detect(void)
     __cpuid(1, a, b, features, d);
     if (!(features & bit_OSXSAVE) || !(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE))
         engine_fail("recording needs Linux 5.9 or later, and a processor with XSAVE and FSGSBASE");
+    __cpuid(0, a, b, features, d);
+    cpu.has_quick_loop = b == signature_AMD_ebx;
     __asm__("rdfsbase %0" : "=r"(cpu.engine_fs));
     detect_components();
 

@@ -32,6 +32,7 @@ struct cpu {
     size_t vectors_size;
     uint32_t mxcsr_mask;
     bool has_avx;
+    bool has_quick_loop; /* the instruction of that name, which Intel has in microcode */
     struct {
         uint32_t offset, size;
         bool aligned;

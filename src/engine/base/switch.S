@@ -3,7 +3,7 @@
 
 #include <asm/unistd.h>
 
-#define REGISTER(number) %gs:THREAD_REGISTERS + 8 * number
+#define REGISTER(number) %gs:THREAD_HOST_REGISTERS + 8 * number
 
 .macro label name
     .globl \name
@@ -16,7 +16,7 @@
     label \name
 .endm
 
-/* All but rsp and the two cursors. */
+/* All but rsp. */
 .macro each_register operation
     \operation %rax, 0
     \operation %rcx, 1
@@ -27,6 +27,8 @@
     \operation %rdi, 7
     \operation %r8, 8
     \operation %r9, 9
+    \operation %r10, 10
+    \operation %r11, 11
     \operation %r12, 12
     \operation %r13, 13
     \operation %r14, 14
@@ -76,8 +78,6 @@ label cache_enter_window
     push %gs:THREAD_FLAGS
     popfq
     each_register load_register
-    mov %gs:THREAD_PATH, %r10
-    mov %gs:THREAD_WORD, %r11
     mov REGISTER(4), %rsp
     jmp *%gs:THREAD_HOST_TARGET
 label cache_enter_window_end
@@ -88,8 +88,6 @@ function cache_leave
     pushfq
     pop %gs:THREAD_FLAGS
     each_register save_register
-    mov %r10, %gs:THREAD_PATH
-    mov %r11, %gs:THREAD_WORD
     vector_state xsave64
     mov $1, %eax
     jmp 1f

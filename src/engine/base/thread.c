@@ -11,11 +11,9 @@
 #define CHECK_OFFSET(field, offset)                                                                \
     _Static_assert(offsetof(struct thread, field) == (offset), #field)
 CHECK_OFFSET(self, THREAD_SELF);
-CHECK_OFFSET(registers, THREAD_REGISTERS);
 CHECK_OFFSET(fs_base, THREAD_FS);
 CHECK_OFFSET(flags, THREAD_FLAGS);
-CHECK_OFFSET(path, THREAD_PATH);
-CHECK_OFFSET(word, THREAD_WORD);
+CHECK_OFFSET(host_registers, THREAD_HOST_REGISTERS);
 CHECK_OFFSET(host_stack, THREAD_HOST_STACK);
 CHECK_OFFSET(host_target, THREAD_HOST_TARGET);
 CHECK_OFFSET(vectors, THREAD_VECTORS);
@@ -30,15 +28,15 @@ struct engine engine;
 static struct lock list_lock;
 static struct thread *live, *retired;
 
-/* From low to high: stack, thread, vectors, signal stack, private paths, guard. */
+/* From low to high: stack, thread, vectors, signal stack, private paths, guard, return stack. */
 static struct thread *map_thread(void)
 {
     size_t size = STACK_SIZE + PAGE_UP(sizeof(struct thread)) + PAGE_UP(cpu.vectors_size) +
                   SIGNAL_STACK_SIZE + PRIVATE_PATHS_SIZE;
-    uint8_t *memory = map_memory(size + CHANNEL_GUARD);
+    uint8_t *memory = map_memory(size + 2 * CHANNEL_GUARD + RETURN_STACK_SIZE);
     if (!memory)
         return NULL;
-    raw_syscall(SYS_mprotect, memory + size, CHANNEL_GUARD, PROT_NONE);
+    raw_syscall(SYS_mprotect, memory + size, 2 * CHANNEL_GUARD, PROT_NONE);
     return (struct thread *)(memory + STACK_SIZE);
 }
 
@@ -67,6 +65,8 @@ struct thread *thread_new(struct process *process)
         thread->signal_stack = thread->vectors + PAGE_UP(cpu.vectors_size);
         thread->private_paths = (uint32_t *)(thread->signal_stack + SIGNAL_STACK_SIZE);
         thread->private_paths_end = thread->private_paths + PRIVATE_PATHS_SIZE / sizeof(uint32_t);
+        uint8_t *returns = (uint8_t *)thread->private_paths_end + 2 * CHANNEL_GUARD;
+        thread->returns_bottom = (struct return_frame *)(returns + RETURN_STACK_SIZE) - 1;
         thread->signals.alternate_stack.ss_flags = SS_DISABLE;
         thread->next = live;
         live = thread;

@@ -98,13 +98,34 @@ struct varying_start {
     _Alignas(64) uint8_t indices[64];
 };
 
+/* Translated code keeps two values of its own in registers. These say which ones.
+ *
+ * `progress` is the path cursor in code that records, and otherwise counts instructions. `second`
+ * is the word cursor where accesses are logged, and otherwise the top of the return stack. That
+ * one may be NO_REG, and then it waits in the thread. */
+struct placement {
+    uint8_t progress, second;
+};
+
+#define HOME ((struct placement){R10, R11})
+
+static inline bool same_placement(struct placement a, struct placement b)
+{
+    return a.progress == b.progress && a.second == b.second;
+}
+
+/* The way back from a call, on a stack of the engine's own. */
+struct return_frame {
+    const uint8_t *landing;
+    uint64_t address; /* as the program knows it */
+};
+
 struct thread {
     struct thread *self;
-    /* The program's. In translated code r10 and r11 live here, and hold the cursors instead. */
+    /* The program's. While translated code runs, only those that it has borrowed are up to date. */
     uint64_t registers[16];
     uint64_t fs_base, gs_base, flags, pc;
-    uint32_t *path; /* the entry of the run under way */
-    uint8_t *word;  /* the next free byte */
+    uint64_t host_registers[16]; /* as translated code gets and leaves them */
     uint64_t host_stack;
     const uint8_t *host_target;
     uint8_t *vectors;            /* an xsave area */
@@ -112,15 +133,22 @@ struct thread {
     uint32_t finished;           /* its memory may be used again */
 
     /* Used by translated code. */
-    uint32_t exit; /* how it left: see cache/block.h */
+    uint32_t exit;   /* how it left: see cache/block.h */
+    uint32_t source; /* the number of the last block that ended in an indirect branch */
     uint64_t saved_scratch, saved_rax, saved_rcx, saved_address, temporary;
-    uint64_t not_region_stack; /* ~(the stack pointer on entering the selected function) */
+    uint8_t *word;                /* the next free byte, while no register holds it */
+    struct return_frame *returns; /* likewise, the top of the return stack */
+    uint64_t not_region_stack;    /* ~(the stack pointer on entering the selected function) */
     struct varying_start varying;
 
-    /* The path buffer in use, and where the cursor was when a signal moved it to the end. */
-    uint32_t *paths, *paths_end, *moved_from;
-    const struct block *faulted_block;
+    /* The end of the path buffer in use, and where the cursor was when a signal moved it to the
+     * end. */
+    uint32_t *paths_end, *moved_from;
+    const struct block *faulted_block; /* or the one that met a guard page */
     unsigned faulted_instruction;
+    /* The return stack's frames lead into code of this variant, from before the next flush. */
+    struct return_frame *returns_bottom;
+    uint32_t returns_variant, returns_generation;
 
     /* The program's instructions that it has completed, by the counting rules of the trace. One
      * that the dispatcher finishes, such as a system call, is counted before that. */
@@ -150,6 +178,7 @@ struct thread {
 };
 
 #define SIGNAL_STACK_SIZE ((size_t)64 << 10)
+#define RETURN_STACK_SIZE ((size_t)128 << 10) /* a guard page lies below it */
 
 /* Fixed before the program starts. */
 struct engine {

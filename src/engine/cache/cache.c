@@ -1,6 +1,7 @@
 #include "engine/cache/cache.h"
 
 #include "engine/cache/emit.h"
+#include "engine/cache/entries.h"
 #include "engine/cache/space.h"
 #include "engine/log/code.h"
 
@@ -10,7 +11,7 @@
 struct lock cache_lock;
 
 static struct block *by_hash[1 << HASH_BITS], *by_page[PAGE_BUCKETS];
-static struct block *by_lookup[LOOKUP_ENTRIES]; /* of all variants, newest first */
+static struct entry *by_lookup[LOOKUP_ENTRIES]; /* of all tables, newest first */
 static uint32_t fork_depth;
 
 /* Neighbours share table pages, so a small program touches few. */
@@ -19,10 +20,11 @@ static struct block **hash_bucket(uint64_t pc)
     return &by_hash[(pc >> 3 ^ pc >> (HASH_BITS + 3) << 9) & ((1 << HASH_BITS) - 1)];
 }
 
-struct block *cache_find(uint64_t pc, unsigned variant)
+struct block *cache_find(uint64_t pc, unsigned variant, struct placement placement)
 {
     struct block *block = __atomic_load_n(hash_bucket(pc), __ATOMIC_ACQUIRE);
-    while (block && (block->pc != pc || block->variant != variant))
+    while (block && (block->pc != pc || block->variant != variant ||
+                     !same_placement(block->placement, placement)))
         block = __atomic_load_n(&block->next_at_hash, __ATOMIC_ACQUIRE);
     return block;
 }
@@ -42,100 +44,71 @@ void cache_disown(void)
     fork_depth++;
 }
 
-/* The target is in rax. The program's rax and rcx are saved.
- *     mov $-pc, %rcx; lea (%rcx,%rax), %rcx; jrcxz 1f; jmp next candidate
- * 1:  mov %gs:saved_rax, %rax; mov %gs:saved_rcx, %rcx */
-void emit_lookup_entry(uint8_t **at, struct block *block)
+static void aim(const struct exit *exit, const uint8_t *target)
 {
-    block->lookup_entry = *at;
-    if (block->pc <= INT32_MAX) {
-        emit_memory(at, OP_LEA, RCX, at_register(RAX, -(int32_t)block->pc));
-    } else {
-        emit_constant(at, RCX, -block->pc);
-        emit_memory(at, OP_LEA, RCX, (struct address){RCX, RAX, 1, 0});
-    }
-    EMIT(at, 0xe3, 0);
-    uint8_t *after_test = *at;
-    block->lookup_miss = emit_branch(at, ALWAYS, space.lookup_miss);
-    after_test[-1] = (uint8_t)(*at - after_test);
-    emit_restore(at, RAX, FIELD(saved_rax));
-    emit_restore(at, RCX, FIELD(saved_rcx));
+    (exit->is_jump ? retarget_jump : retarget)(exit->displacement, target);
 }
 
-/* lea 4(%r10), %r10; movl $id, (%r10) */
-void emit_announcing_entry(uint8_t **at, struct block *block)
+/* Whether the reader can follow this exit by itself. */
+static bool declare(struct exit *exit, const struct block *to)
 {
-    block->announcing_entry = *at;
-    emit_advance(at, R10, sizeof(uint32_t));
-    emit_memory(at, OP_SET_32, 0, at_register(R10, 0));
-    emit_u32(at, raw_block_id(block->id));
-}
-
-static void add_entries(struct block *block, bool for_lookups)
-{
-    uint8_t **at = &space.hot.next;
-    space_add_fragment(*at, block);
-    if (for_lookups)
-        emit_lookup_entry(at, block);
-    emit_announcing_entry(at, block);
-    emit_jump(at, block->entry);
+    const struct block *from = exit->from;
+    if (exit->declared ||
+        !code_announce_link(from->id, exit->after, to->id, from->owner == fork_depth))
+        return false;
+    exit->declared = to;
+    return true;
 }
 
 void cache_link(struct exit *exit, struct block *to)
 {
-    struct block *from = exit->from;
-    if (exit->is_linked || from->is_dead || to->is_dead)
+    if (exit->is_linked || exit->from->is_dead || to->is_dead)
         return;
-    const uint8_t *entry = to->entry;
-    if (exit->declared || exit->must_announce ||
-        (from->variant & VARIANT_RECORDING &&
-         !code_announce_link(from->id, exit->after, to->id, from->owner == fork_depth))) {
-        if (!to->announcing_entry)
-            add_entries(to, false);
-        entry = to->announcing_entry;
-    } else {
-        exit->declared = to;
-    }
+    unsigned approach = exit->approach;
+    if (!(approach & APPROACH_CHECK) &&
+        (to->variant & VARIANT_RECORDING ? !declare(exit, to) : exit->distance > to->leeway))
+        approach |= APPROACH_CHECK;
     exit->is_linked = true;
     exit->next_incoming = to->incoming;
     to->incoming = exit;
-    retarget(exit->displacement, entry);
+    aim(exit, approach ? entries_find(to, approach)->code : to->entry);
 }
 
-/* Points the table, and each candidate, at the next candidate of this variant. */
-static void chain_lookups(uint16_t index, unsigned variant)
+/* Points the table that `changed` belongs to, and each candidate, at the next candidate. */
+static void chain_lookups(const struct entry *changed)
 {
-    const uint8_t *first = space.lookup_miss;
-    const struct block *previous = NULL;
-    for (struct block *block = by_lookup[index]; block; block = block->next_in_lookup) {
-        if (block->variant != variant)
+    uint16_t index = (uint16_t)changed->block->pc;
+    unsigned variant = changed->block->variant, call = changed->approach & APPROACH_CALL;
+    const uint8_t *miss = space.routines.lookup_miss[call != 0], *first = miss;
+    const struct entry *previous = NULL;
+    for (const struct entry *entry = by_lookup[index]; entry; entry = entry->next_in_lookup) {
+        if (entry->block->variant != variant || (entry->approach & APPROACH_CALL) != call)
             continue;
         if (previous)
-            retarget(previous->lookup_miss, block->lookup_entry);
+            retarget(previous->miss, entry->code);
         else
-            first = block->lookup_entry;
-        previous = block;
+            first = entry->code;
+        previous = entry;
     }
     if (previous)
-        retarget(previous->lookup_miss, space.lookup_miss);
-    __atomic_store_n(&space_lookup_table(variant)[index], first, __ATOMIC_RELEASE);
+        retarget(previous->miss, miss);
+    __atomic_store_n(&space_lookup_table(variant, call)[index], first, __ATOMIC_RELEASE);
 }
 
-void cache_offer_to_lookups(struct block *block)
+void cache_offer_to_lookups(struct block *block, unsigned approach)
 {
-    if (block->is_in_lookup || block->is_dead)
+    struct entry *entry = block->is_dead ? NULL : entries_find(block, approach);
+    if (!entry || entry->is_in_lookup)
         return;
-    if (!block->lookup_entry)
-        add_entries(block, true);
-    block->is_in_lookup = true;
-    block->next_in_lookup = by_lookup[(uint16_t)block->pc];
-    by_lookup[(uint16_t)block->pc] = block;
-    chain_lookups((uint16_t)block->pc, block->variant);
+    entry->is_in_lookup = true;
+    entry->next_in_lookup = by_lookup[(uint16_t)block->pc];
+    by_lookup[(uint16_t)block->pc] = entry;
+    chain_lookups(entry);
 }
 
 #define UNLIST(head, block, next)                                                                  \
     do {                                                                                           \
-        struct block **link = (head);                                                              \
+        __auto_type link = (head);                                                                 \
         while (*link != (block))                                                                   \
             link = &(*link)->next;                                                                 \
         __atomic_store_n(link, (block)->next, __ATOMIC_RELEASE);                                   \
@@ -148,12 +121,14 @@ void cache_drop(struct block *block)
     block->is_dead = true;
     UNLIST(hash_bucket(block->pc), block, next_at_hash);
     UNLIST(&by_page[block->pc / PAGE % PAGE_BUCKETS], block, next_in_page);
-    if (block->is_in_lookup) {
-        UNLIST(&by_lookup[(uint16_t)block->pc], block, next_in_lookup);
-        chain_lookups((uint16_t)block->pc, block->variant);
+    for (struct entry *entry = block->entries; entry; entry = entry->next) {
+        if (entry->is_in_lookup) {
+            UNLIST(&by_lookup[(uint16_t)block->pc], entry, next_in_lookup);
+            chain_lookups(entry);
+        }
     }
     for (struct exit *exit = block->incoming; exit; exit = exit->next_incoming) {
-        retarget(exit->displacement, exit->stub);
+        aim(exit, exit->stub);
         exit->is_linked = false;
     }
 }

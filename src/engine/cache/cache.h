@@ -9,11 +9,11 @@
 extern struct lock cache_lock;
 
 /* Needs no lock. */
-struct block *cache_find(uint64_t pc, unsigned variant);
+struct block *cache_find(uint64_t pc, unsigned variant, struct placement placement);
 void cache_add(struct block *block);
 
 void cache_link(struct exit *exit, struct block *to);
-void cache_offer_to_lookups(struct block *block);
+void cache_offer_to_lookups(struct block *block, unsigned approach);
 
 /* A thread that is inside a dropped block finishes it. */
 void cache_drop(struct block *block);
@@ -24,7 +24,3 @@ void cache_flush(void);
 
 /* After a fork both sides have the same unlinked exits, and only the parent may declare them. */
 void cache_disown(void);
-
-/* The two entries that can precede a block. Each falls through to what follows it. */
-void emit_lookup_entry(uint8_t **at, struct block *block);
-void emit_announcing_entry(uint8_t **at, struct block *block);

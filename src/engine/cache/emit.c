@@ -90,15 +90,32 @@ void retarget(uint8_t *displacement, const uint8_t *target)
     *(volatile unaligned *)displacement = (uint32_t)(target - (displacement + 4));
 }
 
+void retarget_jump(uint8_t *displacement, const uint8_t *target)
+{
+    typedef uint64_t unaligned __attribute__((aligned(1), may_alias));
+    uint8_t *jump = displacement - 1, bytes[sizeof(uint64_t)];
+    size_t to_line = CACHE_LINE - (uintptr_t)jump % CACHE_LINE;
+    uint8_t *window = to_line < sizeof bytes ? jump + to_line - sizeof bytes : jump;
+    uint8_t *at = (uint8_t *)memcpy(bytes, window, sizeof bytes) + (jump - window);
+    if (target == displacement + 4) {
+        EMIT(&at, 0x0f, 0x1f, 0x44, 0, 0);
+    } else {
+        EMIT(&at, 0xe9);
+        emit_u32(&at, (uint32_t)(target - (displacement + 4)));
+    }
+    *(volatile unaligned *)window = *(const unaligned *)bytes;
+}
+
 uint8_t *emit_branch(uint8_t **at, unsigned condition, const uint8_t *target)
 {
-    /* A store is atomic only within a cache line. */
-    static const uint8_t nops[][3] = {{0x90}, {0x66, 0x90}, {0x0f, 0x1f, 0x00}};
-    size_t to_line = CACHE_LINE - ((uintptr_t)*at + (condition == ALWAYS ? 1 : 2)) % CACHE_LINE;
-    if (to_line < 4)
+    /* A store is atomic only within a cache line. A jmp's opcode changes too. */
+    static const uint8_t nops[][4] = {{0x90}, {0x66, 0x90}, {0x0f, 0x1f, 0}, {0x0f, 0x1f, 0x40, 0}};
+    size_t fixed = condition == ALWAYS ? 0 : condition == AS_CALL ? 1 : 2;
+    size_t to_line = CACHE_LINE - ((uintptr_t)*at + fixed) % CACHE_LINE;
+    if (to_line < (condition == ALWAYS ? 5U : 4U))
         emit_bytes(at, nops[to_line - 1], to_line);
-    if (condition == ALWAYS)
-        EMIT(at, 0xe9);
+    if (condition >= ALWAYS)
+        EMIT(at, condition == ALWAYS ? 0xe9 : 0xe8);
     else
         EMIT(at, 0x0f, 0x80 | condition);
     uint8_t *displacement = *at;

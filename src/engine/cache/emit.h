@@ -9,6 +9,8 @@
 #define FIELD(name) ((int32_t)offsetof(struct thread, name))
 #define PREFIX_FS 0x64
 #define PREFIX_GS 0x65
+#define OPCODE_LOOP 0xe2
+#define OPCODE_JRCXZ 0xe3
 
 static inline void emit_bytes(uint8_t **at, const void *bytes, size_t size)
 {
@@ -82,9 +84,23 @@ void emit_constant(uint8_t **at, enum reg reg, uint64_t value);
 /* lea amount(reg), reg */
 void emit_advance(uint8_t **at, enum reg reg, int32_t amount);
 
-#define ALWAYS 16 /* in place of a condition code */
+/* xchg %rsp, %r11: between the program's stack and the return stack */
+static inline void emit_swap_stacks(uint8_t **at)
+{
+    EMIT(at, 0x4c, 0x87, 0xdc);
+}
 
-/* jmp or jCC target. Returns its displacement, placed so that it can change while it runs. */
+/* Closes a short branch that ends at `after`, so that it leads to the cursor. */
+static inline void emit_short_target(uint8_t **at, uint8_t *after)
+{
+    after[-1] = (uint8_t)(*at - after);
+}
+
+enum { ALWAYS = 16, AS_CALL }; /* in place of a condition code */
+
+/* jmp, call or jCC target. Returns its displacement, placed so that it can change while it runs. */
 uint8_t *emit_branch(uint8_t **at, unsigned condition, const uint8_t *target);
 void emit_jump(uint8_t **at, const uint8_t *target);
 void retarget(uint8_t *displacement, const uint8_t *target);
+/* For a jmp from emit_branch, which is a nop for as long as its target comes next. */
+void retarget_jump(uint8_t *displacement, const uint8_t *target);

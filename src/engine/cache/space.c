@@ -1,8 +1,6 @@
 #include "engine/cache/space.h"
 
 #include "engine/base/support.h"
-#include "engine/base/switch.h"
-#include "engine/cache/emit.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -16,33 +14,12 @@
 #define HUGE_PAGES_FROM (MIB / 2) /* small programs start sooner without them */
 #define TABLE_SIZE (LOOKUP_ENTRIES * sizeof(void *))
 #define TABLES_ADDRESS 0x7f000000ULL /* below AddressSanitizer's shadow, above usual programs */
-#define FIRST_EXIT_NUMBER 16
-
-struct fragment {
-    const uint8_t *start;
-    struct block *block;
-};
+#define FIRST_NUMBER 16
+#define TABLE_COUNT (2 * VARIANT_ONE_STEP) /* which needs none */
 
 struct space space;
 static const uint8_t **tables;
-static bool table_is_filled[VARIANT_COUNT];
-
-/* leave:       jmp *cache_leave
- * lookup_miss: mov %rax, %gs:pc; movl $LEFT_BY_LOOKUP, %gs:exit
- *              mov %gs:saved_rax, %rax; mov %gs:saved_rcx, %rcx; jmp leave */
-static void emit_routines(void)
-{
-    uint8_t **at = &space.cold.next;
-    space.leave = *at;
-    EMIT(at, 0xff, 0x25, 0, 0, 0, 0);
-    retarget(*at - 4, space_literal((uint64_t)cache_leave));
-    space.lookup_miss = *at;
-    emit_save(at, RAX, FIELD(pc));
-    emit_set_field(at, FIELD(exit), LEFT_BY_LOOKUP);
-    emit_restore(at, RAX, FIELD(saved_rax));
-    emit_restore(at, RCX, FIELD(saved_rcx));
-    emit_jump(at, space.leave);
-}
+static bool table_is_filled[TABLE_COUNT];
 
 static uint8_t *carve(struct arena *arena, uint8_t *memory, size_t size)
 {
@@ -52,7 +29,7 @@ static uint8_t *carve(struct arena *arena, uint8_t *memory, size_t size)
 
 static void map_tables(void)
 {
-    size_t size = VARIANT_COUNT * TABLE_SIZE;
+    size_t size = TABLE_COUNT * TABLE_SIZE;
     for (uint64_t address = TABLES_ADDRESS; address >= size; address -= size) {
         if (raw_syscall(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1,
@@ -99,10 +76,10 @@ void space_flush(void)
     space.hot.next = space.hot.start;
     space.cold.next = space.cold.start;
     space.cold.end = space.cold.start + COLD_SIZE;
-    space.data.next = space.data.start + FIRST_EXIT_NUMBER;
+    space.data.next = space.data.start + FIRST_NUMBER;
     space.fragments.next = space.fragments.start;
     memset(table_is_filled, 0, sizeof table_is_filled);
-    emit_routines();
+    routines_emit();
     space.generation++;
 }
 
@@ -119,41 +96,29 @@ const uint8_t *space_literal(uint64_t value)
     return memcpy(space.cold.end, &value, sizeof value);
 }
 
-const uint8_t **space_lookup_table(unsigned variant)
+const uint8_t **space_lookup_table(unsigned variant, bool for_calls)
 {
-    const uint8_t **table = tables + (size_t)variant * LOOKUP_ENTRIES;
-    if (!table_is_filled[variant]) {
+    size_t index = 2 * variant + for_calls;
+    const uint8_t **table = tables + index * LOOKUP_ENTRIES;
+    if (!table_is_filled[index]) {
+        const uint8_t *miss = space.routines.lookup_miss[for_calls];
         raw_syscall(SYS_madvise, table, TABLE_SIZE, MADV_POPULATE_WRITE);
         for (size_t i = 0; i < LOOKUP_ENTRIES; i++)
-            table[i] = space.lookup_miss;
-        table_is_filled[variant] = true;
+            table[i] = miss;
+        table_is_filled[index] = true;
     }
     return table;
 }
 
-void space_add_fragment(const uint8_t *start, struct block *block)
+void space_add_fragment(const uint8_t *start, const struct block *block, enum reg progress)
 {
     struct fragment *fragment = (struct fragment *)space.fragments.next;
-    *fragment = (struct fragment){start, block};
+    *fragment = (struct fragment){(uint32_t)(start - space.hot.start),
+                                  block ? space_number(block) : 0, progress};
     __atomic_store_n(&space.fragments.next, (uint8_t *)(fragment + 1), __ATOMIC_RELEASE);
 }
 
-struct block *space_block_with_id(uint32_t id, bool recording)
-{
-    const struct fragment *fragment = (const struct fragment *)space.fragments.next;
-    while (fragment-- > (const struct fragment *)space.fragments.start)
-        if (fragment->block->id == id &&
-            (fragment->block->variant & VARIANT_RECORDING) == recording)
-            return fragment->block;
-    return NULL;
-}
-
-bool space_holds(uint64_t address)
-{
-    return address >= (uint64_t)space.hot.start && address < (uint64_t)space.cold.end;
-}
-
-const struct block *space_block_at(uint64_t address)
+const struct fragment *space_fragment_at(uint64_t address)
 {
     const struct fragment *low = (const struct fragment *)space.fragments.start;
     const struct fragment *high =
@@ -162,10 +127,16 @@ const struct block *space_block_at(uint64_t address)
         return NULL;
     while (high - low > 1) {
         const struct fragment *middle = low + (high - low) / 2;
-        if ((uint64_t)middle->start <= address)
+        if ((uint64_t)space.hot.start + middle->start <= address)
             low = middle;
         else
             high = middle;
     }
-    return low->block;
+    return low;
+}
+
+const struct block *space_block_at(uint64_t address)
+{
+    const struct fragment *fragment = space_fragment_at(address);
+    return fragment && fragment->block ? space_with_number(fragment->block) : NULL;
 }

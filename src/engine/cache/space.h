@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/cache/block.h"
+#include "engine/cache/routines.h"
 
 #define LOOKUP_ENTRIES 65536
 
@@ -15,7 +16,7 @@ struct space {
     struct arena cold; /* exit stubs and literals */
     struct arena data;
     struct arena fragments;
-    const uint8_t *leave, *lookup_miss;
+    struct routines routines;
     uint32_t generation; /* of flushes */
 };
 
@@ -30,23 +31,30 @@ void *space_allocate(size_t size);
 /* A constant that translated code can reach from rip. */
 const uint8_t *space_literal(uint64_t value);
 
-/* Indexed by a target's low 16 bits. Lies below 2 GiB, so that a jump through it needs no base. */
-const uint8_t **space_lookup_table(unsigned variant);
+/* Indexed by a target's low 16 bits. Lies below 2 GiB, so that a jump through it needs no base.
+ * Paired calls have one of their own. */
+const uint8_t **space_lookup_table(unsigned variant, bool for_calls);
 
-/* Declares that hot code from `start` on belongs to `block`. */
-void space_add_fragment(const uint8_t *start, struct block *block);
-struct block *space_block_with_id(uint32_t id, bool recording);
+/* Hot code from `start` on, up to the next fragment. */
+struct fragment {
+    uint32_t start;   /* from that of the arena */
+    uint32_t block;   /* its number, or 0 in the shared routines */
+    uint8_t progress; /* the register that holds it */
+};
+
+void space_add_fragment(const uint8_t *start, const struct block *block, enum reg progress);
 
 /* These need no lock, and may run in a signal handler. */
-bool space_holds(uint64_t address);
+const struct fragment *space_fragment_at(uint64_t address);
 const struct block *space_block_at(uint64_t address);
 
-static inline uint32_t exit_number(const struct exit *exit)
+/* Translated code names blocks and exits by where they lie. */
+static inline uint32_t space_number(const void *data)
 {
-    return (uint32_t)((const uint8_t *)exit - space.data.start);
+    return (uint32_t)((const uint8_t *)data - space.data.start);
 }
 
-static inline struct exit *exit_with_number(uint32_t number)
+static inline void *space_with_number(uint32_t number)
 {
-    return (struct exit *)(space.data.start + number);
+    return space.data.start + number;
 }

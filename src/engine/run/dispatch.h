@@ -12,7 +12,7 @@
  * It starts as zeros. */
 struct arrival {
     struct exit *exit;
-    bool by_lookup;
+    unsigned lookup;     /* the approach, if an indirect branch led here; else 0 */
     bool owes_step_trap; /* the program's trap flag was set for the instruction that ran */
     unsigned variant;
     uint32_t generation;

@@ -74,7 +74,7 @@ static void classify_transfer(struct instruction *instruction, enum control cont
     } else {
         instruction->control = CONTROL_INDIRECT;
         instruction->kind = indirect;
-        instruction->used |= 1 << RAX | 1 << RCX;
+        instruction->used |= 1 << RCX;
     }
 }
 

@@ -10,30 +10,55 @@ void describe_number(struct translation *t, uint64_t number)
 
 static struct address next_word(const struct translation *t)
 {
-    return at_register(t->word.now, (int32_t)t->word_bytes);
+    return at_register(t->placement.second, (int32_t)t->word_bytes);
 }
 
 /* movw $slot, the word's last two bytes */
-static unsigned finish_word(struct translation *t, unsigned slot)
+static unsigned finish_word(struct translation *t, struct address word, unsigned slot)
 {
     t->word_bytes += raw_word_size(engine.level);
+    word.displacement += (int32_t)raw_word_size(engine.level) - 2;
     EMIT(&t->at, 0x66);
-    emit_memory(&t->at, OP_SET_32, 0, at_register(t->word.now, (int32_t)t->word_bytes - 2));
+    emit_memory(&t->at, OP_SET_32, 0, word);
     EMIT(&t->at, slot & 0xff, slot >> 8);
     return VALUE_WORDS + t->words++;
 }
 
-static unsigned finish_ordinary_word(struct translation *t)
+static unsigned finish_ordinary_word(struct translation *t, struct address word)
 {
     *t->described++ = STEP_WORD;
-    return finish_word(t, t->next_slot++);
+    return finish_word(t, word, t->next_slot++);
 }
 
-/* mov reg, the next word */
+/* mov %gs:word, scratch. Level flow logs so few words that their cursor has no register. */
+static struct address fetch_word_cursor(struct translation *t)
+{
+    enum reg cursor = scratch_borrow(t);
+    emit_restore(&t->at, cursor, FIELD(word));
+    return at_register(cursor, 0);
+}
+
+/* movb $0, the next word's last byte */
+void log_probe(struct translation *t)
+{
+    struct address word = fetch_word_cursor(t);
+    word.displacement = (int32_t)raw_word_size(engine.level) - 1;
+    emit_memory(&t->at, OP_SET_8, 0, word);
+    EMIT(&t->at, 0);
+}
+
+/* mov reg, the next word. At level flow then: lea 8(scratch), scratch; mov scratch, %gs:word */
 unsigned log_register(struct translation *t, enum reg reg)
 {
-    emit_memory(&t->at, OP_STORE, reg, next_word(t));
-    return finish_ordinary_word(t);
+    struct address word = t->logs_accesses ? next_word(t) : fetch_word_cursor(t);
+    emit_memory(&t->at, OP_STORE, reg, word);
+    unsigned value = finish_ordinary_word(t, word);
+    if (!t->logs_accesses) {
+        emit_advance(&t->at, word.base, (int32_t)t->word_bytes);
+        emit_save(&t->at, word.base, FIELD(word));
+        t->word_bytes = 0;
+    }
+    return value;
 }
 
 unsigned log_tally(struct translation *t, enum reg reg, enum tally slot)
@@ -41,7 +66,7 @@ unsigned log_tally(struct translation *t, enum reg reg, enum tally slot)
     emit_memory(&t->at, OP_STORE, reg, next_word(t));
     *t->described++ = STEP_TALLY_WORD;
     describe_number(t, slot);
-    return finish_word(t, slot);
+    return finish_word(t, next_word(t), slot);
 }
 
 /* movlps xmm, the next word; movhps xmm, the one after. VEX forms avoid a transition penalty. */
@@ -51,13 +76,13 @@ unsigned log_xmm(struct translation *t, unsigned xmm)
     unsigned first = VALUE_WORDS + t->words;
     for (size_t half = 0; half < COUNT_OF(opcodes); half++) {
         if (cpu.has_avx) {
-            EMIT(&t->at, 0xc4, 0xe1 ^ (xmm >> 3) << 7 ^ (t->word.now >> 3) << 5, 0x78,
+            EMIT(&t->at, 0xc4, 0xe1 ^ (xmm >> 3) << 7 ^ (t->placement.second >> 3) << 5, 0x78,
                  opcodes[half]);
             emit_address(&t->at, xmm, next_word(t));
         } else {
             emit_memory(&t->at, 0x0f00 | opcodes[half], xmm, next_word(t));
         }
-        finish_ordinary_word(t);
+        finish_ordinary_word(t, next_word(t));
     }
     return first;
 }

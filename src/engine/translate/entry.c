@@ -2,7 +2,7 @@
  *
  * The entry touches the furthest byte that the block may log to. So a full buffer always faults
  * here, with the program's state whole and nothing of the block logged. */
-#include "engine/cache/cache.h"
+#include "engine/cache/entries.h"
 #include "engine/cache/space.h"
 #include "engine/translate/translation.h"
 
@@ -39,24 +39,23 @@ static void check_bytes(uint8_t **at, const struct block *block, const uint8_t *
     restore_after_check(at);
 }
 
-/* movb $0, furthest(%r11); lea 4(%r10), %r10; movl $first_run, (%r10) */
+/* movb $0, furthest(word); lea 4(path), path; movl $first_run, (path) */
 static void start_run(struct translation *t, bool logs_words)
 {
-    t->furthest_word = NULL;
     if (logs_words) {
-        emit_memory(&t->at, OP_SET_8, 0, at_register(R11, INT32_MAX));
+        emit_memory(&t->at, OP_SET_8, 0, at_register(t->placement.second, INT32_MAX));
         t->furthest_word = t->at - sizeof(int32_t);
         EMIT(&t->at, 0);
     }
-    emit_advance(&t->at, R10, sizeof(uint32_t));
-    emit_memory(&t->at, OP_SET_32, 0, at_register(R10, 0));
+    emit_advance(&t->at, t->placement.progress, sizeof(uint32_t));
+    emit_memory(&t->at, OP_SET_32, 0, at_register(t->placement.progress, 0));
     t->first_run = t->at;
     emit_u32(&t->at, 0);
 }
 
 static void add_stale_stub(struct translation *t)
 {
-    struct exit *exit = control_new_exit(t, EXIT_STALE, t->block->pc, 0);
+    struct exit *exit = control_new_exit(t, EXIT_STALE, t->block->pc, 0, 0);
     t->block->stale_stub = space.cold.next;
     restore_after_check(&space.cold.next);
     emit_jump(&space.cold.next, exit->stub);
@@ -65,17 +64,17 @@ static void add_stale_stub(struct translation *t)
 void entry_emit(struct translation *t, const struct entry_plan *plan)
 {
     struct block *block = t->block;
-    if (plan->for_lookups) {
-        emit_lookup_entry(&t->at, block);
-        emit_announcing_entry(&t->at, block);
-    }
+    t->furthest_word = NULL;
+    if (plan->approach)
+        entries_emit(&t->at, block, plan->approach);
     block->entry = t->at;
     if (plan->checked_bytes) {
         add_stale_stub(t);
         check_bytes(&t->at, block, plan->checked_bytes);
     }
     block->check_size = t->at - block->entry;
-    start_run(t, plan->may_log_words);
+    if (t->logs_stack)
+        start_run(t, plan->may_log_words);
 }
 
 void entry_finish(struct translation *t)
@@ -84,8 +83,8 @@ void entry_finish(struct translation *t)
     uint32_t furthest = t->words * raw_word_size(engine.level), id = raw_block_id(block->id);
     if (t->furthest_word)
         memcpy(t->furthest_word, &furthest, sizeof furthest);
-    else if (t->words)
+    else if (t->words && t->logs_accesses)
         engine_fail("the block at %#lx logs words that it did not plan for", block->pc);
-    if (block->announcing_entry)
+    if (t->logs_stack && block->entries && block->entries->approach != APPROACH_CALL)
         memcpy(block->entry - sizeof id, &id, sizeof id);
 }

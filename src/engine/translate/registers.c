@@ -1,3 +1,4 @@
+#include "engine/cache/space.h"
 #include "engine/translate/translation.h"
 
 /* Neither is ever a scratch register that an instruction addresses through. */
@@ -13,71 +14,69 @@ static enum reg first_free(const enum reg *candidates, size_t count, unsigned ta
     return NO_REG;
 }
 
-bool registers_suffice(uint16_t used)
-{
-    unsigned free = 0;
-    for (size_t i = 0; i < COUNT_OF(spares); i++)
-        free += !(used >> spares[i] & 1);
-    return free >= (used >> R10 & 1U) + (used >> R11 & 1U);
-}
-
-void registers_plan(struct translation *t, uint16_t used)
-{
-    t->path = (struct cursor){R10, R10, R10};
-    t->word = (struct cursor){R11, R11, R11};
-    t->used = used;
-    t->written = 0;
-    t->scratch = NO_REG;
-    if (used >> R10 & 1)
-        t->path.spare = first_free(spares, COUNT_OF(spares), used);
-    if (used >> R11 & 1)
-        t->word.spare = first_free(spares, COUNT_OF(spares), used | 1U << t->path.spare);
-}
-
 static int32_t register_field(enum reg reg)
 {
     return FIELD(registers) + (int32_t)(reg * sizeof(uint64_t));
 }
 
-/* mov spare, %gs:spare; mov home, spare; mov %gs:home, home */
-static void move_aside(struct translation *t, struct cursor *cursor)
+/* The register that the block will need last. Of those that it no longer needs, one that it never
+ * did is best, since a loop will be back. */
+static enum reg choose_place(const struct translation *t, enum reg home)
 {
-    if (!(t->instruction->used >> cursor->home & 1) || cursor->now != cursor->home)
+    unsigned free = 1U << home;
+    for (size_t i = 0; i < COUNT_OF(spares); i++)
+        free |= 1U << spares[i];
+    free &= ~(1U << t->placement.progress | 1U << t->placement.second);
+    for (const struct instruction *next = t->instruction; next < t->end && free & ~next->used;
+         next++)
+        free &= ~next->used;
+    if (free & ~t->used)
+        free &= ~t->used;
+    return free >> home & 1 ? home : first_free(spares, COUNT_OF(spares), ~free);
+}
+
+/* mov to, %gs:to; mov from, to; mov %gs:from, from
+ * With NO_REG for one of them, the thread's `returns` stands in for it. */
+static void move(struct translation *t, uint8_t *place, enum reg to)
+{
+    enum reg from = *place;
+    if (from == to)
         return;
-    emit_save(&t->at, cursor->spare, register_field(cursor->spare));
-    emit_registers(&t->at, OP_LOAD, cursor->spare, cursor->home);
-    emit_restore(&t->at, cursor->home, register_field(cursor->home));
-    cursor->now = cursor->spare;
+    if (to != NO_REG)
+        emit_save(&t->at, to, register_field(to));
+    if (to == NO_REG)
+        emit_save(&t->at, from, FIELD(returns));
+    else if (from == NO_REG)
+        emit_restore(&t->at, to, FIELD(returns));
+    else
+        emit_registers(&t->at, OP_LOAD, to, from);
+    *place = to;
+    if (place == &t->placement.progress)
+        space_add_fragment(t->at, t->block, to);
+    if (from != NO_REG)
+        emit_restore(&t->at, from, register_field(from));
 }
 
 void registers_make_way(struct translation *t)
 {
-    move_aside(t, &t->path);
-    move_aside(t, &t->word);
-    t->written |= t->instruction->written;
+    struct placement *placement = &t->placement;
+    unsigned used = t->instruction->used;
+    if (used >> placement->progress & 1)
+        move(t, &placement->progress, choose_place(t, R10));
+    if (used >> placement->second & 1)
+        move(t, &placement->second, t->logs_accesses ? choose_place(t, R11) : NO_REG);
 }
 
-/* mov home, %gs:home; mov spare, home; mov %gs:spare, spare */
-static void move_home(uint8_t **at, struct cursor cursor, uint16_t written)
+void registers_go_home(struct translation *t)
 {
-    if (cursor.now == cursor.home)
-        return;
-    if (written >> cursor.home & 1)
-        emit_save(at, cursor.home, register_field(cursor.home));
-    emit_registers(at, OP_LOAD, cursor.home, cursor.spare);
-    emit_restore(at, cursor.spare, register_field(cursor.spare));
-}
-
-void registers_go_home(uint8_t **at, struct cursor path, struct cursor word, uint16_t written)
-{
-    move_home(at, path, written);
-    move_home(at, word, written);
+    move(t, &t->placement.progress, R10);
+    move(t, &t->placement.second, R11);
 }
 
 /* One that the block leaves alone is best: nothing then waits for its reload. */
 static enum reg choose_scratch(const struct translation *t)
 {
-    unsigned cursors = 1U << t->path.spare | 1U << t->word.spare;
+    unsigned cursors = 1U << t->placement.progress | 1U << t->placement.second;
     const unsigned taken[] = {t->used | cursors, t->instruction->used | cursors};
     enum reg reg = NO_REG;
     for (size_t i = 0; i < COUNT_OF(taken) && reg == NO_REG; i++) {

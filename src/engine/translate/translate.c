@@ -10,7 +10,8 @@
 #include "engine/translate/translation.h"
 
 #define MAX_CODE_SIZE 256
-#define MAX_BRANCHES 6 /* what follows each is translated before it is known to run */
+#define MAX_BRANCHES 6    /* what follows each is translated before it is known to run */
+#define MAX_CALLS_AHEAD 4 /* likewise */
 
 struct stretch {
     struct code_window window;
@@ -55,9 +56,8 @@ static bool may_go_on(const struct stretch *code, uint64_t pc, unsigned variant)
 /* A block that ends with a conditional branch logs more, so it stops before one instead. */
 static bool has_room_for(const struct stretch *code, const struct instruction *instruction)
 {
-    return registers_suffice(code->used | instruction->used) &&
-           (instruction->control != CONTROL_BRANCH ||
-            (code->branches < MAX_BRANCHES && code->count + 1 < BLOCK_MAX_INSTRUCTIONS));
+    return instruction->control != CONTROL_BRANCH ||
+           (code->branches < MAX_BRANCHES && code->count + 1 < BLOCK_MAX_INSTRUCTIONS);
 }
 
 static enum decode_result choose_instructions(struct stretch *code, uint64_t pc, unsigned variant)
@@ -97,14 +97,18 @@ static bool moves_stack_by_constant(const struct instruction *instruction)
     }
 }
 
+static bool may_log_stack(const struct instruction *instruction)
+{
+    return instruction->written >> RSP & 1 && !moves_stack_by_constant(instruction);
+}
+
 static bool may_log_words(const struct translation *t, const struct stretch *code)
 {
-    for (unsigned i = 0; i < code->count && t->logs_stack; i++) {
+    for (unsigned i = 0; i < code->count && t->logs_accesses; i++) {
         const struct instruction *instruction = &code->instructions[i];
-        if (t->logs_values ||
-            (instruction->written >> RSP & 1 && !moves_stack_by_constant(instruction)))
+        if (t->logs_values || may_log_stack(instruction))
             return true;
-        for (unsigned k = 0; k < instruction->operand_count && t->logs_accesses; k++) {
+        for (unsigned k = 0; k < instruction->operand_count; k++) {
             const struct operand *operand = &instruction->operands[k];
             if (operand->shape != SHAPE_PLAIN || operand->is_32_bit || operand->index != NO_REG ||
                 (operand->base != RSP && operand->base != NO_REG))
@@ -114,15 +118,18 @@ static bool may_log_words(const struct translation *t, const struct stretch *cod
     return false;
 }
 
-static struct block *new_block(const struct stretch *code, uint64_t pc, unsigned variant)
+static struct block *new_block(const struct stretch *code, const struct translate_request *request)
 {
     struct block *block = space_allocate(sizeof *block + code->count * sizeof(struct recovery));
+    enum control last = code->instructions[code->count - 1].control;
     unsigned exits = code->branches + 1 + code->window.can_change +
-                     (code->instructions[code->count - 1].control == CONTROL_COUNTED_BRANCH);
+                     !(request->variant & VARIANT_RECORDING) +
+                     (last == CONTROL_COUNTED_BRANCH || last == CONTROL_CALL);
     block->exits = space_allocate(exits * sizeof(struct exit));
-    block->pc = pc;
+    block->pc = request->pc;
     block->size = code->size;
-    block->variant = variant;
+    block->variant = request->variant;
+    block->placement = request->placement;
     block->pushes_flags = code->instructions[0].pushes_flags;
     block->pops_flags = code->instructions[0].pops_flags;
     return block;
@@ -132,16 +139,22 @@ static void start(struct translation *t, const struct stretch *code, struct bloc
 {
     t->block = block;
     t->logs_stack = block->variant & VARIANT_RECORDING;
-    t->logs_accesses = t->logs_stack && engine.level >= FF_LEVEL_MEMORY;
+    t->logs_accesses = variant_logs_accesses(block->variant);
     t->logs_values = t->logs_stack && engine.level == FF_LEVEL_FULL;
     t->at = space.hot.next;
     t->described = t->description;
-    t->word_bytes = t->words = t->derived = t->detour_count = 0;
-    t->has_exited = t->exits_for_accesses = false;
+    t->word_bytes = t->words = t->derived = 0;
+    t->exits_for_accesses = false;
+    t->landing = NULL;
     memset(t->accesses, 0, sizeof t->accesses);
     t->first_slot = t->next_slot = code_first_slot(code->window.mapping, block->pc, block->variant);
-    registers_plan(t, code->used);
+    t->first = code->instructions;
+    t->end = code->instructions + code->count;
+    t->placement = block->placement;
+    t->used = code->used;
+    t->scratch = NO_REG;
     knowledge_start(t);
+    space_add_fragment(t->at, block, block->placement.progress);
 }
 
 static void translate_instruction(struct translation *t, struct access_plan *plan, bool is_last)
@@ -150,13 +163,18 @@ static void translate_instruction(struct translation *t, struct access_plan *pla
     const struct instruction *instruction = t->instruction;
     unsigned words_before = t->words;
     registers_make_way(t);
+    if (control_is_paired_return(t))
+        registers_go_home(t);
+    progress_before(t);
     t->recovery = &block->recoveries[block->count];
     *t->recovery = (struct recovery){.run_before = raw_run(block->count, t->accesses, false),
                                      .guest_offset = instruction->pc - block->pc,
                                      .word_bytes = t->word_bytes,
                                      .scratch = NO_REG,
-                                     .path_register = t->path.now,
-                                     .word_register = t->word.now};
+                                     .counted = t->counted,
+                                     .placement = t->placement};
+    if (t->logs_stack && !t->logs_accesses && may_log_stack(instruction))
+        log_probe(t);
     accesses_before(t, plan);
     t->recovery->own_start = t->at - block->entry;
     if (instruction->control == CONTROL_NONE)
@@ -168,7 +186,8 @@ static void translate_instruction(struct translation *t, struct access_plan *pla
     scratch_return(t);
     describe_instruction(t, t->logs_accesses && instruction->is_undescribed);
     block->last_word_bytes = (t->words - words_before) * raw_word_size(engine.level);
-    control_leave(t, ++block->count, is_last);
+    block->count++;
+    control_leave(t, is_last);
     t->recovery->host_end = t->at - block->entry;
 }
 
@@ -179,12 +198,11 @@ static void translate_instructions(struct translation *t, const struct stretch *
         t->instruction = &code->instructions[i];
         if (!accesses_plan(t, &plan) && i > 0) {
             t->instruction--;
-            control_cut(t, i);
+            control_cut(t);
             break;
         }
         translate_instruction(t, &plan, i + 1 == code->count);
     }
-    control_finish(t);
 }
 
 static uint32_t publish(const struct translation *t, const struct stretch *code)
@@ -223,25 +241,71 @@ static bool read_stretch(struct stretch *code, uint64_t pc, unsigned variant,
     return false;
 }
 
-struct block *translate(uint64_t pc, unsigned variant, bool for_lookups,
-                        struct translate_error *error)
+/* This saves a visit to the dispatcher for each. Code that records waits until an exit is taken,
+ * since its links go into the trace. */
+static void link_to_known_blocks(struct block *block)
 {
-    static uint32_t quiet_ids; /* these blocks are not in the trace */
+    for (struct exit *exit = block->exits; exit < block->exits + block->exit_count; exit++) {
+        bool is_free = !(block->variant & VARIANT_RECORDING) || exit->approach & APPROACH_CHECK;
+        struct block *target = exit->kind == EXIT_BRANCH && is_free
+                                   ? cache_find(exit->target, block->variant, exit->placement)
+                                   : NULL;
+        if (target)
+            cache_link(exit, target);
+    }
+}
+
+static struct block *translate_one(const struct translate_request *request,
+                                   struct translate_error *error)
+{
     struct stretch *code = &stretch;
     struct translation *t = &translation;
-    if (!read_stretch(code, pc, variant, error))
+    if (!read_stretch(code, request->pc, request->variant, error))
         return NULL;
 
-    struct block *block = new_block(code, pc, variant);
+    struct block *block = new_block(code, request);
     start(t, code, block);
-    entry_emit(t, &(struct entry_plan){for_lookups, code->window.can_change ? code->bytes : NULL,
-                                       may_log_words(t, code)});
+    progress_plan(t, request->distance);
+    entry_emit(t,
+               &(struct entry_plan){request->approach, code->window.can_change ? code->bytes : NULL,
+                                    may_log_words(t, code)});
     translate_instructions(t, code);
-    block->id = t->logs_stack ? publish(t, code) : quiet_ids++ % LIMIT_BLOCKS;
+    if (t->logs_stack)
+        block->id = publish(t, code);
     entry_finish(t);
 
-    space_add_fragment(space.hot.next, block);
     space.hot.next = t->at;
     cache_add(block);
     return block;
+}
+
+/* The landing of the block just made, if what follows it should be translated now. */
+static struct exit *open_landing(unsigned variant)
+{
+    struct exit *landing = translation.landing;
+    return landing && landing->target < stretch.window.range_end &&
+                   !code_map_entry_point(landing->target) && space_has_room() &&
+                   !cache_find(landing->target, variant, HOME)
+               ? landing
+               : NULL;
+}
+
+/* Most calls return, and the code after one is best placed right behind it. */
+struct block *translate(struct translate_request request, struct translate_error *error)
+{
+    struct block *blocks[1 + MAX_CALLS_AHEAD];
+    struct translate_error ignored;
+    unsigned count = 0;
+    routines_prepare(request.variant);
+    while ((blocks[count] = translate_one(&request, count ? &ignored : error)) &&
+           ++count < COUNT_OF(blocks)) {
+        const struct exit *landing = open_landing(request.variant);
+        if (!landing)
+            break;
+        request = (struct translate_request){landing->target, request.variant, HOME,
+                                             landing->approach, landing->distance};
+    }
+    for (unsigned i = 0; i < count && !(request.variant & VARIANT_ONE_STEP); i++)
+        link_to_known_blocks(blocks[i]);
+    return blocks[0];
 }

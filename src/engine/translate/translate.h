@@ -14,7 +14,14 @@ struct translate_error {
     uint64_t address;
 };
 
+/* Which block is wanted, and how the thread came there. It will probably come that way again. */
+struct translate_request {
+    uint64_t pc;
+    unsigned variant;
+    struct placement placement;
+    unsigned approach, distance;
+};
+
 /* Needs `cache_lock` and room in the cache. The block is in the cache and, if it records, in the
- * trace. `for_lookups` says that an indirect branch led here, and so probably will again. */
-struct block *translate(uint64_t pc, unsigned variant, bool for_lookups,
-                        struct translate_error *error);
+ * trace. */
+struct block *translate(struct translate_request request, struct translate_error *error);

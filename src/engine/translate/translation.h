@@ -1,14 +1,14 @@
 /* translation.h: the state that the translator's files share while they make one block.
  *
- * Between blocks r10 and r11 hold the path and word cursors, and the program's values of them are
- * in the thread. A block that uses either moves that cursor to a register it does not use. */
+ * Translated code borrows two registers (see struct placement), and the program's values of them
+ * are in the thread. When an instruction needs one, the engine's value moves, and stays there in
+ * the blocks that follow. Calls, returns and indirect jumps bring both home to r10 and r11. */
 #pragma once
 
 #include "engine/base/support.h"
 #include "engine/cache/emit.h"
 #include "engine/translate/decode.h"
 
-#define BLOCK_MAX_EXITS 12
 #define DESCRIPTION_MAX_SIZE 16384
 
 /* What the reader can work out: each register is some symbol plus a constant. */
@@ -32,21 +32,21 @@ struct knowledge {
     struct formula stack;
 };
 
-struct cursor {
-    enum reg home, spare, now;
-};
-
 struct translation {
     struct block *block;
     bool logs_stack, logs_accesses, logs_values;
     uint8_t *at;
 
-    struct cursor path, word;
-    uint16_t used, written; /* by the whole block, and so far */
-    unsigned word_bytes;    /* logged and not yet added to the cursor */
-    bool has_exited, exits_for_accesses;
+    const struct instruction *first, *end;
+    const struct instruction *poll; /* the one that a poll precedes, or `end` */
+    struct placement placement;
+    uint16_t used;       /* by the whole block */
+    unsigned counted;    /* instructions that the count or the path entry includes */
+    unsigned word_bytes; /* logged and not yet added to the cursor */
+    bool has_polled, exits_for_accesses;
     uint8_t *first_run; /* a constant that the entry stores, so that the first exit need not */
     uint8_t *furthest_word;
+    struct exit *landing; /* of a paired call */
     unsigned accesses[3];
 
     /* Of the instruction being translated. */
@@ -57,30 +57,29 @@ struct translation {
     uint8_t description[DESCRIPTION_MAX_SIZE], *described;
     unsigned first_slot, next_slot, words, derived;
     struct knowledge knowledge;
-
-    /* Taken branches that must move the cursors home first. */
-    struct detour {
-        uint8_t *displacement;
-        struct exit *exit;
-        struct cursor path, word;
-        uint16_t written;
-    } detours[BLOCK_MAX_EXITS];
-    unsigned detour_count;
 };
 
 /* ---- registers.c: the registers that translated code borrows ---- */
 
-/* False if a block that uses these leaves no room for the cursors. */
-bool registers_suffice(uint16_t used);
-void registers_plan(struct translation *t, uint16_t used);
-/* Gives the instruction its own r10 and r11. */
+/* Gives the instruction the registers that it uses. */
 void registers_make_way(struct translation *t);
-void registers_go_home(uint8_t **at, struct cursor path, struct cursor word, uint16_t written);
+void registers_go_home(struct translation *t);
 enum reg scratch_borrow(struct translation *t);
 void scratch_return(struct translation *t);
 
+/* ---- progress.c ---- */
+
+/* `distance` is that of the exit that led here. */
+void progress_plan(struct translation *t, unsigned distance);
+/* What precedes the instruction. */
+void progress_before(struct translation *t);
+/* Before an exit after `count` instructions. */
+void progress_note(struct translation *t, unsigned count);
+
 /* ---- describe.c: log words, and tell the reader what they mean ---- */
 
+/* At level flow, before an instruction whose rsp will be logged: meets the guard page in time. */
+void log_probe(struct translation *t);
 /* Each returns the number of the new value. */
 unsigned log_register(struct translation *t, enum reg reg);
 unsigned log_tally(struct translation *t, enum reg reg, enum tally slot);
@@ -149,20 +148,21 @@ void varying_after(struct translation *t, const struct access_plan *plan);
 
 /* ---- control.c: into and out of the block ---- */
 
+/* Whether it is a return that takes its frame from the return stack. */
+bool control_is_paired_return(const struct translation *t);
 /* The part of a transfer that touches the program's state and can fault. */
 void control_perform(struct translation *t);
-/* Leaves the block if the instruction says so or `is_last`. `count` includes it. */
-void control_leave(struct translation *t, unsigned count, bool is_last);
+/* Leaves the block if the instruction says so or `is_last`. The block's count includes it. */
+void control_leave(struct translation *t, bool is_last);
 /* Leaves after an instruction that was not meant to be the last. */
-void control_cut(struct translation *t, unsigned count);
-void control_finish(struct translation *t);
+void control_cut(struct translation *t);
 struct exit *control_new_exit(struct translation *t, enum exit_kind kind, uint64_t target,
-                              unsigned after);
+                              unsigned after, unsigned approach);
 
 /* ---- entry.c ---- */
 
 struct entry_plan {
-    bool for_lookups;
+    unsigned approach;            /* of the branch that led here, and so probably will again */
     const uint8_t *checked_bytes; /* NULL if the code cannot change */
     bool may_log_words;
 };

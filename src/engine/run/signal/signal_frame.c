@@ -1,6 +1,7 @@
 /* signal_frame.c: build and undo signal frames exactly as the kernel lays them out. */
 #include "engine/base/cpu.h"
 #include "engine/base/support.h"
+#include "engine/cache/interrupt.h"
 #include "engine/log/log.h"
 #include "engine/run/signal/signals.h"
 

@@ -23,9 +23,6 @@ enum {
     TRAP_PAGE = 14
 };
 
-/* Where each register is in a signal context. */
-extern const uint8_t context_slot[16];
-
 /* ---- signal_handler.c ---- */
 
 void signal_handler(int number, siginfo_t *info, void *context);

@@ -1,0 +1,126 @@
+#include "engine/cache/entries.h"
+
+#include "engine/base/cpu.h"
+#include "engine/cache/emit.h"
+#include "engine/cache/space.h"
+
+/* jrcxz or loop, to code just before. */
+static void emit_short_back(uint8_t **at, uint8_t opcode, const uint8_t *target)
+{
+    EMIT(at, opcode, (uint8_t)(target - (*at + 2)));
+}
+
+/* Turns rcx into `result` if it was `pc`, and into something else if not. A high address has no
+ * room in one instruction, so its halves go in turn:
+ *     lea -low(%rcx), %rcx; bswap %rcx; lea -high(%rcx), %rcx */
+static void emit_reduce(uint8_t **at, uint64_t pc, int32_t result)
+{
+    int64_t rest = (int64_t)pc;
+    if (pc > INT32_MAX) {
+        int32_t low = (int32_t)(0U - (uint32_t)pc);
+        emit_advance(at, RCX, low);
+        EMIT(at, 0x48, 0x0f, 0xc9);
+        rest = (int64_t)__builtin_bswap64(pc + (uint64_t)(int64_t)low);
+    }
+    for (rest -= result; rest > INT32_MAX; rest -= INT32_MAX)
+        emit_advance(at, RCX, -INT32_MAX);
+    emit_advance(at, RCX, (int32_t)-rest);
+}
+
+/* The branch's target is in thread->pc, and rcx is saved. A branch that is not taken costs less,
+ * so where `loop` is quick:
+ *     1: jmp next candidate; entry: mov %gs:pc, %rcx; reduce it to 1; loop 1b
+ * Elsewhere:
+ *     entry: mov %gs:pc, %rcx; reduce it to 0; jrcxz 1f; jmp next candidate; 1: */
+static void emit_comparison(uint8_t **at, struct entry *entry, const uint8_t *miss)
+{
+    if (cpu.has_quick_loop)
+        entry->miss = emit_branch(at, ALWAYS, miss);
+    entry->code = *at;
+    emit_restore(at, RCX, FIELD(pc));
+    emit_reduce(at, entry->block->pc, cpu.has_quick_loop);
+    if (cpu.has_quick_loop) {
+        emit_short_back(at, OPCODE_LOOP, entry->miss - 1);
+        return;
+    }
+    EMIT(at, OPCODE_JRCXZ, 0);
+    uint8_t *if_equal = *at;
+    entry->miss = emit_branch(at, ALWAYS, miss);
+    emit_short_target(at, if_equal);
+}
+
+/* stop: jmp lookup_miss; compare; test the count; jrcxz stop; mov %gs:saved_rcx, %rcx */
+static void emit_lookup(uint8_t **at, struct entry *entry, bool polls)
+{
+    const uint8_t *miss = space.routines.lookup_miss[(entry->approach & APPROACH_CALL) != 0];
+    const uint8_t *stop = *at;
+    if (polls)
+        emit_jump(at, miss);
+    emit_comparison(at, entry, miss);
+    if (polls) {
+        routines_emit_count_test(at, R10);
+        emit_short_back(at, OPCODE_JRCXZ, stop);
+    }
+    emit_restore(at, RCX, FIELD(saved_rcx));
+}
+
+/* stop: mov %gs:saved_rcx, %rcx; jmp stub
+ * entry: mov %rcx, %gs:saved_rcx; test the count; jrcxz stop; mov %gs:saved_rcx, %rcx */
+static void emit_poll(uint8_t **at, struct entry *entry)
+{
+    struct block *block = entry->block;
+    struct exit *exit = space_allocate(sizeof *exit);
+    *exit = (struct exit){.target = block->pc,
+                          .from = block,
+                          .placement = block->placement,
+                          .kind = EXIT_POLL,
+                          .approach = entry->approach};
+    routines_add_stub(exit);
+    const uint8_t *stop = *at;
+    emit_restore(at, RCX, FIELD(saved_rcx));
+    emit_jump(at, exit->stub);
+    entry->code = *at;
+    emit_save(at, RCX, FIELD(saved_rcx));
+    routines_emit_count_test(at, block->placement.progress);
+    emit_short_back(at, OPCODE_JRCXZ, stop);
+    emit_restore(at, RCX, FIELD(saved_rcx));
+}
+
+/* lea 4(path), path; movl $id, (path) */
+static void emit_announcement(uint8_t **at, const struct block *block)
+{
+    emit_advance(at, block->placement.progress, sizeof(uint32_t));
+    emit_memory(at, OP_SET_32, 0, at_register(block->placement.progress, 0));
+    emit_u32(at, raw_block_id(block->id));
+}
+
+struct entry *entries_emit(uint8_t **at, struct block *block, unsigned approach)
+{
+    bool records = block->variant & VARIANT_RECORDING;
+    struct entry *entry = space_allocate(sizeof *entry);
+    *entry =
+        (struct entry){.block = block, .next = block->entries, .code = *at, .approach = approach};
+    block->entries = entry;
+    if (approach & APPROACH_LOOKUP)
+        emit_lookup(at, entry, !records && block->leeway < LEEWAY_TO_POLL);
+    else if (approach & APPROACH_CHECK && !records)
+        emit_poll(at, entry);
+    if (approach & APPROACH_CALL)
+        emit_swap_stacks(at);
+    if (records && approach & (APPROACH_LOOKUP | APPROACH_CHECK))
+        emit_announcement(at, block);
+    return entry;
+}
+
+struct entry *entries_find(struct block *block, unsigned approach)
+{
+    struct entry *entry = block->entries;
+    while (entry && entry->approach != approach)
+        entry = entry->next;
+    if (!entry) {
+        space_add_fragment(space.hot.next, block, block->placement.progress);
+        entry = entries_emit(&space.hot.next, block, approach);
+        emit_jump(&space.hot.next, block->entry);
+    }
+    return entry;
+}

@@ -1,0 +1,145 @@
+#include "engine/run/execute.h"
+
+#include "engine/base/switch.h"
+#include "engine/cache/space.h"
+#include "engine/run/signal/signals.h"
+
+#include <string.h>
+
+#define NO_RETURN_ADDRESS 0xf007fa11f007fa11 /* not canonical, so no call has pushed it */
+
+/* The return stack's frames lead into the code of one variant, and do not outlive a flush. */
+static void check_return_stack(struct thread *thread, unsigned variant)
+{
+    variant &= ~VARIANT_ONE_STEP;
+    if (thread->returns_variant == variant && thread->returns_generation == space.generation)
+        return;
+    thread->returns_variant = variant;
+    thread->returns_generation = space.generation;
+    thread->returns = thread->returns_bottom;
+    *thread->returns = (struct return_frame){NULL, NO_RETURN_ADDRESS};
+}
+
+static struct placement placement_on_leaving(const struct thread *thread)
+{
+    switch (thread->exit) {
+    case LEFT_BY_LOOKUP:
+    case LEFT_BY_CALL_LOOKUP:
+        return HOME;
+    case LEFT_AT_GUARD:
+        return thread->faulted_block->placement;
+    case LEFT_AT_INNER_GUARD:
+    case LEFT_BY_FAULT:
+        return thread->faulted_block->recoveries[thread->faulted_instruction].placement;
+    default:
+        return ((const struct exit *)space_with_number(thread->exit))->placement;
+    }
+}
+
+/* Returns the progress register's last value. */
+static uint64_t visit(struct thread *thread, const struct block *block, uint64_t progress)
+{
+    uint64_t *host = thread->host_registers;
+    void *second = variant_logs_accesses(block->variant) ? (void *)&thread->word : &thread->returns;
+    struct placement placement = block->placement;
+    memcpy(host, thread->registers, sizeof thread->registers);
+    host[placement.progress] = progress;
+    if (placement.second != NO_REG)
+        memcpy(&host[placement.second], second, sizeof *host);
+    thread->host_target = block->entry;
+    thread->exit = 0;
+    if (!cache_enter())
+        return progress;
+
+    placement = placement_on_leaving(thread);
+    progress = host[placement.progress];
+    host[placement.progress] = thread->registers[placement.progress];
+    if (placement.second != NO_REG) {
+        memcpy(second, &host[placement.second], sizeof *host);
+        host[placement.second] = thread->registers[placement.second];
+    }
+    memcpy(thread->registers, host, sizeof thread->registers);
+    return progress;
+}
+
+/* A branch to a non-canonical address faults itself, so it must be taken back. Returns its block,
+ * or NULL if the thread left in another way. */
+static const struct block *undo_wild_branch(struct thread *thread)
+{
+    bool is_canonical = (int64_t)(thread->pc << 16) >> 16 == (int64_t)thread->pc;
+    if (is_canonical || (thread->exit != LEFT_BY_LOOKUP && thread->exit != LEFT_BY_CALL_LOOKUP))
+        return NULL;
+    const struct block *block = space_with_number(thread->source);
+    thread->word -= block->last_word_bytes;
+    thread->registers[RSP] -= (uint64_t)(int64_t)block->last_stack_change;
+    thread->pc = block->pc + block->recoveries[block->count - 1].guest_offset;
+    thread->exit = 0;
+    signals_raise_fault(thread, SIGSEGV, SI_KERNEL, 0, TRAP_PROTECTION);
+    return block;
+}
+
+static uint64_t execute_counting(struct thread *thread, const struct block *block,
+                                 uint64_t allowance)
+{
+    uint64_t to_poll = allowance > POLL_DISTANCE ? allowance - POLL_DISTANCE : 0;
+    if (to_poll > COUNT_MODULUS / 2)
+        to_poll = COUNT_MODULUS / 2;
+    uint64_t count = (visit(thread, block, -to_poll) + to_poll) % COUNT_MODULUS;
+    return count - (undo_wild_branch(thread) != NULL);
+}
+
+/* Chooses where the path entries go. To stop within a number of instructions, they go so near the
+ * end of the private buffer that even the longest blocks fill it in time. */
+static uint32_t *choose_paths(struct thread *thread, const struct block *block, uint64_t allowance)
+{
+    const struct thread_log *log = &thread->log;
+    size_t runs = block->variant & VARIANT_ONE_STEP ? 1 : allowance / BLOCK_MAX_INSTRUCTIONS;
+    size_t entries = runs + 1;
+    if ((size_t)(log->buffers.paths_end - log->path) <= entries) {
+        thread->paths_end = log->buffers.paths_end;
+        return log->path;
+    }
+    size_t room = (size_t)(thread->private_paths_end - thread->private_paths);
+    thread->paths_end = thread->private_paths_end;
+    return thread->paths_end - (entries < room ? entries : room);
+}
+
+/* Returns the end of the entries that stand for instructions that ran. */
+static uint32_t *settle_paths(struct thread *thread, const uint32_t *start, uint32_t *last)
+{
+    if (thread->moved_from) {
+        *thread->moved_from = thread->paths_end[-1];
+        last = thread->moved_from;
+        thread->moved_from = NULL;
+    }
+    const struct block *wild = undo_wild_branch(thread);
+    if (wild)
+        *last = wild->recoveries[wild->count - 1].run_before;
+    uint32_t *end = last + 1;
+    while (end > start && (end[-1] & PATH_IS_ID || !(end[-1] & 127)))
+        end--;
+    return end;
+}
+
+static uint64_t execute_recording(struct thread *thread, const struct block *block,
+                                  uint64_t allowance)
+{
+    struct thread_log *log = &thread->log;
+    uint32_t *start = choose_paths(thread, block, allowance);
+    *start = raw_block_id(block->id);
+    thread->word = log->word;
+    uint32_t *last = (uint32_t *)visit(thread, block, (uint64_t)start);
+    size_t count = (size_t)(settle_paths(thread, start, last) - start);
+    if (start != log->path)
+        memcpy(log->path, start, count * sizeof *start);
+    log->path += count;
+    log->word = thread->word;
+    return raw_count_instructions(start, count);
+}
+
+uint64_t execute(struct thread *thread, const struct block *block, uint64_t allowance)
+{
+    check_return_stack(thread, block->variant);
+    thread->log.logs_runs = block->variant & VARIANT_RECORDING;
+    return (thread->log.logs_runs ? execute_recording : execute_counting)(thread, block, allowance);
+}
