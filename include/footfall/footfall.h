@@ -329,6 +329,7 @@ typedef struct {
      * that were interrupted. Otherwise NULL. */
     const ff_registers *registers;
     const ff_event *event; /* NULL unless FF_BATCH_EVENT */
+    bool has_moved_blocks; /* false if each run's block is its own `original` */
 } ff_batch;
 
 /* ---- Traces ---- */

@@ -186,7 +186,7 @@ static void offer_breakpoint(struct journey *journey, const struct stretch *stre
     for (struct executed hit; search_instructions(journey->history, &search, stretch, &hit);) {
         moment when = moment_before(hit.position);
         if (hit.position != journey->left && causes_stops(journey, hit.thread)) {
-            struct span start = {hit.instruction->address, hit.instruction->address + 1};
+            struct span start = {hit.instruction.address, hit.instruction.address + 1};
             bool soft = any_span_overlaps(journey->motion->traps[TRAP_BREAK], start);
             offer(journey, when,
                   (struct stop){STOP_TRAP, when, hit.thread,

@@ -109,7 +109,7 @@ ff_status view_open(const char *path, const struct selection *selection, struct 
 {
     *view = NULL;
     ff_trace *trace;
-    ff_status status = ff_trace_open(path, &trace, error);
+    ff_status status = ff_trace_open_shared(path, &trace, error);
     if (status != FF_OK)
         return status;
     struct view *opened = g_new(struct view, 1);

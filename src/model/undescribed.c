@@ -5,7 +5,7 @@
 
 struct search {
     const bool *suspects; /* by block id */
-    GHashTable *found;    /* from an instruction, by identity, to its struct undescribed */
+    GHashTable *found;    /* a set of struct undescribed, by place */
 };
 
 static ff_status mark_suspects(ff_trace *trace, bool *suspects, bool *any, ff_error *error)
@@ -28,11 +28,11 @@ static void count_run(struct search *search, const ff_run *run)
         const ff_instruction *instruction = &run->block->instructions[i];
         if (!instruction->undescribed)
             continue;
-        struct undescribed *entry = g_hash_table_lookup(search->found, instruction);
+        const struct undescribed key = {*instruction, run->block->mapping, 0};
+        struct undescribed *entry = g_hash_table_lookup(search->found, &key);
         if (!entry) {
-            entry = g_new(struct undescribed, 1);
-            *entry = (struct undescribed){instruction, run->block->mapping, 0};
-            g_hash_table_insert(search->found, (void *)instruction, entry);
+            entry = g_memdup2(&key, sizeof key);
+            g_hash_table_add(search->found, entry);
         }
         entry->count++;
     }
@@ -50,14 +50,24 @@ static ff_status count_batch(void *state, const ff_batch *batch, G_GNUC_UNUSED f
 static int compare_places(const void *left, const void *right)
 {
     const struct undescribed *a = left, *b = right;
-    if (a->instruction->address != b->instruction->address)
-        return a->instruction->address < b->instruction->address ? -1 : 1;
+    if (a->instruction.address != b->instruction.address)
+        return a->instruction.address < b->instruction.address ? -1 : 1;
     int64_t a_module = a->mapping ? (int64_t)a->mapping->module->index : -1;
     int64_t b_module = b->mapping ? (int64_t)b->mapping->module->index : -1;
     return (a_module > b_module) - (a_module < b_module);
 }
 
-/* One instruction may be in several blocks, and each worker has counted it apart. */
+static guint hash_place(const void *entry)
+{
+    return (guint)((const struct undescribed *)entry)->instruction.address;
+}
+
+static gboolean same_place(const void *left, const void *right)
+{
+    return compare_places(left, right) == 0;
+}
+
+/* Each worker has counted apart. */
 static void merge_repeats(GArray *found)
 {
     g_array_sort(found, compare_places);
@@ -83,7 +93,8 @@ static ff_status count_suspects(const struct view *view, const bool *suspects, G
     unsigned workers = walk_worker_count();
     struct search *searches = g_new(struct search, workers);
     for (unsigned i = 0; i < workers; i++)
-        searches[i] = (struct search){suspects, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+        searches[i] =
+            (struct search){suspects, g_hash_table_new_full(hash_place, same_place, g_free, NULL)};
     ff_status status = walk_parallel(view, 0, count_batch, searches, sizeof *searches, error);
     for (unsigned i = 0; i < workers; i++) {
         g_hash_table_foreach(searches[i].found, append_entry, found);

@@ -4,7 +4,7 @@
 #include "model/select.h"
 
 struct undescribed {
-    const ff_instruction *instruction;
+    ff_instruction instruction;
     const ff_mapping *mapping;
     uint64_t count; /* of times that it ran */
 };

@@ -57,9 +57,9 @@ static json_t *undescribed_json(const struct view *view, const GArray *undescrib
     json_t *list = json_array();
     for (guint i = 0; i < undescribed->len; i++) {
         const struct undescribed *entry = &g_array_index(undescribed, struct undescribed, i);
-        uint64_t address = entry->instruction->address;
+        uint64_t address = entry->instruction.address;
         char text[DISASSEMBLY_SIZE];
-        disassemble(entry->instruction, text);
+        disassemble(&entry->instruction, text);
         const struct function *function =
             symbolizer_function(view->symbols, entry->mapping, address);
         json_array_append_new(list,

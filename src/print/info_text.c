@@ -189,9 +189,9 @@ void info_write_undescribed(const struct view *view, const GArray *undescribed, 
         writer_text(out, "These instructions made accesses that the trace does not hold:\n");
     for (guint i = 0; i < undescribed->len; i++) {
         const struct undescribed *entry = &g_array_index(undescribed, struct undescribed, i);
-        uint64_t address = entry->instruction->address;
+        uint64_t address = entry->instruction.address;
         char text[DISASSEMBLY_SIZE];
-        disassemble(entry->instruction, text);
+        disassemble(&entry->instruction, text);
         g_autofree char *place = symbolizer_place(view->symbols, entry->mapping, address);
         writer_printf(out, "  0x%" PRIx64 "  ", address);
         writer_safe(out, place);

@@ -176,6 +176,7 @@ static void start_batch(ff_cursor *cursor, ff_batch_kind kind, uint64_t position
         .accesses = output->accesses,
         .access_count = has_runs ? output->access_count : 0,
         .values = output->want & FF_WANT_VALUES ? output->values : NULL,
+        .has_moved_blocks = has_runs && cursor->decoder->has_moved_code,
     };
 }
 

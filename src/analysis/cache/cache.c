@@ -20,7 +20,8 @@ struct instruction_misses {
 };
 
 struct block_tally {
-    const ff_block *block;
+    const ff_block *block;     /* an `original` */
+    const ff_mapping *mapping; /* that the addresses below lie in */
     struct instruction_misses *misses;
     /* Element N + 1 is for instruction N. Element 0 ends where the block starts. */
     struct instruction_uses uses[];
@@ -53,15 +54,21 @@ static void *room_for(GArray *array, size_t count)
     return array->data;
 }
 
-static struct block_tally *tally_new(const ff_block *block)
+static void tally_move(struct block_tally *tally, const ff_block *block)
 {
-    struct block_tally *tally = g_malloc0(sizeof *tally + (block->count + 1) * sizeof *tally->uses);
-    tally->block = block;
-    tally->misses = g_new0(struct instruction_misses, block->count);
+    tally->mapping = block->mapping;
     tally->uses[0].end_address = block->instructions[0].address;
     for (unsigned i = 0; i < block->count; i++)
         tally->uses[i + 1].end_address =
             block->instructions[i].address + block->instructions[i].length;
+}
+
+static struct block_tally *tally_new(const ff_block *block)
+{
+    struct block_tally *tally = g_malloc0(sizeof *tally + (block->count + 1) * sizeof *tally->uses);
+    tally->block = block->original;
+    tally->misses = g_new0(struct instruction_misses, block->count);
+    tally_move(tally, block);
     return tally;
 }
 
@@ -75,6 +82,8 @@ static void count_runs(struct simulation *simulation, const ff_batch *batch)
         struct block_tally **known = &simulation->blocks[run.block->id];
         if (!*known)
             *known = tally_new(run.block);
+        else if (G_UNLIKELY((*known)->mapping != run.block->mapping))
+            tally_move(*known, run.block);
         tallies[i] = *known;
         if (run.first > 0)
             tallies[i]->uses[run.first].run_ends--;

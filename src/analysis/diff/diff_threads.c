@@ -14,7 +14,7 @@ static struct diff_place place_in(const struct comparison *comparison, unsigned 
                                   unsigned offset)
 {
     const struct track *track = &comparison->tracks[side];
-    const ff_block *block = track->run.block;
+    const ff_block *block = track->run.block->original;
     return (struct diff_place){comparison->views[side], block->mapping,
                                &block->instructions[track->index + offset]};
 }

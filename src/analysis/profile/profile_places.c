@@ -44,9 +44,10 @@ struct profile_place *place_of(struct gatherer *gatherer, const ff_block *block,
     if (!*places)
         *places = profile_allocate(gatherer->profile, block->count * sizeof(void *));
     if (!(*places)[index])
-        (*places)[index] =
-            find_or_add_place(gatherer, &(struct profile_place){block, &block->instructions[index],
-                                                                .function = function});
+        (*places)[index] = find_or_add_place(
+            gatherer,
+            &(struct profile_place){block->original, &block->original->instructions[index],
+                                    .function = function});
     return (*places)[index];
 }
 

@@ -48,7 +48,9 @@ static const struct basic_block *intern(struct basic_blocks *table, const struct
 const struct basic_block *basic_block_find(struct basic_blocks *table, const ff_block *block,
                                            unsigned first, unsigned end)
 {
-    struct basic_block basic = {0, 0, 0, block->mapping, &block->instructions[first]};
+    const ff_block *original = block->original;
+    struct basic_block basic = {
+        0, 0, 0, original->mapping, block->mapping, &original->instructions[first]};
     bool is_whole = false;
     while (!is_whole && first + basic.count < end) {
         const ff_instruction *last = &basic.instructions[basic.count++];

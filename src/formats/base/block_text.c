@@ -6,14 +6,14 @@ struct block_texts *block_texts_new(const ff_trace *trace, instruction_renderer 
 {
     uint32_t count = ff_trace_block_count(trace);
     struct block_texts *texts = g_new(struct block_texts, 1);
-    *texts = (struct block_texts){g_new0(struct block_text *, count), count, render, context};
+    *texts = (struct block_texts){g_new0(struct placed_note *, count), count, render, context};
     return texts;
 }
 
 void block_texts_free(struct block_texts *texts)
 {
     for (uint32_t id = 0; id < texts->count; id++)
-        g_free(texts->by_id[id]);
+        placed_notes_drop(texts->by_id[id], g_free);
     g_free(texts->by_id);
     g_free(texts);
 }
@@ -31,5 +31,5 @@ const struct block_text *block_text_render(struct block_texts *texts, const ff_b
         g_malloc0(sizeof *text + offsets_size + bytes->len + BLOCK_TEXT_STRIDE);
     memcpy(text->offsets, offsets, offsets_size);
     text->bytes = memcpy((char *)text->offsets + offsets_size, bytes->str, bytes->len);
-    return texts->by_id[block->id] = text;
+    return placed_note_add(&texts->by_id[block->id], text, block_placement(block), g_free);
 }

@@ -1,6 +1,7 @@
 /* block_text.h: render each instruction once, and copy the result whenever it runs. */
 #pragma once
 
+#include "model/placed_notes.h"
 #include "util/writer.h"
 
 #include <glib.h>
@@ -12,12 +13,13 @@ typedef void instruction_renderer(GString *text, const ff_block *block,
 enum { BLOCK_TEXT_STRIDE = 32 }; /* bytes copied at a time; as many can be read past the end */
 
 struct block_text {
+    struct placed_note note;
     const char *bytes;
     uint32_t offsets[]; /* of each instruction, and of the end */
 };
 
 typedef struct block_texts {
-    struct block_text **by_id;
+    struct placed_note **by_id;
     uint32_t count;
     instruction_renderer *render;
     void *context;
@@ -33,7 +35,8 @@ const struct block_text *block_text_render(struct block_texts *texts, const ff_b
 static inline const struct block_text *block_text_of(struct block_texts *texts,
                                                      const ff_block *block)
 {
-    const struct block_text *text = texts->by_id[block->id];
+    const struct block_text *text =
+        placed_note_find(texts->by_id[block->id], block_placement(block));
     return G_LIKELY(text) ? text : block_text_render(texts, block);
 }
 

@@ -83,7 +83,8 @@ static const struct place *place_of(const GArray *places, const ff_block *block,
 
 static bool has_place(struct chooser *chooser, const ff_block *block)
 {
-    uint8_t *kind = &chooser->block_kinds[block->id];
+    uint8_t unkept = BLOCK_UNSEEN; /* a bare address is in a block only where it lies there */
+    uint8_t *kind = block == block->original ? &chooser->block_kinds[block->id] : &unkept;
     for (unsigned i = 0; *kind == BLOCK_UNSEEN && i < block->count; i++)
         if (place_of(chooser->places, block, i))
             *kind = BLOCK_WITH_PLACE;

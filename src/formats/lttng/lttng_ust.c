@@ -142,7 +142,8 @@ static void write_call(struct ust_thread *thread, const struct track *track, enu
     uint64_t address = frame->function->address + (frame->mapping ? frame->mapping->bias : 0);
     const ff_instruction *site = frame->site ? &frame->site->instructions[frame->site_index] : NULL;
     char *out = put_u64(begin_event(thread, track, id, address, 0), address);
-    ctf_stream_commit(thread->stream.ctf, put_u64(out, site ? site->address + site->length : 0));
+    ctf_stream_commit(thread->stream.ctf,
+                      put_u64(out, site ? frame_site_address(frame) + site->length : 0));
 }
 
 void lttng_ust_enter(const struct ust_modules *modules, struct ust_thread *thread,

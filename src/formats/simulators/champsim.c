@@ -9,7 +9,8 @@
 
 struct waiting {
     struct champsim_record record;
-    const ff_instruction *instruction; /* NULL if nothing waits */
+    const ff_instruction *instruction; /* of an `original`; NULL if nothing waits */
+    uint64_t end_address;              /* in this process */
     unsigned loads, stores;
 };
 
@@ -35,8 +36,7 @@ static inline void release(struct writer *out, struct waiting *waiting, uint64_t
     if (!instruction)
         return;
     if (instruction->kind == FF_INSTRUCTION_BRANCH)
-        waiting->record.branch_taken =
-            next_address && next_address != instruction->address + instruction->length;
+        waiting->record.branch_taken = next_address && next_address != waiting->end_address;
     char *room = writer_reserve(out, sizeof waiting->record);
     writer_commit(out, put_bytes(room, &waiting->record, sizeof waiting->record));
     waiting->instruction = NULL;
@@ -49,7 +49,8 @@ static inline void start_record(const struct champsim *champsim, struct waiting 
     const struct block_text *records = block_text_of(champsim->records, step->block);
     size_t index = (size_t)(step->instruction - step->block->instructions);
     memcpy(&waiting->record, records->bytes + records->offsets[index], sizeof waiting->record);
-    waiting->instruction = step->instruction;
+    waiting->instruction = &step->block->original->instructions[index];
+    waiting->end_address = step->instruction->address + step->instruction->length;
     waiting->loads = waiting->stores = 0;
 }
 
@@ -58,7 +59,8 @@ static inline void add_access(struct champsim *champsim, struct waiting *waiting
 {
     struct champsim_record *record = &waiting->record;
     bool loads = access->kind != FF_STORE, stores = access->kind != FF_LOAD;
-    if (waiting->instruction != step->instruction ||
+    if (!waiting->instruction ||
+        waiting->end_address != step->instruction->address + step->instruction->length ||
         waiting->loads + loads > G_N_ELEMENTS(record->loaded) ||
         waiting->stores + stores > G_N_ELEMENTS(record->stored)) {
         if (!champsim->all_accesses) {

@@ -40,7 +40,8 @@ static void finish_interval(struct simpoint *simpoint)
 }
 
 /* A block on the edge counts on both sides, so that every line adds up to the interval. */
-static inline void count_block(void *state, const struct basic_block *block)
+static inline void count_block(void *state, const struct basic_block *block,
+                               G_GNUC_UNUSED const ff_block *within)
 {
     struct simpoint *simpoint = state;
     if (block->number >= simpoint->counts->len)

@@ -18,7 +18,8 @@ struct coverage {
     uint64_t left_out;   /* blocks */
 };
 
-static void ignore_block(G_GNUC_UNUSED void *state, G_GNUC_UNUSED const struct basic_block *block)
+static void ignore_block(G_GNUC_UNUSED void *state, G_GNUC_UNUSED const struct basic_block *block,
+                         G_GNUC_UNUSED const ff_block *within)
 {
 }
 
@@ -48,7 +49,7 @@ static void add_block(struct coverage *coverage, const struct basic_block *block
     }
     guint id = GPOINTER_TO_UINT(g_hash_table_lookup(coverage->ids, mapping->module));
     if (!id) {
-        g_ptr_array_add(coverage->mappings, (void *)mapping);
+        g_ptr_array_add(coverage->mappings, (void *)block->first_mapping);
         id = coverage->mappings->len;
         g_hash_table_insert(coverage->ids, (void *)mapping->module, GUINT_TO_POINTER(id));
     }

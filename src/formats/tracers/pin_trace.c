@@ -1,15 +1,23 @@
 /* pin_trace.c: trace.out, the instruction trace of Pin's SimpleExamples. */
 #include "formats/base/basic_blocks.h"
 #include "formats/base/export.h"
+#include "model/placed_notes.h"
 #include "symbols/disassemble.h"
 
 #include <Zydis/Zydis.h>
+
+struct listing {
+    struct placed_note note;
+    uint64_t number;
+    char lines[];
+};
 
 struct pin_trace {
     struct writer *out;
     bool compress;
     struct basic_blocks *blocks;
-    GPtrArray *listings; /* the % lines of each basic block so far */
+    GPtrArray *listings; /* a list for each basic block so far */
+    uint64_t listing_count;
     ZydisFormatter formatter;
 };
 
@@ -32,39 +40,61 @@ static void set_up_formatter(ZydisFormatter *formatter)
         ZydisFormatterSetProperty(formatter, like_pin[i].property, like_pin[i].value);
 }
 
-static char *listing_of(const ZydisFormatter *formatter, const struct basic_block *block)
+static char *list_lines(const ZydisFormatter *formatter, const struct basic_block *block,
+                        uint64_t address)
 {
     GString *listing = g_string_new(NULL);
-    for (uint32_t i = 0; i < block->count; i++) {
+    for (uint32_t i = 0; i < block->count; address += block->instructions[i++].length) {
         const ff_instruction *instruction = &block->instructions[i];
         ZydisDisassembledInstruction decoded;
         char text[DISASSEMBLY_SIZE];
-        bool known =
-            ZYAN_SUCCESS(ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, instruction->address,
-                                               instruction->bytes, instruction->length,
-                                               &decoded)) &&
-            ZYAN_SUCCESS(ZydisFormatterFormatInstruction(formatter, &decoded.info, decoded.operands,
-                                                         decoded.info.operand_count_visible, text,
-                                                         sizeof text, instruction->address, NULL));
+        bool known = ZYAN_SUCCESS(ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, address,
+                                                        instruction->bytes, instruction->length,
+                                                        &decoded)) &&
+                     ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
+                         formatter, &decoded.info, decoded.operands,
+                         decoded.info.operand_count_visible, text, sizeof text, address, NULL));
         g_string_append_printf(listing, "%%%s\n", known ? text : "(bad)");
     }
     return g_string_free(listing, FALSE);
 }
 
-static inline void write_block(void *state, const struct basic_block *block)
+/* Branch targets are in a listing, so a block that runs at another address is defined anew. */
+static const struct listing *listing_of(struct pin_trace *trace, const struct basic_block *block,
+                                        const ff_block *within)
+{
+    if (block->number > trace->listings->len)
+        g_ptr_array_add(trace->listings, NULL);
+    struct placed_note **notes = (struct placed_note **)&trace->listings->pdata[block->number - 1];
+    uint64_t address =
+        block->instructions->address + block_shift(within->original, within->mapping);
+    struct listing *listing = placed_note_find(*notes, address);
+    if (listing)
+        return listing;
+    g_autofree char *lines = list_lines(&trace->formatter, block, address);
+    listing =
+        placed_note_add(notes, g_malloc(sizeof *listing + strlen(lines) + 1), address, g_free);
+    listing->number = ++trace->listing_count;
+    g_stpcpy(listing->lines, lines);
+    if (trace->compress)
+        writer_printf(trace->out, "@%" G_GUINT64_FORMAT "\n%s", listing->number, lines);
+    return listing;
+}
+
+static void drop_listings(void *notes)
+{
+    placed_notes_drop(notes, g_free);
+}
+
+static inline void write_block(void *state, const struct basic_block *block, const ff_block *within)
 {
     struct pin_trace *trace = state;
-    if (block->number > trace->listings->len) {
-        char *listing = listing_of(&trace->formatter, block);
-        g_ptr_array_add(trace->listings, listing);
-        if (trace->compress)
-            writer_printf(trace->out, "@%u\n%s", block->number, listing);
-    }
+    const struct listing *listing = listing_of(trace, block, within);
     if (trace->compress) {
-        writer_decimal(trace->out, block->number);
+        writer_decimal(trace->out, listing->number);
         writer_char(trace->out, '\n');
     } else {
-        writer_text(trace->out, trace->listings->pdata[block->number - 1]);
+        writer_text(trace->out, listing->lines);
     }
 }
 
@@ -78,7 +108,7 @@ static ff_status write_batch(void *state, const ff_batch *batch, G_GNUC_UNUSED f
 static ff_status export_pin_trace(const struct export_job *job, ff_error *error)
 {
     g_autoptr(basic_blocks_t) blocks = basic_blocks_new(job->view->trace);
-    g_autoptr(GPtrArray) listings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) listings = g_ptr_array_new_with_free_func(drop_listings);
     struct pin_trace trace = {
         .out = job->out,
         .compress = !export_flag(job, "no-compress"),

@@ -139,8 +139,10 @@ static inline void depart(struct stack_model *model, struct thread_model *thread
         return; /* still on its way through a stub */
     if (thread->transfer.kind == TRANSFER_SIGNAL_EXIT && kind == FF_INSTRUCTION_SYSCALL)
         return;
-    thread->transfer = (struct transfer){
-        .site = run->block, .site_index = run->first + run->count - 1, .slot = run->stack_pointer};
+    thread->transfer = (struct transfer){.site = run->block->original,
+                                         .site_mapping = run->block->mapping,
+                                         .site_index = run->first + run->count - 1,
+                                         .slot = run->stack_pointer};
     if (kind == FF_INSTRUCTION_CALL || kind == FF_INSTRUCTION_CALL_INDIRECT)
         thread->transfer.kind = TRANSFER_CALL;
     else if (kind == FF_INSTRUCTION_RETURN)

@@ -5,6 +5,7 @@
  * as the handler. Every frame that is entered is also left, innermost first. */
 #pragma once
 
+#include "model/placed_notes.h"
 #include "model/select.h"
 
 typedef enum {
@@ -28,14 +29,22 @@ struct frame {
     const struct function *origin;
     const ff_mapping *mapping; /* of `function` */
     /* The call or jump is instruction `site_index` of `site`, which is NULL if it was not seen. */
-    const ff_block *site;
-    uint64_t slot;     /* the address of its return address, or FRAME_UNKNOWN_SLOT */
-    uint64_t position; /* of its first instruction */
+    const ff_block *site;           /* an `original` */
+    const ff_mapping *site_mapping; /* where this process has it */
+    uint64_t slot;                  /* the address of its return address, or FRAME_UNKNOWN_SLOT */
+    uint64_t position;              /* of its first instruction */
     uint8_t site_index;
     uint8_t kind;  /* frame_kind */
     bool selected; /* its first instruction was */
     bool resumed;  /* entered before: a coroutine goes on, or a forked child inherits it */
 };
+
+/* The run-time address of the call or jump. The frame must have a site. */
+static inline uint64_t frame_site_address(const struct frame *frame)
+{
+    return frame->site->instructions[frame->site_index].address +
+           block_shift(frame->site, frame->site_mapping);
+}
 
 /* Whether entering the frame adds one to the function's number of calls. */
 static inline bool frame_is_call(const struct frame *frame)

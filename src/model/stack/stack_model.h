@@ -27,6 +27,7 @@ struct transfer {
     transfer_kind kind;
     uint8_t site_index;
     const ff_block *site;
+    const ff_mapping *site_mapping;
     uint64_t slot;                   /* of a call that has not reached its callee */
     const struct function *returner; /* in TRANSFER_RETURN */
 };
@@ -103,6 +104,7 @@ static inline void stack_enter(struct stack_model *model, struct thread_model *t
     frame->origin = origin;
     frame->mapping = landing->mapping;
     frame->site = thread->transfer.site;
+    frame->site_mapping = thread->transfer.site_mapping;
     frame->slot = slot;
     frame->position = thread->stack.position;
     frame->site_index = thread->transfer.site_index;

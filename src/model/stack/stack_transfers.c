@@ -124,6 +124,7 @@ static void finish_binding(struct stack_model *model, struct thread_model *threa
     struct frame binding = *stack_top(stack);
     stack_pop_to(model, thread, stack->depth - 1);
     thread->transfer.site = binding.site;
+    thread->transfer.site_mapping = binding.site_mapping;
     thread->transfer.site_index = binding.site_index;
     if (binding.site->instructions[binding.site_index].kind < FF_INSTRUCTION_CALL)
         tail_call(model, thread, landing, FRAME_TAIL_CALL, binding.slot);

@@ -79,20 +79,27 @@ static void mark_accesses(struct marks marks[USE_COUNT], const ff_access *access
     }
 }
 
-/* `marked` says for each block how many of its first instructions are marked already. */
-static void mark_runs(struct marks *marks, uint8_t *marked, const ff_run *run, size_t count)
+/* How many of a block's first instructions are marked already, where it last ran. */
+struct marked {
+    const ff_mapping *mapping;
+    unsigned count;
+};
+
+static void mark_runs(struct marks *marks, struct marked *marked, const ff_run *run, size_t count)
 {
     for (const ff_run *end = run + count; run < end; run++) {
-        if (G_LIKELY(run->first + run->count <= marked[run->block->id]))
+        struct marked *known = &marked[run->block->id];
+        if (G_LIKELY(run->first + run->count <= known->count &&
+                     known->mapping == run->block->mapping))
             continue;
         if (run->first == 0)
-            marked[run->block->id] = (uint8_t)run->count;
+            *known = (struct marked){run->block->mapping, run->count};
         const ff_instruction *first = &run->block->instructions[run->first];
         mark_slowly(marks, first->address, first[run->count - 1].address - first->address + 1);
     }
 }
 
-static void mark_batch(struct marks marks[USE_COUNT], uint8_t *marked, const ff_batch *batch)
+static void mark_batch(struct marks marks[USE_COUNT], struct marked *marked, const ff_batch *batch)
 {
     if (batch->access_count)
         mark_accesses(marks, batch->accesses, batch->access_count);
@@ -235,7 +242,7 @@ ff_status footprint_take(const ff_trace *trace, ff_cursor *cursor, const struct 
                          struct footprint **footprint, bool *matched, ff_error *error)
 {
     g_autofree struct marks *marks = marks_new(query);
-    uint8_t *marked = g_malloc0(ff_trace_block_count(trace) + 1);
+    struct marked *marked = g_new0(struct marked, ff_trace_block_count(trace) + 1);
     struct footprint *taken = *footprint = g_new(struct footprint, 1);
     *taken = (struct footprint){.threads = g_ptr_array_new(), .exact = true};
     const ff_batch *batch;

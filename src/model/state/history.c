@@ -1,6 +1,7 @@
 /* history.c: choose, survey and decode the stretches that a search passes. */
 #include "model/state/history.h"
 
+#include "model/placed_notes.h"
 #include "model/walk/walk.h"
 
 #include <stdatomic.h>
@@ -261,19 +262,21 @@ static bool search_passage(const struct history *history, const struct search *s
 {
     const struct query *query = &search->query;
     const ff_instruction *first = &passage->block->instructions[passage->first];
-    struct span whole = {first->address, first[passage->count - 1].address + 1};
+    uint64_t shift = block_shift(passage->block, passage->mapping);
+    struct span whole = {first->address + shift, first[passage->count - 1].address + shift + 1};
     if ((!query->any_instruction && !any_span_overlaps(query->spans[USE_RUN], whole)) ||
         !wants_thread(history, query, passage->thread))
         return false;
     for (unsigned step = 0; step < passage->count; step++) {
         unsigned i = search->backward ? passage->count - 1 - step : step;
         uint64_t position = moment_position(passage->when) + i;
-        struct span start = {first[i].address, first[i].address + 1};
+        struct span start = {first[i].address + shift, first[i].address + shift + 1};
         if (moment_before(position) <= search->after || moment_before(position) > search->until ||
             (!query->any_instruction && !any_span_overlaps(query->spans[USE_RUN], start)))
             continue;
         *found = (struct executed){position, ff_trace_thread(history->view->trace, passage->thread),
-                                   passage->block, &first[i]};
+                                   passage->mapping, first[i]};
+        found->instruction.address += shift;
         return true;
     }
     return false;

@@ -69,8 +69,8 @@ const struct fact *search_facts(const struct history *history, const struct sear
 struct executed {
     uint64_t position;
     const ff_thread *thread;
-    const ff_block *block;
-    const ff_instruction *instruction;
+    const ff_mapping *mapping;
+    ff_instruction instruction;
 };
 
 /* Likewise for instructions, each of which lies at its moment_before(). */

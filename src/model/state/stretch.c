@@ -58,8 +58,9 @@ static void add_runs(struct filler *filler, const ff_batch *batch)
     size_t next = 0;
     for (size_t i = 0; i < batch->run_count; i++) {
         const ff_run *run = &batch->runs[i];
-        g_array_index(passages, struct passage, first + i) = (struct passage){
-            moment_before(position), run->block, filler->thread, run->first, run->count};
+        g_array_index(passages, struct passage, first + i) =
+            (struct passage){moment_before(position), run->block->original, run->block->mapping,
+                             filler->thread,          run->first,           run->count};
         for (size_t end = batch->access_count ? next + run->access_count : 0; next < end; next++) {
             const ff_access *access = &batch->accesses[next];
             ff_value value = batch->values ? batch->values[next] : (ff_value){0};

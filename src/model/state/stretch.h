@@ -23,8 +23,9 @@ struct fact {
 
 /* Adjacent instructions that ran. */
 struct passage {
-    moment when; /* moment_before() the first */
-    const ff_block *block;
+    moment when;               /* moment_before() the first */
+    const ff_block *block;     /* an `original` */
+    const ff_mapping *mapping; /* that it ran in */
     uint32_t thread;
     uint16_t first, count;
 };

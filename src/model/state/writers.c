@@ -92,8 +92,8 @@ static bool complete(struct state *state, const struct touch_query *query, struc
         return false;
     struct executed executed;
     if (history_instruction(history, NULL, touch->thread, touch->position + 1, true, &executed)) {
-        const ff_mapping *mapping = executed.block->mapping;
-        uint64_t address = executed.instruction->address;
+        const ff_mapping *mapping = executed.mapping;
+        uint64_t address = executed.instruction.address;
         touch->position = executed.position;
         touch->site = (struct call_site){
             symbolizer_function(history->view->symbols, mapping, address), mapping, address};

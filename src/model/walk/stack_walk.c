@@ -22,6 +22,12 @@ struct entry {
 struct parcel {
     char *bytes;
     size_t size, used;
+    GPtrArray *blocks; /* copies of those that the cursor may move again */
+};
+
+struct block_copy {
+    const ff_block *block;
+    uint64_t parcel_number;
 };
 
 struct read_ahead {
@@ -30,6 +36,8 @@ struct read_ahead {
     const ff_batch *held; /* read, but not yet in a parcel */
     ff_status status;     /* of the latest read */
     ff_error error;
+    struct block_copy *copies; /* by id */
+    uint64_t parcel_number;
 };
 
 static void *take_room(struct parcel *parcel, size_t size)
@@ -51,12 +59,39 @@ static size_t most_packed_size(const ff_batch *batch)
            sizeof(uint64_t);
 }
 
+static const ff_block *copy_block(struct parcel *parcel, const ff_block *block)
+{
+    size_t size = block->count * sizeof *block->instructions;
+    ff_block *copy = g_malloc(sizeof *copy + size);
+    *copy = *block;
+    copy->instructions = memcpy(copy + 1, block->instructions, size);
+    g_ptr_array_add(parcel->blocks, copy);
+    return copy;
+}
+
+static void pack_moved_blocks(struct read_ahead *ahead, struct parcel *parcel, ff_run *runs,
+                              size_t count)
+{
+    for (ff_run *run = runs; run < runs + count; run++) {
+        if (run->block == run->block->original)
+            continue;
+        struct block_copy *copy = &ahead->copies[run->block->id];
+        if (copy->parcel_number != ahead->parcel_number ||
+            copy->block->mapping != run->block->mapping)
+            *copy = (struct block_copy){copy_block(parcel, run->block), ahead->parcel_number};
+        run->block = copy->block;
+    }
+}
+
 static void pack_batch(struct read_ahead *ahead, struct parcel *parcel, const ff_batch *batch)
 {
     struct entry *entry = take_room(parcel, sizeof *entry);
     entry->batch = *batch;
     entry->selected = walk_selected(ahead->walk);
-    entry->batch.runs = pack(parcel, batch->runs, batch->run_count * sizeof(ff_run));
+    ff_run *runs = pack(parcel, batch->runs, batch->run_count * sizeof(ff_run));
+    if (runs && batch->has_moved_blocks)
+        pack_moved_blocks(ahead, parcel, runs, batch->run_count);
+    entry->batch.runs = runs;
     entry->batch.accesses = pack(parcel, batch->accesses, batch->access_count * sizeof(ff_access));
     if (batch->event) {
         const ff_event *event = batch->event;
@@ -76,6 +111,10 @@ static ff_status fill_parcel(void *context, void *data, ff_error *error)
     struct read_ahead *ahead = context;
     struct parcel *parcel = data;
     parcel->used = 0;
+    if (!parcel->blocks)
+        parcel->blocks = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_set_size(parcel->blocks, 0);
+    ahead->parcel_number++;
     while (ahead->status == FF_OK &&
            (ahead->held ||
             (ahead->status = walk_next(ahead->walk, &ahead->held, &ahead->error)) == FF_OK)) {
@@ -107,16 +146,21 @@ static ff_status feed_parcel(void *context, void *data, ff_error *error)
     return status;
 }
 
-static void clear_parcel(void *parcel)
+static void clear_parcel(void *data)
 {
-    g_free(((struct parcel *)parcel)->bytes);
+    struct parcel *parcel = data;
+    g_free(parcel->bytes);
+    g_clear_pointer(&parcel->blocks, g_ptr_array_unref);
 }
 
 ff_status stack_feed_ahead(struct stack_model *model, struct walk *walk, ff_error *error)
 {
     static const struct stages stages = {fill_parcel,           NULL,         feed_parcel,
                                          sizeof(struct parcel), clear_parcel, BACKLOG};
-    return share_stages(&stages, &(struct read_ahead){.model = model, .walk = walk}, error);
+    g_autofree struct block_copy *copies =
+        g_new0(struct block_copy, ff_trace_block_count(model->view->trace));
+    return share_stages(
+        &stages, &(struct read_ahead){.model = model, .walk = walk, .copies = copies}, error);
 }
 
 static ff_status feed_on_one_core(struct stack_model *model, struct walk *walk, ff_error *error)

@@ -1,6 +1,8 @@
 /* dump.c: walk a trace for `dump`, with the words that its two forms share. */
 #include "print/dump/dump.h"
 
+#include "model/placed_notes.h"
+
 const char *const dump_access_names[] = {"load", "store", "modify"};
 const char *const dump_event_names[] = {
     [FF_EVENT_THREAD_START] = "thread_start",
@@ -34,14 +36,31 @@ const char *dump_memory_source(const ff_event *event)
     return event->memory.source < G_N_ELEMENTS(names) ? names[event->memory.source] : "unknown";
 }
 
+struct descriptions {
+    struct placed_note note;
+    uint32_t count;
+    char *texts[]; /* of each instruction, made when it first runs */
+};
+
+static void free_descriptions(void *data)
+{
+    struct descriptions *descriptions = data;
+    for (uint32_t i = 0; i < descriptions->count; i++)
+        g_free(descriptions->texts[i]);
+    g_free(descriptions);
+}
+
 const char *dump_description(struct dump *dump, const struct step *step, dump_describer *describe)
 {
-    GPtrArray **of_block = &dump->descriptions[step->block->id];
-    if (!*of_block) {
-        *of_block = g_ptr_array_new_full(step->block->count, g_free);
-        g_ptr_array_set_size(*of_block, (int)step->block->count);
+    const ff_block *block = step->block;
+    struct placed_note **notes = &dump->descriptions[block->id];
+    struct descriptions *known = placed_note_find(*notes, block_placement(block));
+    if (!known) {
+        known = placed_note_add(notes, g_malloc0(sizeof *known + block->count * sizeof(char *)),
+                                block_placement(block), free_descriptions);
+        known->count = block->count;
     }
-    void **description = &(*of_block)->pdata[step->instruction - step->block->instructions];
+    char **description = &known->texts[step->instruction - block->instructions];
     if (!*description)
         *description = describe(dump->view, step);
     return *description;
@@ -58,10 +77,10 @@ ff_status dump_view(const struct view *view, unsigned want, bool json, struct wr
                     ff_error *error)
 {
     uint32_t blocks = ff_trace_block_count(view->trace);
-    struct dump dump = {view, out, json, g_new0(GPtrArray *, blocks)};
+    struct dump dump = {view, out, json, g_new0(struct placed_note *, blocks)};
     ff_status status = walk_steps(view, want, dump_step, &dump, error);
     for (uint32_t id = 0; id < blocks; id++)
-        g_clear_pointer(&dump.descriptions[id], g_ptr_array_unref);
+        placed_notes_drop(dump.descriptions[id], free_descriptions);
     g_free(dump.descriptions);
     return status;
 }

@@ -16,7 +16,7 @@ struct dump {
     struct writer *out;
     bool json;
     /* By block id, then by instruction: the part of its line that is the same every time. */
-    GPtrArray **descriptions;
+    struct placed_note **descriptions;
 };
 
 /* Makes the description of the step's instruction. Free with g_free. */
