@@ -42,3 +42,12 @@ add_dependencies(tests oracle)
 add_library(fuzz_reader OBJECT fuzz/reader.c)
 target_link_libraries(fuzz_reader PRIVATE ff_trace PkgConfig::GLIB)
 add_dependencies(tests fuzz_reader)
+
+# The commands, on a reader that gives each process blocks of its own. They must answer the same.
+get_target_property(cli_sources footfall SOURCES)
+get_target_property(cli_libraries footfall LINK_LIBRARIES)
+add_executable(footfall-unshared ${cli_sources})
+target_link_libraries(footfall-unshared PRIVATE ${cli_libraries})
+target_link_options(footfall-unshared PRIVATE
+    LINKER:--wrap=ff_trace_open_shared LINKER:--defsym=__wrap_ff_trace_open_shared=ff_trace_open)
+add_dependencies(tests footfall-unshared)

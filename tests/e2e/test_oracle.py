@@ -34,6 +34,15 @@ def test_dynamic_library_code(level, trace):
     assert_agrees(trace, guest("oracle/library.c", HARNESS), level, 100_000)
 
 
+@pytest.mark.parametrize("level", LEVELS)
+def test_code_that_another_process_stored(level, trace, tmp_path):
+    """The second run's blocks are the first one's, at other addresses."""
+    path, twice = guest("oracle/unusual.S", HARNESS), tmp_path / "twice"
+    twice.write_text(f"#!/bin/sh\n{path} </dev/null >/dev/null\nexec {path}\n")
+    twice.chmod(0o700)
+    assert_agrees(trace, twice, level, 4000)
+
+
 def test_static_library_code_with_avx2_strings(trace):
     path = guest("oracle/library.c", HARNESS, *STATIC)
     assert_agrees(trace, path, "memory", 100_000, env=NO_AVX512)
