@@ -157,6 +157,11 @@ struct channel {
     int32_t queued[SLOT_CLASSES];
     uint32_t slot_releases;
 
+    uint64_t anonymous_objects; /* pieces of shared memory that were given a number */
+    /* A bit for the hash of each file that was ever mapped, so that writes to others cost nothing.
+     */
+    uint8_t mapped_objects[(UINT16_MAX + 1) / 8];
+
     struct mapping_reply mapping_reply;
     uint64_t kept[512]; /* some of the ranges of files that the recorder has been sent */
     struct slot_state slots[CHANNEL_MAX_SLOTS];

@@ -120,7 +120,7 @@ def test_memory_follows_mappings_and_is_never_stale(trace):
     record(trace, guest("replay/mappings.c"), level="full")
     shown = ["*moved", "*dropped", "*unmapped", "*shared", "copied[19999]"]
     output = debug(trace, "break checkpoint", "continue", *(f"print {name}" for name in shown))
-    assert printed(output) == ["11", "98 'b'"], output
+    assert printed(output) == ["11", "0", "98 'b'"], output
     assert output.count("Cannot access memory") == 3
 
 

@@ -68,6 +68,12 @@ bool guest_read(void *into, uint64_t address, size_t size)
     return guarded_copy(into, (const void *)address, size);
 }
 
+bool guest_read_for(void *context, void *into, uint64_t address, size_t size)
+{
+    (void)context;
+    return guest_read(into, address, size);
+}
+
 bool guest_write(uint64_t address, const void *from, size_t size)
 {
     return guarded_copy((void *)address, from, size);

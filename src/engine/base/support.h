@@ -24,6 +24,8 @@ _Noreturn void engine_fail(const char *format, ...) __attribute__((format(printf
 
 /* The program's memory may be unmapped at any time. These return false if it is. */
 bool guest_read(void *into, uint64_t address, size_t size);
+/* The same, as a callback. */
+bool guest_read_for(void *context, void *into, uint64_t address, size_t size);
 bool guest_write(uint64_t address, const void *from, size_t size);
 /* Also false if it does not fit. `into` is always left terminated. */
 bool guest_read_string(char *into, uint64_t address, size_t capacity);

@@ -44,7 +44,6 @@ struct process {
     uint32_t thread_count;
     const struct thread *held_by; /* a thread that keeps the others inactive */
     bool marked_on;
-    int memory_file; /* a descriptor of its /proc/self/mem, or -1 */
     uint64_t ignored_signals;
     struct signal_action actions[SIGNAL_COUNT + 1];
 };

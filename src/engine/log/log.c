@@ -9,6 +9,7 @@
 
 #define SPARE_PATHS 16
 #define SPARE_EVENTS 1024 /* for the slice and the state that may precede any event */
+#define MOST_DOUBTFUL_BYTES ((uint64_t)1 << 20) /* that are worth reading, of one range */
 #define STACK_SNAPSHOT_SIZE ((uint64_t)128 << 10)
 
 void log_announce_thread(struct thread *thread)
@@ -137,30 +138,52 @@ void log_end_thread(struct thread *thread)
     thread->log.is_recording = false;
 }
 
+void log_reserve(struct thread *thread, size_t size)
+{
+    make_room(thread, size);
+}
+
 void log_map(struct thread *thread, uint64_t address, uint64_t size, ff_map_content content,
              uint64_t offset)
 {
-    if (engine.level == FF_LEVEL_FULL && size)
+    if (size)
         LOG_EVENT(thread, FF_EVENT_MAP, address, size, content, offset);
 }
 
-void log_memory(struct thread *thread, uint64_t address, uint64_t size, ff_memory_source source,
-                uint64_t syscall)
+void log_memory_range(struct thread *thread, uint64_t address, uint64_t size,
+                      ff_memory_source source, uint64_t syscall)
+{
+    if (engine.level != FF_LEVEL_FLOW && source != FF_MEMORY_SNAPSHOT && size)
+        LOG_EVENT(thread, FF_EVENT_MEMORY, address, source, syscall, size);
+}
+
+/* Returns how many it logged: all, or those before the first page that cannot be read. */
+static uint64_t log_bytes(struct thread *thread, uint64_t start, uint64_t size,
+                          ff_memory_source source, uint64_t syscall)
 {
     uint8_t data[LOG_MAX_DATA];
-    if (engine.level != FF_LEVEL_FULL || !thread->log.is_recording)
-        return;
+    uint64_t address = start;
     while (size) {
         size_t piece = size < sizeof data ? size : sizeof data;
         if (!guest_read(data, address, piece)) {
             piece = PAGE - address % PAGE < piece ? PAGE - address % PAGE : piece;
             if (!guest_read(data, address, piece))
-                return;
+                break;
         }
         LOG_EVENT_WITH(thread, FF_EVENT_MEMORY, data, piece, address, source, syscall);
         address += piece;
         size -= piece;
     }
+    return address - start;
+}
+
+void log_memory(struct thread *thread, uint64_t address, uint64_t size, ff_memory_source source,
+                uint64_t syscall)
+{
+    bool wants_bytes = engine.level == FF_LEVEL_FULL && thread->log.is_recording &&
+                       (source != FF_MEMORY_PERHAPS || size <= MOST_DOUBTFUL_BYTES);
+    uint64_t done = wants_bytes ? log_bytes(thread, address, size, source, syscall) : 0;
+    log_memory_range(thread, address + done, size - done, source, syscall);
 }
 
 void log_stack(struct thread *thread)

@@ -31,10 +31,16 @@ bool log_prepare_run(struct thread *thread);
 void log_pause(struct thread *thread);
 void log_end_thread(struct thread *thread);
 
-/* These three act only at level full. */
-void log_memory(struct thread *thread, uint64_t address, uint64_t size, ff_memory_source source,
-                uint64_t syscall);
+/* The next events, up to this size in all, will not have to wait for the recorder. */
+void log_reserve(struct thread *thread, size_t size);
+
 void log_map(struct thread *thread, uint64_t address, uint64_t size, ff_map_content content,
              uint64_t offset);
+/* An FF_EVENT_MEMORY, with the bytes if the level holds them. */
+void log_memory(struct thread *thread, uint64_t address, uint64_t size, ff_memory_source source,
+                uint64_t syscall);
+/* The same, never with the bytes. */
+void log_memory_range(struct thread *thread, uint64_t address, uint64_t size,
+                      ff_memory_source source, uint64_t syscall);
 /* What a debugger needs to unwind from here. */
 void log_stack(struct thread *thread);

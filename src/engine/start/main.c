@@ -190,7 +190,10 @@ static void announce_and_start(struct thread *thread)
     for_each_mapping(thread, memory_log_contents);
     if (vdso)
         log_memory(thread, (uint64_t)vdso, vdso_size(vdso), FF_MEMORY_SNAPSHOT, 0);
-    log_map(thread, start.stack_end - stack_extent(), stack_extent(), FF_MAP_ZERO, 0);
+    memory_log_contents(thread, &(struct new_mapping){.start = start.stack_end - stack_extent(),
+                                                      .size = stack_extent(),
+                                                      .protection = PROT_READ | PROT_WRITE,
+                                                      .flags = MAP_PRIVATE | MAP_ANONYMOUS});
     log_memory(thread, thread->registers[RSP], start.stack_end - thread->registers[RSP],
                FF_MEMORY_SNAPSHOT, 0);
 }
@@ -228,7 +231,7 @@ int main(int argc, char **argv, char **envp)
     if (!slots_attach(start.handover.channel_id))
         engine_fail("%s: cannot attach the recorder's shared memory", start.handover.name);
 
-    start.process = (struct process){.thread_count = 1, .memory_file = -1};
+    start.process = (struct process){.thread_count = 1};
     start.process.pid = (int32_t)raw_syscall(SYS_getpid);
     struct thread *thread = thread_new(&start.process);
     if (!thread)

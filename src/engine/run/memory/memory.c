@@ -10,15 +10,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 
-#define SNAPSHOT_LIMIT ((uint64_t)256 << 10) /* of a private file mapping, at level full */
-#define WRITABLE_SNAPSHOT_LIMIT ((uint64_t)16 << 20)
 #define MAX_VDSO_SIZE ((size_t)64 << 10)
 
 static uint64_t break_start, current_break;
@@ -33,15 +30,6 @@ static long pass(long number, const uint64_t *arguments)
 static uint64_t readable_if_executable(uint64_t protection)
 {
     return protection & PROT_EXEC ? protection | PROT_READ : protection;
-}
-
-bool path_of_file(int file, char path[PATH_MAX])
-{
-    char link[48];
-    snprintf(link, sizeof link, "/proc/thread-self/fd/%d", file);
-    long length = raw_syscall(SYS_readlink, link, path, PATH_MAX - 1);
-    path[length > 0 ? length : 0] = 0;
-    return length > 0;
 }
 
 static void announce(struct thread *thread, struct code_range *range,
@@ -106,61 +94,73 @@ void memory_note_vdso(struct thread *thread, uint64_t start, uint64_t size)
     lock_release(&cache_lock);
 }
 
-void memory_forget_code(void)
+void memory_note_write(struct thread *thread, int32_t tid, uint64_t address, uint64_t size,
+                       ff_memory_source source)
 {
+    uint64_t number = (uint32_t)thread->registers[RAX];
     lock_acquire(&cache_lock);
-    cache_drop_range(0, UINT64_MAX);
+    code_map_drop_blocks(address, address + size);
     lock_release(&cache_lock);
+    if (raw_syscall(SYS_tgkill, thread->process->pid, tid, 0) == 0)
+        log_memory(thread, address, size, source, number);
+    else if (engine.level != FF_LEVEL_FLOW)
+        LOG_EVENT(thread, FF_EVENT_MEMORY, address, source, number, size, tid);
 }
 
+/* The loader has cleared the end of a writable segment's last page. */
 void memory_log_contents(struct thread *thread, const struct new_mapping *mapping)
 {
-    uint64_t size = PAGE_UP(mapping->size);
-    struct stat facts = {0};
-    char path[PATH_MAX];
-    if (engine.level != FF_LEVEL_FULL)
-        return;
-    if ((mapping->flags & MAP_TYPE) != MAP_PRIVATE) {
-        log_map(thread, mapping->start, size, FF_MAP_SHARED, 0);
-    } else if (mapping->flags & MAP_ANONYMOUS) {
-        log_map(thread, mapping->start, size, FF_MAP_ZERO, 0);
-    } else if (raw_syscall(SYS_fstat, mapping->file, &facts) != 0 || !S_ISREG(facts.st_mode) ||
-               !path_of_file(mapping->file, path)) {
-        log_map(thread, mapping->start, size, FF_MAP_UNKNOWN, 0);
-    } else {
-        LOG_EVENT_WITH(thread, FF_EVENT_MAP, path, strlen(path), mapping->start, size, FF_MAP_FILE,
-                       mapping->offset, facts.st_size,
-                       facts.st_mtim.tv_sec * 1000000000ULL + facts.st_mtim.tv_nsec);
-        if (size <= (mapping->protection & PROT_WRITE ? WRITABLE_SNAPSHOT_LIMIT : SNAPSHOT_LIMIT))
-            log_memory(thread, mapping->start, size, FF_MEMORY_SNAPSHOT, 0);
-    }
+    contents_lock(thread);
+    contents_map(thread, mapping);
+    contents_unlock();
+    if (mapping->protection & PROT_WRITE && !(mapping->flags & MAP_ANONYMOUS))
+        log_memory(thread, mapping->start + mapping->size - PAGE, PAGE, FF_MEMORY_SNAPSHOT, 0);
+}
+
+/* A call that was to replace a mapping can fail after it has removed the old one. */
+static void notice_loss(struct thread *thread, uint64_t start, uint64_t size)
+{
+    struct area old;
+    if (start % PAGE == 0 && areas_find(start, start + size, &old) &&
+        raw_syscall(SYS_msync, old.start, PAGE, MS_ASYNC) == -ENOMEM &&
+        raw_syscall(SYS_msync, PAGE_UP(old.end) - PAGE, PAGE, MS_ASYNC) == -ENOMEM)
+        contents_unmap(thread, start, start + PAGE_UP(size));
+}
+
+static uint64_t mapped_size(uint64_t size, uint64_t flags)
+{
+    enum { USUAL_HUGE_SHIFT = 21 };
+    unsigned shift = flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK;
+    uint64_t unit = flags & MAP_HUGETLB ? 1ULL << (shift ? shift : USUAL_HUGE_SHIFT) : PAGE;
+    return (size + unit - 1) & -unit;
 }
 
 long emulate_mmap(struct thread *thread, const uint64_t *arguments)
 {
-    lock_acquire(&cache_lock);
+    contents_lock(thread);
     long result =
         raw_syscall(SYS_mmap, arguments[0], arguments[1], readable_if_executable(arguments[2]),
                     arguments[3], arguments[4], arguments[5]);
-    struct new_mapping mapping = {(uint64_t)result,  arguments[1],      arguments[5],
-                                  (int)arguments[2], (int)arguments[3], (int)arguments[4]};
-    if (!raw_failed(result))
+    struct new_mapping mapping = {(uint64_t)result,  mapped_size(arguments[1], arguments[3]),
+                                  arguments[5],      (int)arguments[2],
+                                  (int)arguments[3], (int)arguments[4]};
+    if (!raw_failed(result)) {
         note_code_locked(thread, &mapping);
-    lock_release(&cache_lock);
-    if (!raw_failed(result))
-        memory_log_contents(thread, &mapping);
+        contents_map(thread, &mapping);
+    } else if (mapping.flags & MAP_FIXED) {
+        notice_loss(thread, arguments[0], arguments[1]);
+    }
+    contents_unlock();
     return result;
 }
 
 long emulate_munmap(struct thread *thread, const uint64_t *arguments)
 {
-    lock_acquire(&cache_lock);
+    contents_lock(thread);
     long result = pass(SYS_munmap, arguments);
     if (result == 0)
-        code_map_remove(arguments[0], arguments[0] + PAGE_UP(arguments[1]));
-    lock_release(&cache_lock);
-    if (result == 0)
-        log_map(thread, arguments[0], PAGE_UP(arguments[1]), FF_MAP_NOTHING, 0);
+        contents_unmap(thread, arguments[0], arguments[0] + PAGE_UP(arguments[1]));
+    contents_unlock();
     return result;
 }
 
@@ -174,91 +174,81 @@ long emulate_mprotect(struct thread *thread, const uint64_t *arguments)
     if (result == 0 && end > start)
         code_map_protect(arguments[2] & PROT_GROWSDOWN ? end - stack_extent() : start, end,
                          (int)arguments[2] & (PROT_READ | PROT_WRITE | PROT_EXEC));
+    /* One that fails may have changed the first of the mappings. */
+    if (start % PAGE == 0 && (result == 0 || (result == -ENOMEM && arguments[2] & PROT_WRITE)))
+        areas_change_flags(start, end, AREA_WRITABLE,
+                           arguments[2] & PROT_WRITE ? AREA_WRITABLE : 0);
     lock_release(&cache_lock);
     return result;
 }
 
-static void log_remap(struct thread *thread, const uint64_t *arguments, uint64_t to, bool is_shared)
-{
-    uint64_t from = arguments[0], old_size = PAGE_UP(arguments[1]), size = PAGE_UP(arguments[2]);
-    uint64_t kept = old_size < size ? old_size : size;
-    if (to != from) {
-        log_map(thread, to, kept, FF_MAP_MOVED, from);
-        log_map(thread, from, old_size,
-                arguments[3] & MREMAP_DONTUNMAP ? FF_MAP_UNKNOWN : FF_MAP_NOTHING, 0);
-    } else {
-        log_map(thread, from + kept, old_size - kept, FF_MAP_NOTHING, 0);
-    }
-    log_map(thread, to + kept, size - kept, is_shared ? FF_MAP_SHARED : FF_MAP_UNKNOWN, 0);
-}
-
 long emulate_mremap(struct thread *thread, const uint64_t *arguments)
 {
-    lock_acquire(&cache_lock);
+    contents_lock(thread);
     const struct code_range *old = code_map_find(arguments[0]);
     struct code_range range = {.protection = old ? old->protection : 0,
                                .is_aliased = old && old->is_aliased};
     long result = pass(SYS_mremap, arguments);
     if (!raw_failed(result)) {
-        uint64_t old_end = arguments[0] + PAGE_UP(arguments[1]);
         if (arguments[3] & MREMAP_DONTUNMAP)
-            cache_drop_range(arguments[0], old_end);
-        else
-            code_map_remove(arguments[0], old_end);
+            cache_drop_range(arguments[0], arguments[0] + PAGE_UP(arguments[1]));
+        contents_remap(thread, arguments, (uint64_t)result);
         range.start = (uint64_t)result;
         range.end = range.start + PAGE_UP(arguments[2]);
         code_map_set(range);
+    } else if (arguments[3] & MREMAP_FIXED) {
+        notice_loss(thread, arguments[4], arguments[2]);
     }
-    lock_release(&cache_lock);
-    if (!raw_failed(result))
-        log_remap(thread, arguments, (uint64_t)result, range.is_aliased);
+    contents_unlock();
     return result;
 }
 
-long emulate_madvise(struct thread *thread, const uint64_t *arguments)
+long emulate_remap_file_pages(struct thread *thread, const uint64_t *arguments)
 {
-    int advice = (int)arguments[2];
-    uint64_t size = PAGE_UP(arguments[1]);
-    long result = pass(SYS_madvise, arguments);
-    if (result != 0 || !size ||
-        (advice != MADV_DONTNEED && advice != MADV_FREE && advice != MADV_REMOVE))
-        return result;
-    lock_acquire(&cache_lock);
-    code_map_drop_blocks(arguments[0], arguments[0] + size);
-    const struct code_range *range = code_map_find(arguments[0]);
-    bool is_shared = range && range->is_aliased;
-    lock_release(&cache_lock);
-    log_map(thread, arguments[0], size, is_shared ? FF_MAP_SHARED : FF_MAP_UNKNOWN, 0);
+    uint64_t start = PAGE_DOWN(arguments[0]);
+    contents_lock(thread);
+    long result = pass(SYS_remap_file_pages, arguments);
+    if (result == 0)
+        contents_rearrange(thread, start, start + PAGE_DOWN(arguments[1]), arguments[3] * PAGE);
+    contents_unlock();
     return result;
 }
 
+/* Ids are used again, and by each IPC namespace, so the creator is part of a segment's name. */
 long emulate_shmat(struct thread *thread, const uint64_t *arguments)
 {
     struct shmid_ds segment = {0};
+    contents_lock(thread);
     long result = pass(SYS_shmat, arguments);
-    if (raw_failed(result) || raw_syscall(SYS_shmctl, arguments[0], IPC_STAT, &segment) != 0)
-        return result;
-    struct new_mapping mapping = {.start = (uint64_t)result,
-                                  .size = segment.shm_segsz,
-                                  .protection =
-                                      PROT_READ | (arguments[2] & SHM_EXEC ? PROT_EXEC : 0),
-                                  .flags = MAP_SHARED | MAP_ANONYMOUS};
-    memory_note_code(thread, &mapping);
-    memory_log_contents(thread, &mapping);
+    if (!raw_failed(result) && raw_syscall(SYS_shmctl, arguments[0], IPC_STAT, &segment) == 0) {
+        struct new_mapping mapping = {.start = (uint64_t)result,
+                                      .size = segment.shm_segsz,
+                                      .protection =
+                                          PROT_READ | (arguments[2] & SHM_EXEC ? PROT_EXEC : 0),
+                                      .flags = MAP_SHARED | MAP_ANONYMOUS};
+        uint64_t name = ((uint64_t)segment.shm_cpid + 1) << 32 | (uint32_t)arguments[0];
+        note_code_locked(thread, &mapping);
+        contents_share(thread, mapping.start, mapping.size, (struct object){DEVICE_SYSTEM_V, name},
+                       !(arguments[2] & SHM_RDONLY));
+    }
+    contents_unlock();
     return result;
 }
 
+/* The segment may be in pieces by now. Each is as far from the address as from its own start. */
 long emulate_shmdt(struct thread *thread, const uint64_t *arguments)
 {
-    lock_acquire(&cache_lock);
-    const struct code_range *range = code_map_find(arguments[0]);
-    uint64_t size = range ? range->end - arguments[0] : 0;
+    struct object segment = {0};
+    contents_lock(thread);
     long result = pass(SYS_shmdt, arguments);
-    if (result == 0)
-        code_map_remove(arguments[0], arguments[0] + size);
-    lock_release(&cache_lock);
-    if (result == 0)
-        log_map(thread, arguments[0], size, FF_MAP_NOTHING, 0);
+    FOR_AREAS (part, arguments[0], result == 0 ? UINT64_MAX : 0) {
+        if (part.object.device != DEVICE_SYSTEM_V || part.start - part.offset != arguments[0] ||
+            (segment.inode && !is_same_object(segment, part.object)))
+            continue;
+        segment = part.object;
+        contents_unmap(thread, part.start, part.end);
+    }
+    contents_unlock();
     return result;
 }
 
@@ -270,22 +260,24 @@ void memory_set_break(uint64_t address)
 /* The real break lies above the engine, so the program's is made of mappings. */
 long emulate_brk(struct thread *thread, const uint64_t *arguments)
 {
-    lock_acquire(&cache_lock);
+    contents_lock(thread);
     uint64_t wanted = arguments[0], end = PAGE_UP(current_break), new_end = PAGE_UP(wanted);
     bool moves = wanted >= break_start && new_end >= wanted;
     if (moves && new_end > end) {
-        moves = raw_syscall(SYS_mmap, end, new_end - end, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == (long)end;
+        struct new_mapping added = {.start = end,
+                                    .size = new_end - end,
+                                    .protection = PROT_READ | PROT_WRITE,
+                                    .flags = MAP_PRIVATE | MAP_ANONYMOUS};
+        moves = raw_syscall(SYS_mmap, end, added.size, added.protection,
+                            added.flags | MAP_FIXED_NOREPLACE, -1, 0) == (long)end;
+        if (moves)
+            contents_map(thread, &added);
     } else if (moves && new_end < end) {
         raw_syscall(SYS_munmap, new_end, end - new_end);
-        code_map_remove(new_end, end);
+        contents_unmap(thread, new_end, end);
     }
     uint64_t result = current_break = moves ? wanted : current_break;
-    lock_release(&cache_lock);
-    if (moves && new_end > end)
-        log_map(thread, end, new_end - end, FF_MAP_ZERO, 0);
-    else if (moves)
-        log_map(thread, new_end, end - new_end, FF_MAP_NOTHING, 0);
+    contents_unlock();
     return (long)result;
 }
 

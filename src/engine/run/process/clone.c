@@ -4,7 +4,9 @@
 #include "engine/base/switch.h"
 #include "engine/cache/cache.h"
 #include "engine/log/log.h"
+#include "engine/run/memory/contents.h"
 #include "engine/run/process/image.h"
+#include "engine/run/process/names.h"
 #include "engine/run/region/region.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/world/sharers.h"
@@ -73,6 +75,10 @@ static void start_child(struct thread *thread)
     if (flags & CLONE_VM)
         world_activate(thread);
     region_start_thread(thread);
+    if (flags & CLONE_VM)
+        names_start_thread(thread);
+    else
+        contents_fork(thread);
     if (thread->child_tid)
         log_memory(thread, thread->child_tid, sizeof(int32_t), FF_MEMORY_SYSCALL, SYS_clone);
     engine.run_thread(thread);

@@ -1,11 +1,10 @@
 #include "engine/run/process/controls.h"
 
-#include "engine/log/log.h"
+#include "engine/run/process/names.h"
 #include "engine/run/world/pass_on.h"
 
 #include <asm/prctl.h>
 #include <errno.h>
-#include <string.h>
 #include <sys/prctl.h>
 
 #define USER_ADDRESS_LIMIT ((1ULL << 47) - PAGE)
@@ -33,9 +32,7 @@ long emulate_prctl(struct thread *thread, const uint64_t *arguments)
     if ((int)arguments[0] == PR_SET_SYSCALL_USER_DISPATCH) /* it goes by the caller's address */
         return -EINVAL;
     long result = pass_on(thread, arguments);
-    char name[16] = "";
-    if ((int)arguments[0] == PR_SET_NAME && result == 0 &&
-        raw_syscall(SYS_prctl, PR_GET_NAME, name) == 0)
-        log_event(thread, FF_EVENT_RENAME, NULL, 0, name, strlen(name));
+    if ((int)arguments[0] == PR_SET_NAME && result == 0)
+        names_log_own(thread);
     return result;
 }

@@ -5,13 +5,13 @@
 #include "engine/cache/code_map.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
+#include "engine/run/memory/last_writes.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/world/pass_on.h"
 #include "engine/run/world/world.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #define STATUS_UNSUPPORTED 125 /* as for any failure of `record` */
@@ -27,6 +27,7 @@ static void end_log(struct thread *thread, void *process)
     if (thread->process != process)
         return;
     log_synchronize(thread);
+    last_writes_log_mutexes(thread);
     log_end_thread(thread);
 }
 
@@ -111,11 +112,7 @@ long emulate_exit(struct thread *thread, const uint64_t *arguments)
 
     struct process *process = thread->process;
     int status = (int)(arguments[0] & 0xff);
-    /* The kernel clears this word at some moment after the thread's last event. */
-    uint64_t tid_address = 0;
-    if (engine.level == FF_LEVEL_FULL &&
-        raw_syscall(SYS_prctl, PR_GET_TID_ADDRESS, &tid_address) == 0 && tid_address)
-        log_map(thread, tid_address, sizeof(int32_t), FF_MAP_UNKNOWN, 0);
+    last_writes_log_all(thread);
     log_end_thread(thread);
     /* The process gets the status of its last thread. */
     if (__atomic_sub_fetch(&process->thread_count, 1, __ATOMIC_SEQ_CST) == 0)

@@ -1,16 +1,14 @@
 #include "engine/run/process/proc_self.h"
 
 #include "engine/base/support.h"
-#include "engine/run/memory/memory.h"
-#include "engine/run/world/pass_on.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
-static bool names_entry(const struct thread *thread, const char *path, const char *entry)
+bool proc_self_names_executable(const struct thread *thread, const char *path)
 {
-    if (strncmp(path, "/proc/", strlen("/proc/")) != 0 || strcmp(basename(path), entry) != 0)
+    if (strncmp(path, "/proc/", strlen("/proc/")) != 0 || strcmp(basename(path), "exe") != 0)
         return false;
     int pid = thread->process->pid;
     char folders[5][48] = {"self", "thread-self"};
@@ -25,35 +23,10 @@ static bool names_entry(const struct thread *thread, const char *path, const cha
     return false;
 }
 
-bool proc_self_names_executable(const struct thread *thread, const char *path)
-{
-    return names_entry(thread, path, "exe");
-}
-
-bool proc_self_names_memory(const struct thread *thread, const char *path)
-{
-    return names_entry(thread, path, "mem");
-}
-
 long proc_self_read_link(uint64_t buffer, int size)
 {
     if (size <= 0)
         return -EINVAL;
     size_t length = strnlen(engine.executable, (size_t)size);
     return guest_write(buffer, engine.executable, length) ? (long)length : -EFAULT;
-}
-
-long emulate_write(struct thread *thread, const uint64_t *arguments)
-{
-    long result = pass_on(thread, arguments);
-    if (result > 0 && (int)arguments[0] == thread->process->memory_file)
-        memory_forget_code();
-    return result;
-}
-
-long emulate_close(struct thread *thread, const uint64_t *arguments)
-{
-    if ((int)arguments[0] == thread->process->memory_file)
-        thread->process->memory_file = -1;
-    return pass_on(thread, arguments);
 }

@@ -5,10 +5,6 @@
 
 /* Whether it is this process's `exe` link, in any usual spelling. */
 bool proc_self_names_executable(const struct thread *thread, const char *path);
-bool proc_self_names_memory(const struct thread *thread, const char *path);
 
 /* The answer of readlink for that link. */
 long proc_self_read_link(uint64_t buffer, int size);
-
-long emulate_write(struct thread *thread, const uint64_t *arguments);
-long emulate_close(struct thread *thread, const uint64_t *arguments);

@@ -4,7 +4,6 @@
 #include "engine/run/process/controls.h"
 #include "engine/run/process/exec.h"
 #include "engine/run/process/exit.h"
-#include "engine/run/process/proc_self.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/syscall/syscall.h"
 
@@ -28,22 +27,18 @@ static syscall_emulation *const emulations[] = {
     [SYS_pkey_mprotect] = emulate_mprotect,
     [SYS_mremap] = emulate_mremap,
     [SYS_madvise] = emulate_madvise,
+    [SYS_process_madvise] = emulate_process_madvise,
+    [SYS_remap_file_pages] = emulate_remap_file_pages,
     [SYS_shmat] = emulate_shmat,
     [SYS_shmdt] = emulate_shmdt,
     [SYS_arch_prctl] = emulate_arch_prctl,
     [SYS_prctl] = emulate_prctl,
-    [SYS_write] = emulate_write,
-    [SYS_writev] = emulate_write,
-    [SYS_pwrite64] = emulate_write,
-    [SYS_pwritev] = emulate_write,
-    [SYS_pwritev2] = emulate_write,
     [SYS_tkill] = emulate_kill,
     [SYS_tgkill] = emulate_kill,
     [SYS_rt_sigqueueinfo] = emulate_kill,
     [SYS_rt_tgsigqueueinfo] = emulate_kill,
     [SYS_pidfd_send_signal] = emulate_kill,
     [SYS_kill] = emulate_kill,
-    [SYS_close] = emulate_close,
     [SYS_rseq] = refuse_call, /* its critical sections go by address; C libraries do without */
 };
 

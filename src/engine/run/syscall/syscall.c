@@ -64,10 +64,7 @@ static long pass_on_path(struct thread *thread, const struct call *call)
         if (reaches_executable(call))
             arguments[index] = (uint64_t)engine.executable;
     }
-    long result = pass_on(thread, arguments);
-    if (result >= 0 && row->link_use == LINK_OPENED && proc_self_names_memory(thread, call->paths))
-        thread->process->memory_file = (int)result;
-    return result;
+    return pass_on(thread, arguments);
 }
 
 /* A handler that interrupts the wait runs with the wait's mask, and returns to the old one. */
@@ -119,7 +116,7 @@ static long carry_out(struct thread *thread, const struct call *call)
         if (signals_are_waiting(thread))
             thread->attention = true;
         struct effects effects;
-        effects_before(&effects, thread, call->number, call->arguments);
+        effects_before(&effects, thread, (uint32_t)call->number, call->arguments);
         long result = attempt(thread, call);
         effects_after(&effects, result);
         bool was_interrupted =
@@ -171,8 +168,14 @@ void syscall_perform_legacy(struct thread *thread)
         thread->pc -= SYSCALL_LENGTH;
         return;
     }
+    const uint64_t arguments[] = {registers[RBX], registers[RCX], registers[RDX],
+                                  registers[RSI], registers[RDI], registers[RBP]};
+    struct effects effects;
+    effects_before(&effects, thread, FF_SYSCALL_32_BIT + result, arguments);
     world_deactivate(thread);
-    registers[RAX] = legacy_syscall(registers);
+    result = legacy_syscall(registers);
     world_activate(thread);
+    effects_after(&effects, (int32_t)result);
+    registers[RAX] = result;
     thread->log.needs_state = true;
 }

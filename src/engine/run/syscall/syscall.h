@@ -5,7 +5,7 @@
 
 /* The thread's pc is after the instruction. */
 void syscall_perform(struct thread *thread);
-/* int $0x80, which is passed on but not described. */
+/* int $0x80, which is passed on with no events but those of its writes. */
 void syscall_perform_legacy(struct thread *thread);
 
 /* ---- emulated.c ---- */

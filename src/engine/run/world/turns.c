@@ -7,11 +7,13 @@
 
 #define TURN_NS 300000
 #define SHARER_PATIENCE_NS 20000000
+#define CLEARING_PATIENCE_NS 1000000000
 #define NO_TICKET UINT64_MAX
 
 /* A ticket lock, so that a thread that gives up its turn goes to the back. */
 static uint32_t next_ticket, now_serving;
 static struct thread *turn_holder;
+static uint64_t word_to_clear;
 
 static uint32_t ticket_bit(uint32_t ticket)
 {
@@ -79,6 +81,22 @@ static void wait_for_turn(uint32_t ticket, uint32_t serving)
         kick(holder);
 }
 
+void turn_await_zero(const struct thread *thread, uint64_t address)
+{
+    if (thread->has_turn)
+        word_to_clear = address;
+}
+
+/* Waiting on the word itself would take the one wake-up from the program. */
+static void wait_until_cleared(void)
+{
+    uint64_t end = channel_clock() + CLEARING_PATIENCE_NS;
+    uint32_t word;
+    while (guest_read(&word, word_to_clear, sizeof word) && word && channel_clock() < end)
+        raw_syscall(SYS_sched_yield);
+    word_to_clear = 0;
+}
+
 void turn_take(struct thread *thread)
 {
     __atomic_store_n(&thread->ticket, NO_TICKET, __ATOMIC_SEQ_CST);
@@ -86,6 +104,8 @@ void turn_take(struct thread *thread)
     __atomic_store_n(&thread->ticket, ticket, __ATOMIC_RELEASE);
     while ((serving = __atomic_load_n(&now_serving, __ATOMIC_SEQ_CST)) != ticket)
         wait_for_turn(ticket, serving);
+    if (word_to_clear)
+        wait_until_cleared();
     thread->has_turn = true;
     __atomic_store_n(&turn_holder, thread, __ATOMIC_SEQ_CST);
 }

@@ -14,3 +14,6 @@ bool turn_is_wanted(const struct thread *thread);
 bool turn_is_over(struct thread *thread, bool was_called);
 
 void turns_reset_after_fork(struct thread *thread);
+
+/* For a thread about to end: the next turn starts once the kernel has cleared this word. */
+void turn_await_zero(const struct thread *thread, uint64_t address);
