@@ -121,7 +121,7 @@ def test_memory_follows_mappings_and_is_never_stale(trace):
     shown = ["*moved", "*dropped", "*unmapped", "*shared", "copied[19999]"]
     output = debug(trace, "break checkpoint", "continue", *(f"print {name}" for name in shown))
     assert printed(output) == ["11", "0", "98 'b'"], output
-    assert output.count("Cannot access memory") == 3
+    assert output.count("Cannot access memory") == 2
 
 
 def test_a_gap_voids_memory_until_a_load_tells(trace):
