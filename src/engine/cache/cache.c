@@ -5,19 +5,14 @@
 #include "engine/cache/space.h"
 #include "engine/log/code.h"
 
-#define HASH_BITS 17
-#define PAGE_BUCKETS 16384
-
 struct lock cache_lock;
 
-static struct block *by_hash[1 << HASH_BITS], *by_page[PAGE_BUCKETS];
-static struct entry *by_lookup[LOOKUP_ENTRIES]; /* of all tables, newest first */
 static uint32_t fork_depth;
 
 /* Neighbours share table pages, so a small program touches few. */
 static struct block **hash_bucket(uint64_t pc)
 {
-    return &by_hash[(pc >> 3 ^ pc >> (HASH_BITS + 3) << 9) & ((1 << HASH_BITS) - 1)];
+    return &space.index->by_hash[(pc >> 3 ^ pc >> (HASH_BITS + 3) << 9) & ((1 << HASH_BITS) - 1)];
 }
 
 struct block *cache_find(uint64_t pc, unsigned variant, struct placement placement)
@@ -31,7 +26,7 @@ struct block *cache_find(uint64_t pc, unsigned variant, struct placement placeme
 
 void cache_add(struct block *block)
 {
-    struct block **page = &by_page[block->pc / PAGE % PAGE_BUCKETS];
+    struct block **page = &space.index->by_page[block->pc / PAGE % PAGE_BUCKETS];
     block->owner = fork_depth;
     block->next_in_page = *page;
     *page = block;
@@ -81,7 +76,7 @@ static void chain_lookups(const struct entry *changed)
     unsigned variant = changed->block->variant, call = changed->approach & APPROACH_CALL;
     const uint8_t *miss = space.routines.lookup_miss[call != 0], *first = miss;
     const struct entry *previous = NULL;
-    for (const struct entry *entry = by_lookup[index]; entry; entry = entry->next_in_lookup) {
+    for (const struct entry *entry = space.index->by_lookup[index]; entry; entry = entry->next_in_lookup) {
         if (entry->block->variant != variant || (entry->approach & APPROACH_CALL) != call)
             continue;
         if (previous)
@@ -101,8 +96,8 @@ void cache_offer_to_lookups(struct block *block, unsigned approach)
     if (!entry || entry->is_in_lookup)
         return;
     entry->is_in_lookup = true;
-    entry->next_in_lookup = by_lookup[(uint16_t)block->pc];
-    by_lookup[(uint16_t)block->pc] = entry;
+    entry->next_in_lookup = space.index->by_lookup[(uint16_t)block->pc];
+    space.index->by_lookup[(uint16_t)block->pc] = entry;
     chain_lookups(entry);
 }
 
@@ -120,10 +115,10 @@ void cache_drop(struct block *block)
         return;
     block->is_dead = true;
     UNLIST(hash_bucket(block->pc), block, next_at_hash);
-    UNLIST(&by_page[block->pc / PAGE % PAGE_BUCKETS], block, next_in_page);
+    UNLIST(&space.index->by_page[block->pc / PAGE % PAGE_BUCKETS], block, next_in_page);
     for (struct entry *entry = block->entries; entry; entry = entry->next) {
         if (entry->is_in_lookup) {
-            UNLIST(&by_lookup[(uint16_t)block->pc], entry, next_in_lookup);
+            UNLIST(&space.index->by_lookup[(uint16_t)block->pc], entry, next_in_lookup);
             chain_lookups(entry);
         }
     }
@@ -138,7 +133,7 @@ void cache_drop_range(uint64_t start, uint64_t end)
     uint64_t first = start / PAGE - (start >= PAGE); /* a block may reach in from the page before */
     uint64_t pages = (end - 1) / PAGE - first + 1;
     for (uint64_t i = 0; i < pages && i < PAGE_BUCKETS; i++)
-        for (struct block *block = by_page[(first + i) % PAGE_BUCKETS]; block;
+        for (struct block *block = space.index->by_page[(first + i) % PAGE_BUCKETS]; block;
              block = block->next_in_page)
             if (block->pc < end && block->pc + block->size > start)
                 cache_drop(block);
@@ -146,8 +141,6 @@ void cache_drop_range(uint64_t start, uint64_t end)
 
 void cache_flush(void)
 {
-    memset(by_hash, 0, sizeof by_hash);
-    memset(by_page, 0, sizeof by_page);
-    memset(by_lookup, 0, sizeof by_lookup);
+    memset(space.index, 0, sizeof *space.index);
     space_flush();
 }

@@ -11,7 +11,7 @@
 #define DATA_SIZE (72 * MIB)
 #define FRAGMENTS_SIZE (8 * MIB)
 #define HEADROOM (MIB / 4)        /* more than one block needs of any */
-#define HUGE_PAGES_FROM (MIB / 2) /* small programs start sooner without them */
+#define HUGE_PAGE (2 * MIB)
 #define TABLE_SIZE (LOOKUP_ENTRIES * sizeof(void *))
 #define TABLES_ADDRESS 0x7f000000ULL /* below AddressSanitizer's shadow, above usual programs */
 #define FIRST_NUMBER 16
@@ -42,19 +42,28 @@ static void map_tables(void)
     engine_fail("the program leaves no room below 2 GiB for the engine's branch tables");
 }
 
+/* Even /bin/true touches so many pages that clearing a huge one costs less than their faults. */
+static uint8_t *with_huge_pages(uint8_t *memory, size_t size)
+{
+    memory += -(uint64_t)memory % HUGE_PAGE;
+    raw_syscall(SYS_madvise, memory, size & ~(HUGE_PAGE - 1), MADV_HUGEPAGE);
+    return memory;
+}
+
 void space_create(uint64_t near)
 {
-    size_t size = HOT_SIZE + COLD_SIZE + 4 * MIB;
+    size_t size = HOT_SIZE + COLD_SIZE + HUGE_PAGE;
     long code = raw_syscall(SYS_mmap, near ? near - size - 64 * MIB : 0, size,
                             PROT_READ | PROT_WRITE | PROT_EXEC,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (raw_failed(code))
         engine_fail("cannot map executable memory for translated code");
-    uint8_t *huge = (uint8_t *)(((uint64_t)code + HUGE_PAGES_FROM + 2 * MIB) & ~(2 * MIB - 1));
-    carve(&space.cold, carve(&space.hot, huge - HUGE_PAGES_FROM, HOT_SIZE), COLD_SIZE);
-    raw_syscall(SYS_madvise, huge, HOT_SIZE - HUGE_PAGES_FROM, MADV_HUGEPAGE);
-    carve(&space.fragments,
-          carve(&space.data, must_map_memory(DATA_SIZE + FRAGMENTS_SIZE), DATA_SIZE),
+    carve(&space.cold, carve(&space.hot, with_huge_pages((uint8_t *)code, HOT_SIZE), HOT_SIZE),
+          COLD_SIZE);
+    size_t data_size = sizeof *space.index + DATA_SIZE;
+    uint8_t *data = must_map_memory(HUGE_PAGE + data_size + FRAGMENTS_SIZE);
+    space.index = (struct block_index *)with_huge_pages(data, data_size);
+    carve(&space.fragments, carve(&space.data, (uint8_t *)(space.index + 1), DATA_SIZE),
           FRAGMENTS_SIZE);
     map_tables();
     space_flush();

@@ -11,7 +11,17 @@ struct arena {
     uint8_t *start, *next, *end;
 };
 
+#define HASH_BITS 17
+#define PAGE_BUCKETS 16384
+
+/* Where cache.c finds blocks. */
+struct block_index {
+    struct block *by_hash[1 << HASH_BITS], *by_page[PAGE_BUCKETS];
+    struct entry *by_lookup[LOOKUP_ENTRIES]; /* of all tables, newest first */
+};
+
 struct space {
+    struct block_index *index;
     struct arena hot;  /* blocks and their entries */
     struct arena cold; /* exit stubs and literals */
     struct arena data;
