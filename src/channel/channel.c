@@ -96,9 +96,14 @@ void channel_ring_doorbell(struct channel *channel)
     futex_wake(&channel->doorbell, 1);
 }
 
+bool channel_clock_avoids_rdtsc;
+
 uint64_t channel_clock(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    struct timespec now = {0};
+    if (channel_clock_avoids_rdtsc)
+        raw_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    else
+        clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }

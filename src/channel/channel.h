@@ -17,6 +17,10 @@
 #define MESSAGE_MAX_SIZE (RING_SIZE / 8)
 #define CHANNEL_MAX_SLOTS 1280 /* more threads than this share them */
 #define CHANNEL_MAX_ENTRY_POINTS 1024
+#define CHANNEL_MAX_FILTERS 4096
+#define CHANNEL_FILTER_INSTRUCTIONS (1 << 17)
+#define CHANNEL_RECENT_EXPOSURES 512
+#define CHANNEL_FILE_HASHES (1 << 15)
 
 /* A thread starts with a small slot, and takes large ones once it has filled one. */
 enum slot_class { SLOT_LARGE, SLOT_SMALL, SLOT_CLASSES };
@@ -134,6 +138,23 @@ struct budget {
     uint32_t borrowers;
 };
 
+/* The seccomp filters of the whole tree. They are here because they outlive an exec. */
+struct filter_store {
+    uint32_t count, instructions_used;
+    struct stored_filter {
+        uint32_t previous; /* a filter's number is its index plus 1 */
+        uint32_t first, length;
+    } filters[CHANNEL_MAX_FILTERS];
+    uint64_t instructions[CHANNEL_FILTER_INSTRUCTIONS];
+};
+
+/* Files that are both code and open for writing. The two sets hold a bit for each file's hash. */
+struct exposures {
+    uint32_t count;
+    uint64_t recent[CHANNEL_RECENT_EXPOSURES];
+    uint64_t mapped_as_code[CHANNEL_FILE_HASHES / 64], opened_to_write[CHANNEL_FILE_HASHES / 64];
+};
+
 struct channel {
     struct channel_settings settings;
     pthread_mutex_t recorder_alive; /* robust, so the kernel marks it when the recorder dies */
@@ -165,6 +186,8 @@ struct channel {
     struct mapping_reply mapping_reply;
     uint64_t kept[512]; /* some of the ranges of files that the recorder has been sent */
     struct slot_state slots[CHANNEL_MAX_SLOTS];
+    struct exposures exposures;
+    struct filter_store filter_store;
     uint8_t ring[RING_SIZE];
 };
 
@@ -212,3 +235,5 @@ void ring_get(const struct channel *channel, uint32_t at, void *data, size_t siz
 
 void channel_ring_doorbell(struct channel *channel);
 uint64_t channel_clock(void);
+/* Set it before rdtsc, which the vDSO uses, is made to fault. */
+extern bool channel_clock_avoids_rdtsc;

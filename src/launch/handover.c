@@ -52,8 +52,9 @@ long launch_exec(const char *engine, const struct launch_plan *plan, struct hand
         text = stpcpy(text, envp[i]) + 1;
         toggle_disguise(variables[i]);
     }
-    snprintf(text, HANDOVER_SIZE, HANDOVER_PREFIX "%d %d %d %s", handover.channel_id, plan->file,
-             handover.parent_image, plan->name);
+    snprintf(text, HANDOVER_SIZE, HANDOVER_PREFIX "%d %d %d %lu %u %u %d %s", handover.channel_id,
+             plan->file, handover.parent_image, handover.signal_mask, handover.filter,
+             handover.denies_write_execute, handover.forbids_rdtsc, plan->name);
     variables[count] = text;
     variables[count + 1] = NULL;
     return exec(engine, arguments, variables);
@@ -68,6 +69,10 @@ bool launch_receive(char **envp, struct handover *handover)
     handover->channel_id = (int)strtol(text, &text, 10);
     handover->file = (int)strtol(text, &text, 10);
     handover->parent_image = (int32_t)strtol(text, &text, 10);
+    handover->signal_mask = strtoull(text, &text, 10);
+    handover->filter = (uint32_t)strtoul(text, &text, 10);
+    handover->denies_write_execute = (uint32_t)strtoul(text, &text, 10);
+    handover->forbids_rdtsc = strtol(text, &text, 10);
     handover->name = text + (*text == ' ');
     envp[count] = NULL;
     for (size_t i = 0; i < count; i++)

@@ -45,6 +45,10 @@ void launch_abandon(struct launch_plan *plan);
 struct handover {
     int channel_id, file;
     int32_t parent_image; /* -1 for the first */
+    uint64_t signal_mask; /* the program's; the engine starts with all blocked */
+    /* What the program has forbidden itself. */
+    uint32_t filter, denies_write_execute;
+    bool forbids_rdtsc;
     const char *name;
 };
 

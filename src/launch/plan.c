@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,18 +17,67 @@ void launch_abandon(struct launch_plan *plan)
     plan->file = -1;
 }
 
-static int check_executable(const char *path, int flags, struct stat *facts)
+struct location {
+    int directory;
+    const char *path;
+    int flags;
+};
+
+static struct location at_path(const char *path)
 {
-    long result = raw_syscall(SYS_newfstatat, AT_FDCWD, path, facts, flags & AT_SYMLINK_NOFOLLOW);
+    return (struct location){AT_FDCWD, path, 0};
+}
+
+/* An exec with unreadable arguments runs nothing. Since Linux 6.8 it opens the file first, and so
+ * gives the kernel's own refusals, such as that of a file which is open for writing. */
+static int check_executable(struct location file, struct stat *facts)
+{
+    long result = raw_syscall(SYS_execveat, file.directory, file.path, -1, NULL, file.flags);
+    if (result == -EFAULT || result == -ENOSYS || result == -EPERM)
+        result = raw_syscall(SYS_newfstatat, file.directory, file.path, facts, file.flags);
     if (result != 0)
         return (int)result;
     if (!S_ISREG(facts->st_mode))
         return S_ISLNK(facts->st_mode) ? -ELOOP : -EACCES;
-    return (int)raw_syscall(SYS_faccessat2, AT_FDCWD, path, X_OK, AT_EACCESS);
+    return (int)raw_syscall(SYS_faccessat2, file.directory, file.path, X_OK,
+                            AT_EACCESS | (file.flags & AT_EMPTY_PATH));
+}
+
+/* A descriptor may be one of O_PATH, or open for writing only, so it is opened anew if it can be.
+ */
+static int open_to_read(struct location file)
+{
+    char link[32];
+    if (file.path[0])
+        return (int)raw_syscall(SYS_openat, file.directory, file.path, O_RDONLY);
+    snprintf(link, sizeof link, "/proc/thread-self/fd/%d", file.directory);
+    long result = raw_syscall(SYS_open, link, O_RDONLY);
+    bool can_copy = result == -ENOENT &&
+                    !(raw_syscall(SYS_fcntl, file.directory, F_GETFL) & (O_PATH | O_ACCMODE));
+    return (int)(can_copy ? raw_syscall(SYS_dup, file.directory) : result);
+}
+
+static int check_interpreter(struct launch_plan *plan)
+{
+    struct stat facts = {0};
+    struct elf_headers headers;
+    plan->missing = plan->interpreter;
+    int result = check_executable(at_path(plan->interpreter), &facts);
+    int file = result == 0 ? open_to_read(at_path(plan->interpreter)) : -1;
+    if (result == 0 && file == -EACCES)
+        plan->untraced = "its interpreter cannot be opened for reading";
+    if (file < 0)
+        return result;
+    if (!elf_read_headers(file, &headers))
+        result = (size_t)facts.st_size < sizeof headers.file ? -EIO : -ELIBBAD;
+    raw_syscall(SYS_close, file);
+    return result;
 }
 
 static bool gains_privileges(int file, const struct stat *facts)
 {
+    if (raw_syscall(SYS_prctl, PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1)
+        return false;
     long user = raw_syscall(SYS_geteuid);
     return (facts->st_mode & S_ISUID && facts->st_uid != user) ||
            (facts->st_mode & S_ISGID && facts->st_gid != raw_syscall(SYS_getegid)) ||
@@ -52,11 +102,7 @@ static int plan_elf(struct launch_plan *plan, const struct stat *facts)
     }
     if (!elf_read_interpreter(plan->file, &headers, plan->interpreter))
         return -ENOEXEC;
-    if (!plan->interpreter[0])
-        return 0;
-    struct stat interpreter = {0};
-    plan->missing = plan->interpreter;
-    return check_executable(plan->interpreter, 0, &interpreter);
+    return plan->interpreter[0] ? check_interpreter(plan) : 0;
 }
 
 /* Splits "#! interpreter one argument" in place, and adds them to the prefix. */
@@ -82,14 +128,14 @@ static int add_script_line(struct launch_plan *plan, char *line)
 }
 
 /* Returns 1 for a script, whose interpreter is then last in the prefix. */
-static int plan_file(struct launch_plan *plan, const char *path, int flags, char *line)
+static int plan_file(struct launch_plan *plan, struct location file, char *line)
 {
     struct stat facts = {0};
-    int result = check_executable(path, flags, &facts);
+    int result = check_executable(file, &facts);
     if (result != 0)
         return result;
     plan->missing = NULL;
-    plan->file = (int)raw_syscall(SYS_open, path, O_RDONLY);
+    plan->file = open_to_read(file);
     if (plan->file < 0) {
         plan->untraced = "it cannot be opened for reading";
         return 0;
@@ -107,11 +153,16 @@ static int plan_file(struct launch_plan *plan, const char *path, int flags, char
     return result ? result : 1;
 }
 
+static bool is_by_descriptor(int directory, const char *path)
+{
+    return directory != AT_FDCWD && path[0] != '/';
+}
+
 static int name_program(int directory, const char *path, int flags, struct launch_plan *plan)
 {
     if (!path[0] && !(flags & AT_EMPTY_PATH))
         return -ENOENT;
-    bool by_descriptor = directory != AT_FDCWD && path[0] != '/';
+    bool by_descriptor = is_by_descriptor(directory, path);
     if (by_descriptor && raw_syscall(SYS_fcntl, directory, F_GETFD) < 0)
         return -EBADF;
     int length = by_descriptor ? snprintf(plan->name, sizeof plan->name, "/dev/fd/%d%s%s",
@@ -130,10 +181,14 @@ int launch_plan(int directory, const char *path, int flags, struct launch_plan *
         return -EINVAL;
     int result = name_program(directory, path, flags, plan);
     if (result == 0)
-        result = plan_file(plan, plan->name, path[0] ? flags : 0, plan->lines[0]);
+        result = plan_file(plan, (struct location){directory, path, flags}, plan->lines[0]);
+    /* The interpreter could not open the script by that name. */
+    if (result == 1 && is_by_descriptor(directory, path) &&
+        raw_syscall(SYS_fcntl, directory, F_GETFD) & FD_CLOEXEC)
+        result = -ENOENT;
     for (unsigned depth = 1; result == 1; depth++) {
         plan->missing = plan->prefix[plan->prefix_count - 1];
-        result = plan_file(plan, plan->missing, 0, plan->lines[depth]);
+        result = plan_file(plan, at_path(plan->missing), plan->lines[depth]);
     }
     if (result != 0 || plan->untraced)
         launch_abandon(plan);

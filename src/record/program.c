@@ -91,8 +91,8 @@ int program_fork(struct program *program, const char *engine, int channel_id, co
     if (read(ends[0], &go, 1) != 1)
         _exit(RECORD_FAILED);
     sigaction(SIGCHLD, child_action, NULL);
-    sigprocmask(SIG_SETMASK, mask, NULL);
     struct handover handover = {.channel_id = channel_id, .parent_image = -1};
+    memcpy(&handover.signal_mask, mask, sizeof handover.signal_mask);
     launch_exec(engine, &program->plan, handover, program->argv, environ,
                 g_malloc(launch_scratch_size(program->argv, environ)), exec_engine);
     fprintf(stderr, "footfall: cannot run the engine %s: %s\n", engine, strerror(errno));

@@ -121,19 +121,25 @@ label guest_syscall_refused
 function legacy_syscall
     push %rbx
     push %rbp
-    mov (%rdi), %rax
-    mov 8(%rdi), %rcx
-    mov 16(%rdi), %rdx
-    mov 24(%rdi), %rbx
-    mov 40(%rdi), %rbp
-    mov 48(%rdi), %rsi
-    mov 56(%rdi), %rdi
+    mov %rdi, %rax
+    mov (%rsi), %rbx
+    mov 8(%rsi), %rcx
+    mov 16(%rsi), %rdx
+    mov 32(%rsi), %rdi
+    mov 40(%rsi), %rbp
+    mov 24(%rsi), %rsi
+label legacy_syscall_window
+    cmpl $0, %gs:THREAD_ATTENTION
+    jne legacy_syscall_refused
 label legacy_syscall_instruction
     int $0x80
 label legacy_syscall_end
     pop %rbp
     pop %rbx
     ret
+label legacy_syscall_refused
+    mov $SYSCALL_NOT_STARTED, %rax
+    jmp legacy_syscall_end
 
 function guarded_copy
     mov %rdx, %rcx

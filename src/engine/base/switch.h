@@ -14,9 +14,10 @@ extern const uint8_t cache_leave[], cache_enter_window[], cache_enter_window_end
 long guest_syscall(long number, const uint64_t arguments[6]);
 extern const uint8_t guest_syscall_window[], guest_syscall_instruction[], guest_syscall_refused[];
 
-/* int $0x80, with its number and arguments from these registers. */
-uint64_t legacy_syscall(const uint64_t registers[16]);
-extern const uint8_t legacy_syscall_instruction[], legacy_syscall_end[];
+/* The same by int $0x80. */
+long legacy_syscall(long number, const uint64_t arguments[6]);
+extern const uint8_t legacy_syscall_window[], legacy_syscall_instruction[], legacy_syscall_end[],
+    legacy_syscall_refused[];
 
 bool guarded_copy(void *to, const void *from, size_t size);
 extern const uint8_t guarded_copy_instruction[], guarded_copy_failed[];

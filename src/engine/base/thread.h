@@ -32,6 +32,12 @@ enum {
      SIGNAL_BIT(SIGTRAP))
 #define NO_STOP UINT64_MAX
 
+/* Asks a process to leave the engine. C libraries keep it for themselves, so programs rarely use
+ * it. */
+#define SUMMONS_SIGNAL 33
+/* The engine catches these, and keeps them unblocked, whatever the program says. */
+#define ENGINE_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SUMMONS_SIGNAL))
+
 /* As the kernel takes it. */
 struct signal_action {
     uint64_t handler, flags, restorer, mask;
@@ -44,6 +50,12 @@ struct process {
     uint32_t thread_count;
     const struct thread *held_by; /* a thread that keeps the others inactive */
     bool marked_on;
+    uint32_t denies_write_execute; /* the flags of PR_SET_MDWE */
+    struct departure {
+        bool is_wanted, was_stopped;
+        int32_t stops_itself_again; /* the thread that was stopped in its own call */
+        uint32_t arrived, is_ready;
+    } departure; /* see run/process/native.h */
     uint64_t ignored_signals;
     struct signal_action actions[SIGNAL_COUNT + 1];
 };
@@ -58,7 +70,7 @@ struct pending_signal {
     struct trap_state cause;
 };
 
-enum { PENDING_ORDINARY, PENDING_FAULT_CLASSES = 6 };
+enum { PENDING_ORDINARY, PENDING_PLACES = 7 };
 
 struct thread_signals {
     uint64_t mask; /* as the program believes it */
@@ -67,7 +79,7 @@ struct thread_signals {
     bool has_wait_mask;
     /* Taken by the handler and not yet delivered: one ordinary signal, and one of each kind that
      * the engine never blocks. A si_signo of 0 marks a free place. */
-    struct pending_signal pending[PENDING_FAULT_CLASSES];
+    struct pending_signal pending[PENDING_PLACES];
     struct pending_signal fault; /* raised by the program's own instruction */
     struct trap_state last_trap; /* the kernel repeats it in every frame */
     uint64_t offered_at;         /* when it last offered a held signal to the other threads */
@@ -75,6 +87,15 @@ struct thread_signals {
     bool steps_itself;
     volatile bool has_set_trap_flag;
     bool is_stepping_unaligned;
+};
+
+/* What a thread has asked the kernel to forbid it, which the engine enforces instead. */
+struct restrictions {
+    uint32_t filter; /* its newest seccomp filter, or 0 */
+    bool is_strict;
+    struct user_dispatch {
+        uint64_t mode, start, size, selector;
+    } dispatch;
 };
 
 struct thread_log {
@@ -169,6 +190,8 @@ struct thread {
     struct thread *next;
     struct thread_log log;
     struct thread_signals signals;
+    struct restrictions restrictions;
+    bool has_departed;
     void *exec_scratch; /* outlives a vfork child's exec, so its parent frees it */
     size_t exec_scratch_size;
     uint32_t *private_paths, *private_paths_end;

@@ -11,6 +11,7 @@
 /* By address, and disjoint. */
 static struct code_range *ranges;
 static size_t range_count;
+static bool all_is_exposed;
 
 /* 0 marks a free place. */
 static uint64_t entry_points[MAX_ENTRY_POINTS];
@@ -115,6 +116,22 @@ void code_map_protect(uint64_t start, uint64_t end, int protection)
     }
 }
 
+void code_map_expose(uint64_t start, uint64_t end)
+{
+    for (size_t i = first_ending_after(start); i < range_count && ranges[i].start < end; i++) {
+        if (!ranges[i].is_exposed)
+            code_map_drop_blocks(ranges[i].start, ranges[i].end);
+        ranges[i].is_exposed = true;
+    }
+}
+
+void code_map_expose_all(void)
+{
+    if (!all_is_exposed)
+        code_map_drop_blocks(0, UINT64_MAX);
+    all_is_exposed = true;
+}
+
 bool code_map_window(uint64_t pc, size_t size, struct code_window *window)
 {
     const struct code_range *range = code_map_find(pc);
@@ -125,7 +142,8 @@ bool code_map_window(uint64_t pc, size_t size, struct code_window *window)
            range->start < pc + size && range->protection & PROT_EXEC;
          range++) {
         window->executable_end = range->end;
-        window->can_change |= range->is_aliased || range->protection & PROT_WRITE;
+        window->can_change |= range->is_aliased || range->is_exposed || all_is_exposed ||
+                              range->protection & PROT_WRITE;
     }
     return true;
 }

@@ -10,6 +10,7 @@ struct code_range {
     uint64_t start, end;
     int protection;
     bool is_aliased;  /* it can be written through a file or another mapping */
+    bool is_exposed;  /* its file has been opened for writing */
     bool is_selected; /* by --module */
     uint32_t mapping; /* from code_announce_mapping, or 0 */
 };
@@ -18,6 +19,9 @@ void code_map_set(struct code_range range);
 void code_map_remove(uint64_t start, uint64_t end);
 void code_map_drop_blocks(uint64_t start, uint64_t end);
 void code_map_protect(uint64_t start, uint64_t end, int protection);
+/* From now on this code can change unseen. The second covers code that is yet to come. */
+void code_map_expose(uint64_t start, uint64_t end);
+void code_map_expose_all(void);
 
 /* The range that holds `address`, or NULL. */
 const struct code_range *code_map_find(uint64_t address);

@@ -15,9 +15,6 @@ static void raise_fetch_fault(struct thread *thread, const struct translate_erro
 {
     uint8_t residence;
     if (error->failure == TRANSLATE_INVALID) {
-        message_warn("the bytes at %#lx are no instruction that the decoder knows, so the program "
-                     "gets SIGILL",
-                     thread->pc);
         signals_raise_fault(thread, SIGILL, ILL_ILLOPN, thread->pc, TRAP_INVALID);
     } else if (error->failure == TRANSLATE_UNREADABLE) {
         signals_raise_fault(thread, SIGBUS, BUS_ADRERR, error->address, TRAP_PAGE);

@@ -1,7 +1,7 @@
 /* emulate.c: the few instructions that the engine carries out in the program's place. */
 #include "engine/base/support.h"
-#include "engine/log/messages.h"
 #include "engine/run/dispatch.h"
+#include "engine/run/process/exit.h"
 #include "engine/run/signal/signals.h"
 #include "engine/translate/decode.h"
 
@@ -68,11 +68,7 @@ void emulate_last_instruction(struct thread *thread, const struct block *block)
         decode(bytes, thread->pc - pc, pc, &instruction) != DECODED)
         engine_fail("the instruction at %#lx changed while it ran", pc);
     thread->log.needs_state = true;
-    if (emulate(thread, &instruction))
-        return;
-    message_warn(
-        "%s at %#lx loads a segment register, which is not supported, so the program gets SIGSEGV",
-        ZydisMnemonicGetString(instruction.decoded.mnemonic), pc);
-    thread->pc = pc;
-    signals_raise_fault(thread, SIGSEGV, SI_KERNEL, 0, TRAP_PROTECTION);
+    if (!emulate(thread, &instruction))
+        exit_unsupported(thread, pc, ZydisMnemonicGetString(instruction.decoded.mnemonic),
+                         "the engine cannot load a code segment, FS or GS from a selector");
 }

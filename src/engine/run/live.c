@@ -2,9 +2,12 @@
 
 #include "engine/base/support.h"
 #include "engine/run/dispatch.h"
+#include "engine/run/memory/exposure.h"
 #include "engine/run/process/exit.h"
+#include "engine/run/process/native.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/syscall/syscall.h"
+#include "engine/run/unsupported.h"
 #include "engine/run/world/world.h"
 
 static void raise_breakpoint(struct thread *thread)
@@ -43,19 +46,43 @@ static void serve(struct thread *thread, const struct exit *request)
     }
 }
 
+static void take_signals(struct thread *thread)
+{
+    const struct departure *departure = &thread->process->departure;
+    if (departure->was_stopped && !thread->signals.fault.info.si_signo)
+        native_depart(thread); /* before it takes the SIGCONT that woke it */
+    signals_offer_held(thread);
+    int fatal_signal = signals_deliver(thread);
+    if (fatal_signal)
+        exit_by_signal(thread, fatal_signal);
+    if (departure->is_wanted)
+        native_depart(thread);
+}
+
+/* Some faults would not have been faults natively. */
+static void review_fault(struct thread *thread)
+{
+    if (thread->signals.fault.info.si_signo == SIGILL)
+        unsupported_check_illegal(thread);
+    else
+        syscall_perform_vsyscall(thread);
+}
+
 void live_run(struct thread *thread)
 {
     for (struct arrival arrival = {0};;) {
         bool was_called = __atomic_exchange_n(&thread->attention, false, __ATOMIC_SEQ_CST);
         world_poll(thread, was_called);
-        signals_offer_held(thread);
-        int fatal_signal = signals_deliver(thread);
-        if (fatal_signal)
-            exit_by_signal(thread, fatal_signal);
+        take_signals(thread);
+        exposure_catch_up(thread);
+        if (thread->signals.steps_itself)
+            unsupported_check_step(thread);
 
         const struct exit *request = dispatch(thread, region_enter(thread), &arrival);
         if (request)
             serve(thread, request);
+        else if (thread->signals.fault.info.si_signo)
+            review_fault(thread);
         if (arrival.owes_step_trap && !thread->signals.fault.info.si_signo)
             signals_raise_fault(thread, SIGTRAP, TRAP_TRACE, thread->pc, TRAP_DEBUG);
     }

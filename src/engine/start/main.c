@@ -10,6 +10,7 @@
 #include "engine/log/slots.h"
 #include "engine/run/live.h"
 #include "engine/run/process/image.h"
+#include "engine/run/process/restrictions.h"
 #include "engine/run/region/region.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/world/world.h"
@@ -117,7 +118,7 @@ static uint64_t build_stack(void)
     return (uint64_t)stack;
 }
 
-/* For /proc/self/auxv, environ and comm. A kernel without checkpoint support refuses the first. */
+/* For /proc/self/auxv, environ and comm. */
 static void correct_proc_self(uint64_t stack)
 {
     const char *last = start.argv[start.argc - 1];
@@ -138,7 +139,7 @@ static void correct_proc_self(uint64_t stack)
                                .auxv = (__u64 *)start.auxv,
                                .auxv_size = start.auxv_count * 2 * sizeof(uint64_t),
                                .exe_fd = UINT32_MAX};
-    raw_syscall(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map, 0);
+    image_set_layout(&map);
     raw_syscall(SYS_prctl, PR_SET_NAME, basename(start.handover.name));
 }
 
@@ -242,6 +243,7 @@ int main(int argc, char **argv, char **envp)
                      : "r"(thread->vectors), "a"(cpu.saved_components), "d"(0)
                      : "memory");
     cpu_reset_vectors(thread->vectors);
-    signals_start(thread);
+    restrictions_take_over(thread, &start.handover);
+    signals_start(thread, start.handover.signal_mask);
     run_on_stack(thread->stack_top, start_program, thread);
 }

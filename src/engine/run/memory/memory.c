@@ -7,6 +7,7 @@
 #include "engine/log/code.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
+#include "engine/run/memory/exposure.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -64,6 +65,7 @@ static void note_code_locked(struct thread *thread, const struct new_mapping *ma
         code_map_set(range);
         return;
     }
+    range.is_exposed = exposure_note_code(mapping->file, &facts, range.start, range.end);
     path_of_file(mapping->file, path);
     announce(thread, &range,
              (struct message_mapping){.file = mapping->file,
@@ -255,6 +257,16 @@ long emulate_shmdt(struct thread *thread, const uint64_t *arguments)
 void memory_set_break(uint64_t address)
 {
     break_start = current_break = address;
+}
+
+uint64_t memory_break_start(void)
+{
+    return break_start;
+}
+
+uint64_t memory_break(void)
+{
+    return current_break;
 }
 
 /* The real break lies above the engine, so the program's is made of mappings. */

@@ -16,6 +16,8 @@ void memory_note_write(struct thread *thread, int32_t tid, uint64_t address, uin
 uint64_t stack_extent(void);
 
 void memory_set_break(uint64_t address);
+uint64_t memory_break_start(void);
+uint64_t memory_break(void);
 
 long emulate_brk(struct thread *thread, const uint64_t *arguments);
 long emulate_mmap(struct thread *thread, const uint64_t *arguments);

@@ -7,6 +7,7 @@
 #include "engine/run/memory/contents.h"
 #include "engine/run/process/image.h"
 #include "engine/run/process/names.h"
+#include "engine/run/process/restrictions.h"
 #include "engine/run/region/region.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/world/sharers.h"
@@ -46,6 +47,7 @@ static void become_forked_child(struct thread *thread)
     thread_forget_others(thread);
     world_reset_after_fork(thread);
     cache_disown();
+    restrictions_after_fork(thread->process);
     lock_release(&cache_lock);
     memset(thread->signals.pending, 0, sizeof thread->signals.pending);
     thread->is_active = true;
@@ -64,6 +66,7 @@ static void start_child(struct thread *thread)
         if (flags & CLONE_VM)
             sharers_join();
         thread->process->thread_count = 1;
+        thread->process->departure = (struct departure){0};
         image_announce(thread->process, flags & CLONE_VM ? FF_IMAGE_VFORK : FF_IMAGE_FORK,
                        thread->process->image);
         if (parent_was_immune != (thread->process->pid == 1))
@@ -93,6 +96,7 @@ static void inherit(struct thread *child, const struct thread *parent)
     child->flags = parent->flags;
     child->pc = parent->pc;
     child->signals.mask = parent->signals.mask;
+    child->restrictions.filter = parent->restrictions.filter;
     child->signals.last_trap = parent->signals.last_trap;
     child->signals.alternate_stack = parent->signals.alternate_stack;
     child->in_function = parent->in_function;

@@ -1,10 +1,13 @@
 #include "engine/run/process/controls.h"
 
 #include "engine/run/process/names.h"
+#include "engine/run/process/restrictions.h"
+#include "engine/run/process/seccomp.h"
 #include "engine/run/world/pass_on.h"
 
 #include <asm/prctl.h>
 #include <errno.h>
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
 
 #define USER_ADDRESS_LIMIT ((1ULL << 47) - PAGE)
@@ -27,12 +30,40 @@ long emulate_arch_prctl(struct thread *thread, const uint64_t *arguments)
     return 0;
 }
 
-long emulate_prctl(struct thread *thread, const uint64_t *arguments)
+static long set_name(struct thread *thread, const uint64_t *arguments)
 {
-    if ((int)arguments[0] == PR_SET_SYSCALL_USER_DISPATCH) /* it goes by the caller's address */
-        return -EINVAL;
     long result = pass_on(thread, arguments);
-    if ((int)arguments[0] == PR_SET_NAME && result == 0)
+    if (result == 0)
         names_log_own(thread);
     return result;
+}
+
+static long set_seccomp(struct thread *thread, uint64_t mode, uint64_t filter)
+{
+    if (mode == SECCOMP_MODE_STRICT)
+        return emulate_seccomp(thread, (const uint64_t[6]){SECCOMP_SET_MODE_STRICT});
+    if (mode == SECCOMP_MODE_FILTER)
+        return emulate_seccomp(thread, (const uint64_t[6]){SECCOMP_SET_MODE_FILTER, 0, filter});
+    return -EINVAL;
+}
+
+long emulate_prctl(struct thread *thread, const uint64_t *arguments)
+{
+    switch ((int)arguments[0]) {
+    case PR_SET_NAME:
+        return set_name(thread, arguments);
+    case PR_SET_SECCOMP:
+        return set_seccomp(thread, arguments[1], arguments[2]);
+    case PR_SET_SYSCALL_USER_DISPATCH:
+        return restrictions_set_dispatch(thread, arguments);
+    case PRCTL_SET_MDWE:
+        return restrictions_set_mdwe(thread, arguments);
+    case PRCTL_GET_MDWE:
+        return restrictions_get_mdwe(thread, arguments);
+    case PR_SET_TSC:
+        channel_clock_avoids_rdtsc = true;
+        return pass_on(thread, arguments);
+    default:
+        return pass_on(thread, arguments);
+    }
 }

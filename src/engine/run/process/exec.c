@@ -4,8 +4,10 @@
 #include "engine/base/switch.h"
 #include "engine/log/messages.h"
 #include "engine/run/process/image.h"
-#include "engine/run/process/proc_self.h"
+#include "engine/run/process/procfs.h"
+#include "engine/run/process/restrictions.h"
 #include "engine/run/signal/signals.h"
+#include "engine/run/world/pass_on.h"
 #include "engine/run/world/world.h"
 #include "launch/launch.h"
 
@@ -14,6 +16,8 @@
 #include <string.h>
 #include <sys/shm.h>
 #include <unistd.h>
+
+#define EXEC_CHECK_ONLY 0x10000 /* AT_EXECVE_CHECK */
 
 struct exec_request {
     int directory, flags;
@@ -43,21 +47,22 @@ static bool vector_is_readable(char *const *vector)
     return true;
 }
 
-static long exec_syscall(long number, const uint64_t arguments[6])
+static long exec_syscall(long number, const uint64_t arguments[6], uint64_t mask)
 {
     struct thread *thread = current_thread();
     world_leave(thread);
-    signals_expose(thread);
+    signals_expose(thread, mask);
     long result = guest_syscall(number, arguments);
     signals_take_back(thread);
     world_activate(thread);
     return result;
 }
 
+/* Signals wait until the next engine has its handlers. */
 static long exec_engine(const char *path, char *const *argv, char *const *envp)
 {
     return exec_syscall(SYS_execve,
-                        (const uint64_t[6]){(uint64_t)path, (uint64_t)argv, (uint64_t)envp});
+                        (const uint64_t[6]){(uint64_t)path, (uint64_t)argv, (uint64_t)envp}, ~0ULL);
 }
 
 static long exec_traced(struct thread *thread, const struct exec_request *request,
@@ -67,9 +72,12 @@ static long exec_traced(struct thread *thread, const struct exec_request *reques
     if (!(thread->exec_scratch = map_memory(thread->exec_scratch_size)))
         return -ENOMEM;
     struct handover handover = {.channel_id = engine.channel_id,
-                                .parent_image = (int32_t)thread->process->image};
+                                .parent_image = (int32_t)thread->process->image,
+                                .signal_mask = thread->signals.mask};
+    restrictions_hand_over(thread, &handover);
     long result = launch_exec(engine.channel->settings.engine_path, plan, handover, request->argv,
                               request->envp, thread->exec_scratch, exec_engine);
+    restrictions_take_over(thread, &handover);
     raw_syscall(SYS_munmap, thread->exec_scratch, thread->exec_scratch_size);
     thread->exec_scratch = NULL;
     return result;
@@ -79,10 +87,12 @@ static long exec_natively(struct thread *thread, const struct exec_request *requ
                           const struct launch_plan *plan, const char *why)
 {
     image_announce_untraced(thread->process, plan->name, why, request->argv);
-    long result =
-        exec_syscall(SYS_execveat, (const uint64_t[6]){request->directory, (uint64_t)request->path,
-                                                       (uint64_t)request->argv,
-                                                       (uint64_t)request->envp, request->flags});
+    restrictions_install_natively(thread);
+    long result = exec_syscall(SYS_execveat,
+                               (const uint64_t[6]){request->directory, (uint64_t)request->path,
+                                                   (uint64_t)request->argv, (uint64_t)request->envp,
+                                                   request->flags},
+                               thread->signals.mask);
     message_send(MESSAGE_EXEC_FAILED, &thread->process->image, sizeof thread->process->image);
     return result;
 }
@@ -112,10 +122,20 @@ static long exec_planned(struct thread *thread, const struct exec_request *reque
     const char *why = plan->untraced ? plan->untraced : why_engine_cannot_follow(plan->file);
     long result = why ? 0 : exec_traced(thread, request, plan);
     launch_abandon(plan);
+    /* The handover may be what made the arguments too long, or a sandbox may forbid the engine. */
+    if (result == -EACCES || result == -EPERM || (result == -E2BIG && !restrictions_exist(thread)))
+        why = "the kernel refused to start the engine in its place";
     if (why)
         result = exec_natively(thread, request, plan, why);
     world_release_process(thread);
     return result;
+}
+
+/* Trying costs nothing, unless it means giving the kernel restrictions that cannot be lifted. */
+static bool kernel_may_know_more_formats(const struct thread *thread)
+{
+    return !restrictions_exist(thread) ||
+           raw_syscall(SYS_access, "/proc/sys/fs/binfmt_misc/status", F_OK) == 0;
 }
 
 static long exec_program(struct thread *thread, int directory, const uint64_t *arguments, int flags)
@@ -126,16 +146,18 @@ static long exec_program(struct thread *thread, int directory, const uint64_t *a
                                    .envp = (char *const *)arguments[2]};
     if (!guest_read_string(request.path, arguments[0], sizeof request.path))
         return strlen(request.path) == sizeof request.path - 1 ? -ENAMETOOLONG : -EFAULT;
-    bool is_self = proc_self_names_executable(thread, request.path);
+    char target[PATH_MAX];
+    bool is_link = !(flags & AT_SYMLINK_NOFOLLOW) &&
+                   procfs_resolve_executable(thread, directory, request.path, target);
     struct launch_plan plan;
-    long result = launch_plan(directory, is_self ? engine.executable : request.path, flags, &plan);
-    if (result == -ENOEXEC) /* binfmt_misc may know better */
+    long result = launch_plan(directory, is_link ? target : request.path, flags, &plan);
+    if (result == -ENOEXEC && kernel_may_know_more_formats(thread))
         plan.untraced = "only the kernel knows its format";
     else if (result != 0)
         return result;
-    if (is_self) {
+    if (is_link) {
         memcpy(plan.name, request.path, sizeof plan.name);
-        memcpy(request.path, engine.executable, sizeof request.path);
+        memcpy(request.path, target, sizeof request.path);
     }
     if (vector_is_readable(request.argv) && vector_is_readable(request.envp))
         return exec_planned(thread, &request, &plan);
@@ -150,5 +172,7 @@ long emulate_execve(struct thread *thread, const uint64_t *arguments)
 
 long emulate_execveat(struct thread *thread, const uint64_t *arguments)
 {
+    if (arguments[4] & EXEC_CHECK_ONLY)
+        return pass_on(thread, arguments);
     return exec_program(thread, (int)arguments[0], arguments + 1, (int)arguments[4]);
 }

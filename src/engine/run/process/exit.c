@@ -1,11 +1,10 @@
 #include "engine/run/process/exit.h"
 
 #include "engine/base/switch.h"
-#include "engine/cache/cache.h"
-#include "engine/cache/code_map.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
 #include "engine/run/memory/last_writes.h"
+#include "engine/run/process/procfs.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/world/pass_on.h"
 #include "engine/run/world/world.h"
@@ -33,7 +32,7 @@ static void end_log(struct thread *thread, void *process)
 
 static void end_process(struct thread *thread, int wait_status)
 {
-    signals_set_real_mask(~FAULT_SIGNALS);
+    signals_set_real_mask(~ENGINE_SIGNALS);
     world_hold_process(thread);
     thread_for_each(end_log, thread->process);
     announce_exit(thread->process, wait_status);
@@ -71,23 +70,12 @@ void exit_by_signal(struct thread *thread, int signal)
         raw_syscall(SYS_exit_group, 128 + signal);
 }
 
-/* Leaves `path` empty for code that has no file. */
-static void find_file_of_code(uint64_t pc, char path[PATH_MAX])
-{
-    char link[64] = "";
-    lock_acquire(&cache_lock);
-    const struct code_range *range = code_map_find(pc);
-    if (range)
-        snprintf(link, sizeof link, "/proc/self/map_files/%lx-%lx", range->start, range->end);
-    lock_release(&cache_lock);
-    long length = raw_syscall(SYS_readlink, link, path, PATH_MAX - 1);
-    path[length > 0 ? length : 0] = 0;
-}
-
 void exit_unsupported(struct thread *thread, uint64_t pc, const char *what, const char *why)
 {
     char path[PATH_MAX], text[PATH_MAX + 512];
-    find_file_of_code(pc, path);
+    int folder = procfs_open(thread->tid);
+    procfs_file_at(folder, pc, path);
+    raw_syscall(SYS_close, folder);
     snprintf(text, sizeof text, "stopped process %d at %s, at %#lx%s%s: %s", thread->process->pid,
              what, pc, path[0] ? " in " : "", path, why);
     if (!recorder_is_listening())
@@ -103,15 +91,9 @@ void exit_unsupported_call(struct thread *thread, const char *name, const char *
     exit_unsupported(thread, thread->pc - SYSCALL_LENGTH, name, why);
 }
 
-long emulate_exit(struct thread *thread, const uint64_t *arguments)
+void exit_thread_now(struct thread *thread, int status)
 {
-    /* A signal for the whole process must not end with this thread. */
-    signals_set_real_mask(~FAULT_SIGNALS);
-    if (signals_are_waiting(thread))
-        return SYSCALL_NOT_STARTED;
-
     struct process *process = thread->process;
-    int status = (int)(arguments[0] & 0xff);
     last_writes_log_all(thread);
     log_end_thread(thread);
     /* The process gets the status of its last thread. */
@@ -119,9 +101,18 @@ long emulate_exit(struct thread *thread, const uint64_t *arguments)
         announce_exit(process, W_EXITCODE(status, 0));
     world_deactivate(thread);
     signals_set_real_mask(~0ULL);
-    signals_give_back_held(thread, FAULT_SIGNALS);
+    signals_give_back_held(thread, ENGINE_SIGNALS);
     if (thread->is_freed_by_parent)
         raw_syscall(SYS_exit, status);
     thread_retire(thread);
     exit_thread(status);
+}
+
+long emulate_exit(struct thread *thread, const uint64_t *arguments)
+{
+    /* A signal for the whole process must not end with this thread. */
+    signals_set_real_mask(~ENGINE_SIGNALS);
+    if (signals_are_waiting(thread))
+        return SYSCALL_NOT_STARTED;
+    exit_thread_now(thread, (int)(arguments[0] & 0xff));
 }

@@ -5,6 +5,7 @@
 
 long emulate_exit(struct thread *thread, const uint64_t *arguments);
 long emulate_exit_group(struct thread *thread, const uint64_t *arguments);
+_Noreturn void exit_thread_now(struct thread *thread, int status);
 _Noreturn void exit_by_signal(struct thread *thread, int signal);
 
 /* Ends the process at an instruction that the engine cannot run faithfully, with a message and a

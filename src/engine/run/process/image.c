@@ -18,6 +18,7 @@ struct description {
 };
 
 static struct description current;
+static struct prctl_mm_map layout;
 
 static void keep_arguments(struct description *description, char *const *argv)
 {
@@ -80,4 +81,19 @@ void image_announce_child(int32_t pid)
 {
     if (shares_recorder_pids())
         message_send(MESSAGE_CHILD, &pid, sizeof pid);
+}
+
+void image_set_layout(const struct prctl_mm_map *map)
+{
+    layout = *map;
+    raw_syscall(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &layout, sizeof layout, 0);
+}
+
+void image_move_break(uint64_t start, uint64_t end)
+{
+    struct prctl_mm_map map = layout;
+    map.start_brk = start;
+    map.brk = end;
+    map.auxv_size = 0;
+    image_set_layout(&map);
 }

@@ -31,6 +31,13 @@ uint64_t signals_fatal_set(const struct thread *thread)
 }
 
 /* A signal that would kill is caught too, so that the trace can be finished first. */
+static bool is_caught(const struct process *process, int number)
+{
+    return process->actions[number].handler > (uint64_t)SIG_IGN ||
+           SIGNAL_BIT(number) & ENGINE_SIGNALS ||
+           (!(process->ignored_signals & SIGNAL_BIT(number)) && signal_kills_by_default(number));
+}
+
 void signals_set_action(struct process *process, int number, struct signal_action action)
 {
     process->actions[number] = action;
@@ -39,8 +46,7 @@ void signals_set_action(struct process *process, int number, struct signal_actio
     bool is_ignored = !is_handled && (action.handler == (uint64_t)SIG_IGN || process->pid == 1);
     process->ignored_signals &= ~SIGNAL_BIT(number);
     process->ignored_signals |= is_ignored ? SIGNAL_BIT(number) : 0;
-    if (is_handled || SIGNAL_BIT(number) & FAULT_SIGNALS ||
-        (!is_ignored && signal_kills_by_default(number))) {
+    if (is_caught(process, number)) {
         real.handler = (uint64_t)signal_handler;
         real.flags |= SA_SIGINFO | SA_ONSTACK | KERNEL_SA_RESTORER | (is_handled ? 0 : SA_RESTART);
         real.restorer = (uint64_t)signal_restorer;
@@ -49,10 +55,10 @@ void signals_set_action(struct process *process, int number, struct signal_actio
     raw_syscall(SYS_rt_sigaction, number, &real, NULL, sizeof real.mask);
 }
 
-void signals_start(struct thread *thread)
+void signals_start(struct thread *thread, uint64_t mask)
 {
-    uint64_t all = ~0ULL;
-    raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &thread->signals.mask, sizeof all);
+    thread->signals.mask = mask & ~UNBLOCKABLE_SIGNALS;
+    signal_frames_start();
     for (int number = 1; number <= SIGNAL_COUNT; number++) {
         struct signal_action *action = &thread->process->actions[number];
         raw_syscall(SYS_rt_sigaction, number, NULL, action, sizeof action->mask);
@@ -88,24 +94,37 @@ void signals_set_real_mask(uint64_t mask)
 void signals_apply_mask(struct thread *thread)
 {
     bool holds_one = thread->signals.pending[PENDING_ORDINARY].info.si_signo;
-    signals_set_real_mask((holds_one ? ~0ULL : thread->signals.mask) & ~FAULT_SIGNALS);
+    signals_set_real_mask((holds_one ? ~0ULL : thread->signals.mask) & ~ENGINE_SIGNALS);
 }
 
-void signals_expose(struct thread *thread)
+void signals_expose(struct thread *thread, uint64_t real_mask)
 {
-    for (uint64_t rest = FAULT_SIGNALS; rest; rest &= rest - 1) {
+    for (uint64_t rest = ENGINE_SIGNALS; rest; rest &= rest - 1) {
         int number = __builtin_ctzll(rest) + 1;
         struct signal_action ignore = {.handler = (uint64_t)SIG_IGN};
         if (thread->process->actions[number].handler == ignore.handler)
             raw_syscall(SYS_rt_sigaction, number, &ignore, NULL, sizeof ignore.mask);
     }
-    signals_set_real_mask(thread->signals.mask);
+    signals_set_real_mask(real_mask);
     signals_give_back_held(thread, thread->signals.mask);
+}
+
+void signals_install_natively(const struct process *process)
+{
+    /* Ignoring it discards any summons that is still on its way. */
+    raw_syscall(SYS_rt_sigaction, SUMMONS_SIGNAL,
+                &(struct signal_action){.handler = (uint64_t)SIG_IGN}, NULL, sizeof(uint64_t));
+    for (int number = 1; number <= SIGNAL_COUNT; number++) {
+        const struct signal_action *action = &process->actions[number];
+        /* The others are so already, and setting them again would discard those that wait. */
+        if (is_caught(process, number))
+            raw_syscall(SYS_rt_sigaction, number, action, NULL, sizeof action->mask);
+    }
 }
 
 void signals_take_back(struct thread *thread)
 {
-    for (uint64_t rest = FAULT_SIGNALS; rest; rest &= rest - 1) {
+    for (uint64_t rest = ENGINE_SIGNALS; rest; rest &= rest - 1) {
         int number = __builtin_ctzll(rest) + 1;
         signals_set_action(thread->process, number, thread->process->actions[number]);
     }
@@ -128,7 +147,7 @@ long emulate_sigaction(struct thread *thread, const uint64_t *arguments)
         action.flags &= (uint32_t)KNOWN_FLAGS;
         action.mask &= ~UNBLOCKABLE_SIGNALS;
         signals_set_action(thread->process, number, action);
-        for (size_t place = PENDING_ORDINARY + 1; place < PENDING_FAULT_CLASSES; place++)
+        for (size_t place = PENDING_ORDINARY + 1; place < PENDING_PLACES; place++)
             if (action.handler == (uint64_t)SIG_IGN &&
                 thread->signals.pending[place].info.si_signo == number)
                 thread->signals.pending[place].info.si_signo = 0;
@@ -149,7 +168,7 @@ long emulate_sigprocmask(struct thread *thread, const uint64_t *arguments)
             return -EINVAL;
         uint64_t mask = how == SIG_BLOCK ? old | set : how == SIG_UNBLOCK ? old & ~set : set;
         /* A signal that has already arrived comes before the call. */
-        uint64_t real = mask & ~FAULT_SIGNALS;
+        uint64_t real = mask & ~ENGINE_SIGNALS;
         long result = guest_syscall(
             SYS_rt_sigprocmask, (const uint64_t[6]){SIG_SETMASK, (uint64_t)&real, 0, sizeof real});
         if (result != 0)
@@ -165,7 +184,7 @@ long emulate_sigpending(struct thread *thread, const uint64_t *arguments)
     if (arguments[1] > sizeof set)
         return -EINVAL;
     raw_syscall(SYS_rt_sigpending, &set, sizeof set);
-    for (size_t i = 0; i < PENDING_FAULT_CLASSES; i++)
+    for (size_t i = 0; i < PENDING_PLACES; i++)
         if (thread->signals.pending[i].info.si_signo)
             set |= SIGNAL_BIT(thread->signals.pending[i].info.si_signo);
     set &= thread->signals.mask;

@@ -3,6 +3,8 @@
 #include "engine/run/signal/signals.h"
 #include "engine/run/world/pass_on.h"
 
+#include <errno.h>
+
 #define PAGE_FAULT_ON_FETCH 0x14 /* the error code: in user mode, of an instruction */
 #define OFFER_NS 1000000
 #define OFFER_INTERVAL_NS 20000000
@@ -33,16 +35,41 @@ static bool can_act_on(const struct thread *thread, size_t place)
 
 bool signals_are_waiting(const struct thread *thread)
 {
-    for (size_t place = 0; place < PENDING_FAULT_CLASSES; place++)
+    for (size_t place = 0; place < PENDING_PLACES; place++)
         if (can_act_on(thread, place))
             return true;
     return false;
 }
 
+void signals_before_call(struct thread *thread)
+{
+    thread->attention = false;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (signals_are_waiting(thread) || thread->process->departure.is_wanted)
+        thread->attention = true;
+}
+
+bool signals_must_retry(struct thread *thread, long *result)
+{
+    bool was_interrupted =
+        *result == SYSCALL_NOT_STARTED || (*result == -EINTR && thread->attention);
+    if (!was_interrupted)
+        return false;
+    struct departure *departure = &thread->process->departure;
+    if (signals_are_waiting(thread) && !departure->was_stopped)
+        return false;
+    if (departure->is_wanted) {
+        *result = SYSCALL_NOT_STARTED;
+        return false;
+    }
+    signals_apply_mask(thread);
+    return true;
+}
+
 bool signals_would_kill(const struct thread *thread)
 {
     uint64_t fatal = signals_fatal_set(thread);
-    for (size_t place = 0; place < PENDING_FAULT_CLASSES; place++) {
+    for (size_t place = 0; place < PENDING_PLACES; place++) {
         int number = thread->signals.pending[place].info.si_signo;
         if (number && fatal & SIGNAL_BIT(number))
             return true;
@@ -52,7 +79,7 @@ bool signals_would_kill(const struct thread *thread)
 
 static bool holds_one_for_others(const struct thread *thread)
 {
-    for (size_t place = PENDING_ORDINARY + 1; place < PENDING_FAULT_CLASSES; place++) {
+    for (size_t place = PENDING_ORDINARY + 1; place < PENDING_PLACES; place++) {
         const siginfo_t *info = &thread->signals.pending[place].info;
         if (info->si_signo && !can_act_on(thread, place) && !signal_is_for_thread(info))
             return true;
@@ -158,7 +185,7 @@ int signals_deliver(struct thread *thread)
     log_synchronize(thread);
     log_state(thread);
     int fatal = deliver_fault(thread);
-    for (size_t place = PENDING_FAULT_CLASSES; !fatal && place-- > 0;) {
+    for (size_t place = PENDING_PLACES; !fatal && place-- > 0;) {
         if (!can_act_on(thread, place))
             continue;
         log_state(thread);

@@ -23,14 +23,48 @@ struct frame {
     siginfo_t info;
 };
 
-static bool write_vectors(struct thread *thread, uint64_t address)
+/* The engine leaves the rights of protection keys in the processor, but a frame holds them. */
+static bool has_keys;
+static uint32_t initial_key_rights;
+static uint64_t frame_components;
+static uint32_t frame_vectors_size;
+
+static uint32_t read_key_rights(void)
+{
+    uint32_t rights = 0;
+    if (has_keys)
+        __asm__ volatile("rdpkru" : "=a"(rights) : "c"(0) : "rdx");
+    return rights;
+}
+
+static void write_key_rights(uint32_t rights)
+{
+    if (has_keys)
+        __asm__ volatile("wrpkru" : : "a"(rights), "c"(0), "d"(0) : "memory");
+}
+
+void signal_frames_start(void)
+{
+    has_keys = cpu.enabled_components >> XSAVE_PKRU & 1;
+    initial_key_rights = read_key_rights();
+    frame_components = cpu.saved_components | (uint64_t)has_keys << XSAVE_PKRU;
+    frame_vectors_size = cpu_xsave_size(frame_components, false);
+}
+
+/* Gives the thread's xsave area the form that it has in a frame. */
+static void complete_vectors(struct thread *thread)
 {
     struct xsave_area *area = (struct xsave_area *)thread->vectors;
-    uint32_t end_magic = XSAVE_END_MAGIC;
+    uint32_t end_magic = XSAVE_END_MAGIC, rights = read_key_rights();
     area->frame.magic = XSAVE_MAGIC;
-    area->frame.extended_size = cpu.vectors_size + sizeof end_magic;
-    area->frame.components = cpu.saved_components;
-    area->frame.size = cpu.vectors_size;
+    area->frame.extended_size = frame_vectors_size + sizeof end_magic;
+    area->frame.components = frame_components;
+    area->frame.size = frame_vectors_size;
+    memcpy(thread->vectors + frame_vectors_size, &end_magic, sizeof end_magic);
+    if (has_keys) {
+        memcpy(thread->vectors + cpu.components[XSAVE_PKRU].offset, &rights, sizeof rights);
+        area->in_use |= 1 << XSAVE_PKRU;
+    }
     /* So that a handler's edits to these take effect, they must be marked as in use. */
     if (!(area->in_use >> XSAVE_X87 & 1)) {
         memset(area, 0, offsetof(struct xsave_area, mxcsr));
@@ -40,8 +74,6 @@ static bool write_vectors(struct thread *thread, uint64_t address)
     if (!(area->in_use >> XSAVE_SSE & 1))
         memset(area->xmm, 0, sizeof area->xmm);
     area->in_use |= 1 << XSAVE_X87 | 1 << XSAVE_SSE;
-    return guest_write(address, area, cpu.vectors_size) &&
-           guest_write(address + cpu.vectors_size, &end_magic, sizeof end_magic);
 }
 
 static struct frame describe_thread(const struct thread *thread,
@@ -54,7 +86,8 @@ static struct frame describe_thread(const struct thread *thread,
     greg_t *registers = frame.machine.gregs;
     for (enum reg reg = RAX; reg < NO_REG; reg++)
         registers[context_slot[reg]] = (greg_t)thread->registers[reg];
-    bool is_fault = signal == &thread->signals.fault && signal->info.si_signo != SIGTRAP;
+    bool is_fault = signal == &thread->signals.fault && signal->info.si_signo != SIGTRAP &&
+                    signal->info.si_signo != SIGSYS;
     registers[REG_RIP] = (greg_t)thread->pc;
     registers[REG_EFL] = (greg_t)(thread->flags | (is_fault ? FLAG_RESUME : 0) |
                                   (thread->signals.steps_itself ? FLAG_TRAP : 0));
@@ -77,22 +110,24 @@ bool signal_frame_push(struct thread *thread, const struct pending_signal *signa
         top = (uint64_t)alternate->ss_sp + alternate->ss_size;
         on_alternate = true;
     }
-    uint64_t vectors = (top - cpu.vectors_size - sizeof(uint32_t)) & ~63ULL;
+    uint64_t vectors = (top - frame_vectors_size - sizeof(uint32_t)) & ~63ULL;
     uint64_t address = ((vectors - sizeof(struct frame)) & ~15ULL) - 8;
 
+    complete_vectors(thread);
     struct frame frame = describe_thread(thread, signal);
     frame.return_address = action->restorer;
     frame.machine.fpregs = (fpregset_t)vectors;
     if (!(action->flags & KERNEL_SA_RESTORER) ||
         (on_alternate && address <= (uint64_t)alternate->ss_sp) ||
-        !write_vectors(thread, vectors) || !guest_write(address, &frame, sizeof frame))
+        !guest_write(vectors, thread->vectors, frame_vectors_size + sizeof(uint32_t)) ||
+        !guest_write(address, &frame, sizeof frame))
         return false;
 
     LOG_EVENT(thread, FF_EVENT_SIGNAL, signal->info.si_signo, signal->info.si_code,
               signal == &thread->signals.fault ? (uint64_t)signal->info.si_addr : 0, thread->pc,
               action->handler, thread->registers[RSP], address);
     log_memory(thread, address, sizeof frame, FF_MEMORY_SIGNAL, 0);
-    log_memory(thread, vectors, cpu.vectors_size + sizeof(uint32_t), FF_MEMORY_SIGNAL, 0);
+    log_memory(thread, vectors, frame_vectors_size + sizeof(uint32_t), FF_MEMORY_SIGNAL, 0);
 
     if (alternate->ss_flags & KERNEL_SS_AUTODISARM)
         *alternate = (stack_t){.ss_flags = SS_DISABLE};
@@ -104,6 +139,7 @@ bool signal_frame_push(struct thread *thread, const struct pending_signal *signa
     thread->pc = action->handler;
     thread->flags &= ~(uint64_t)FLAG_DIRECTION;
     thread->signals.steps_itself = false;
+    write_key_rights(initial_key_rights);
     cpu_reset_vectors(thread->vectors);
     thread->log.needs_state = true;
     return true;
@@ -117,10 +153,15 @@ static bool read_vectors(struct thread *thread, uint64_t address)
         return true;
     }
     bool whole = guest_read(area, address, FXSAVE_SIZE);
-    if (whole && area->frame.magic == XSAVE_MAGIC && area->frame.size >= cpu.vectors_size)
-        whole = guest_read(area, address, cpu.vectors_size);
+    if (whole && area->frame.magic == XSAVE_MAGIC && area->frame.size >= frame_vectors_size)
+        whole = guest_read(area, address, frame_vectors_size);
     else
         area->in_use = 1 << XSAVE_X87 | 1 << XSAVE_SSE;
+    uint32_t rights = 0;
+    if (has_keys && whole) {
+        cpu_read_component(thread->vectors, XSAVE_PKRU, 0, &rights, sizeof rights);
+        write_key_rights(rights);
+    }
     cpu_sanitize_vectors(thread->vectors);
     return whole;
 }
@@ -146,4 +187,17 @@ bool signal_frame_pop(struct thread *thread)
     log_state(thread);
     LOG_EVENT(thread, FF_EVENT_SIGNAL_RETURN, thread->pc, thread->registers[RSP]);
     return true;
+}
+
+void signal_frame_resume_natively(struct thread *thread)
+{
+    complete_vectors(thread);
+    struct frame frame = describe_thread(thread, &(struct pending_signal){0});
+    frame.machine.fpregs = (fpregset_t)thread->vectors;
+    __asm__ volatile("wrfsbase %0; wrgsbase %1; mov %2, %%rsp; syscall"
+                     :
+                     : "r"(thread->fs_base), "r"(thread->gs_base), "r"(&frame.flags),
+                       "a"(SYS_rt_sigreturn), "m"(frame)
+                     : "memory");
+    __builtin_unreachable();
 }

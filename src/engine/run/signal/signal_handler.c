@@ -9,6 +9,7 @@
 #include "engine/run/signal/signals.h"
 #include "engine/run/world/kick.h"
 #include "engine/run/world/pass_on.h"
+#include "engine/run/world/summons.h"
 
 #include <string.h>
 
@@ -27,6 +28,8 @@ static void call_thread_back(struct thread *thread, greg_t *context)
         context[REG_RIP] = (greg_t)cache_enter_refused;
     else if (is_between(pc, guest_syscall_window, guest_syscall_instruction + 1))
         context[REG_RIP] = (greg_t)guest_syscall_refused;
+    else if (is_between(pc, legacy_syscall_window, legacy_syscall_end))
+        context[REG_RIP] = (greg_t)legacy_syscall_refused;
 }
 
 static struct pending_signal capture(const siginfo_t *info, const greg_t *context)
@@ -39,14 +42,14 @@ static struct pending_signal capture(const siginfo_t *info, const greg_t *contex
 static void note_signal(struct thread *thread, siginfo_t *info, ucontext_t *context)
 {
     uint64_t bit = SIGNAL_BIT(info->si_signo);
-    unsigned place = bit & FAULT_SIGNALS ? 1 + __builtin_popcountll(FAULT_SIGNALS & (bit - 1))
-                                         : PENDING_ORDINARY;
+    unsigned place = bit & ENGINE_SIGNALS ? 1 + __builtin_popcountll(ENGINE_SIGNALS & (bit - 1))
+                                          : PENDING_ORDINARY;
     struct pending_signal *pending = &thread->signals.pending[place];
     if (bit & thread->process->ignored_signals & ~thread->signals.mask)
         return;
     if (place == PENDING_ORDINARY) {
         /* The rest wait in the kernel until this one is delivered. */
-        uint64_t mask = ~FAULT_SIGNALS;
+        uint64_t mask = ~ENGINE_SIGNALS;
         memcpy(&context->uc_sigmask, &mask, sizeof mask);
         if (pending->info.si_signo)
             signal_give_back(thread, info);
@@ -111,7 +114,9 @@ void signal_handler(int number, siginfo_t *info, void *context)
         take_fault(thread, info, registers);
         return;
     }
-    if (!kick_is(info))
+    if (summons_is(info))
+        summons_note(thread, info);
+    else if (!kick_is(info))
         note_signal(thread, info, context);
     call_thread_back(thread, registers);
 }

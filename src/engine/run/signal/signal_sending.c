@@ -27,7 +27,8 @@ static long stop_self(struct thread *thread, int signal)
         raw_syscall(SYS_kill, recorder, SIGCONT);
     }
     world_release_process(thread);
-    return result;
+    return thread->process->departure.stops_itself_again == thread->tid ? SYSCALL_NOT_STARTED
+                                                                        : result;
 }
 
 static bool stops_own_process(const struct thread *thread, int target, int signal)

@@ -14,26 +14,6 @@
 
 static uint64_t comparing_ns;
 
-/* The numbers of the 32-bit calls that the engine needs to tell apart. */
-static bool maps_in_32_bits(uint64_t number)
-{
-    enum {
-        MMAP = 90,
-        MUNMAP = 91,
-        IPC = 117,
-        MPROTECT = 125,
-        MREMAP = 163,
-        MMAP2 = 192,
-        MADVISE = 219,
-        SHMAT = 397,
-        SHMDT = 398
-    };
-    number -= FF_SYSCALL_32_BIT;
-    return number == MMAP || number == MUNMAP || number == IPC || number == MPROTECT ||
-           number == MREMAP || number == MMAP2 || number == MADVISE || number == SHMAT ||
-           number == SHMDT;
-}
-
 static bool writes_file_in_32_bits(uint64_t number)
 {
     enum { WRITE = 4, FTRUNCATE = 93, WRITEV = 146, PWRITE = 181 };
@@ -108,10 +88,8 @@ void effects_before(struct effects *effects, struct thread *thread, uint64_t num
     effects->arguments = arguments;
     effects->is_logged = engine.level != FF_LEVEL_FLOW && thread->log.is_recording;
     effects->is_compared = false;
-    if (is_32_bit(number)) {
+    if (is_32_bit(number))
         files_distrust_descriptors();
-        areas_are_incomplete |= maps_in_32_bits(number);
-    }
     files_before((long)number, arguments, &effects->file);
     async_before(thread, (long)number, arguments);
     if (!effects->is_logged)

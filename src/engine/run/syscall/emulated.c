@@ -4,6 +4,8 @@
 #include "engine/run/process/controls.h"
 #include "engine/run/process/exec.h"
 #include "engine/run/process/exit.h"
+#include "engine/run/process/ptrace.h"
+#include "engine/run/process/seccomp.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/syscall/syscall.h"
 
@@ -39,6 +41,8 @@ static syscall_emulation *const emulations[] = {
     [SYS_rt_tgsigqueueinfo] = emulate_kill,
     [SYS_pidfd_send_signal] = emulate_kill,
     [SYS_kill] = emulate_kill,
+    [SYS_ptrace] = emulate_ptrace,
+    [SYS_seccomp] = emulate_seccomp,
     [SYS_rseq] = refuse_call, /* its critical sections go by address; C libraries do without */
 };
 

@@ -3,15 +3,12 @@
 #include "engine/base/support.h"
 #include "engine/base/switch.h"
 #include "engine/log/log.h"
-#include "engine/run/process/exit.h"
-#include "engine/run/process/proc_self.h"
+#include "engine/run/process/restrictions.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/syscall/effects.h"
 #include "engine/run/world/pass_on.h"
-#include "engine/run/world/world.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 
 struct call {
@@ -40,33 +37,6 @@ long refuse_call(struct thread *thread, const uint64_t *arguments)
     return -ENOSYS;
 }
 
-/* A running program cannot be written to. The engine's own file gives that same error. */
-static bool reaches_executable(const struct call *call)
-{
-    const struct syscall_row *row = call->row;
-    if (call->number == SYS_creat || call->number == SYS_truncate)
-        return false;
-    if (row->open_flags.exists)
-        return !(call->arguments[row->open_flags.index] & (O_NOFOLLOW | O_ACCMODE | O_TRUNC));
-    return !row->link_flags.exists ||
-           !(call->arguments[row->link_flags.index] & AT_SYMLINK_NOFOLLOW);
-}
-
-static long pass_on_path(struct thread *thread, const struct call *call)
-{
-    const struct syscall_row *row = call->row;
-    size_t index = strcspn(row->letters, "p");
-    uint64_t arguments[6];
-    memcpy(arguments, call->arguments, sizeof arguments);
-    if (proc_self_names_executable(thread, call->paths)) {
-        if (row->link_use == LINK_READ)
-            return proc_self_read_link(arguments[index + 1], (int)arguments[index + 2]);
-        if (reaches_executable(call))
-            arguments[index] = (uint64_t)engine.executable;
-    }
-    return pass_on(thread, arguments);
-}
-
 /* A handler that interrupts the wait runs with the wait's mask, and returns to the old one. */
 static long pass_on_wait(struct thread *thread, const struct call *call)
 {
@@ -83,7 +53,8 @@ static long pass_on_wait(struct thread *thread, const struct call *call)
         return SYSCALL_NOT_STARTED;
 
     /* The engine catches these even when the program ignores them. */
-    uint64_t real_mask = mask | (FAULT_SIGNALS & thread->process->ignored_signals);
+    uint64_t real_mask =
+        (mask | (FAULT_SIGNALS & thread->process->ignored_signals)) & ~SIGNAL_BIT(SUMMONS_SIGNAL);
     address_and_size[0] = (uint64_t)&real_mask;
     memcpy(arguments, call->arguments, sizeof arguments);
     arguments[index] = is_indirect ? (uint64_t)address_and_size : address_and_size[0];
@@ -98,32 +69,26 @@ static long pass_on_wait(struct thread *thread, const struct call *call)
 static long attempt(struct thread *thread, const struct call *call)
 {
     syscall_emulation *emulate = syscall_emulation_of(call->number);
+    if (restrictions_deny_mapping(thread, call->number, call->arguments))
+        return -EACCES;
     if (emulate)
         return emulate(thread, call->arguments);
     if (call->row->link_use != LINK_KEPT)
-        return pass_on_path(thread, call);
+        return pass_on_path(thread, call->number, call->arguments, call->paths);
     return call->row->wait_mask.exists ? pass_on_wait(thread, call)
                                        : pass_on(thread, call->arguments);
 }
 
-/* Tries again when it was only the engine, or a signal that the program blocks, that interrupted.
- */
 static long carry_out(struct thread *thread, const struct call *call)
 {
     for (;;) {
-        thread->attention = false;
-        __atomic_signal_fence(__ATOMIC_SEQ_CST);
-        if (signals_are_waiting(thread))
-            thread->attention = true;
+        signals_before_call(thread);
         struct effects effects;
         effects_before(&effects, thread, (uint32_t)call->number, call->arguments);
         long result = attempt(thread, call);
         effects_after(&effects, result);
-        bool was_interrupted =
-            result == SYSCALL_NOT_STARTED || (result == -EINTR && thread->attention);
-        if (!was_interrupted || signals_are_waiting(thread))
+        if (!signals_must_retry(thread, &result))
             return result;
-        signals_apply_mask(thread);
     }
 }
 
@@ -153,29 +118,12 @@ void syscall_perform(struct thread *thread)
                    arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
     registers[RCX] = thread->pc;
     registers[R11] = thread->flags;
-    if (call.number != SYS_rt_sigreturn)
-        finish(thread, &call, carry_out(thread, &call));
+    long result = -ENOSYS;
+    enum verdict verdict = restrictions_judge(thread, false, (int)call.number, arguments, &result);
+    if (verdict != CALL_ALLOWED || call.number != SYS_rt_sigreturn)
+        finish(thread, &call, verdict == CALL_ALLOWED ? carry_out(thread, &call) : result);
     else if (!signal_frame_pop(thread))
         signals_raise_fault(thread, SIGSEGV, SI_KERNEL, 0, 0);
-}
-
-void syscall_perform_legacy(struct thread *thread)
-{
-    enum { LEGACY_EXIT = 1, LEGACY_EXIT_GROUP = 252 };
-    uint64_t *registers = thread->registers, result = (uint32_t)registers[RAX];
-    if (result == LEGACY_EXIT || result == LEGACY_EXIT_GROUP) {
-        (result == LEGACY_EXIT ? emulate_exit : emulate_exit_group)(thread, &registers[RBX]);
-        thread->pc -= SYSCALL_LENGTH;
-        return;
-    }
-    const uint64_t arguments[] = {registers[RBX], registers[RCX], registers[RDX],
-                                  registers[RSI], registers[RDI], registers[RBP]};
-    struct effects effects;
-    effects_before(&effects, thread, FF_SYSCALL_32_BIT + result, arguments);
-    world_deactivate(thread);
-    result = legacy_syscall(registers);
-    world_activate(thread);
-    effects_after(&effects, (int32_t)result);
-    registers[RAX] = result;
-    thread->log.needs_state = true;
+    if (verdict == CALL_TRAPPED)
+        registers[RAX] = (uint64_t)call.number;
 }

@@ -5,8 +5,18 @@
 
 /* The thread's pc is after the instruction. */
 void syscall_perform(struct thread *thread);
-/* int $0x80, which is passed on with no events but those of its writes. */
+
+/* ---- legacy.c ---- */
+
+/* int $0x80, which has no events but those of its writes. */
 void syscall_perform_legacy(struct thread *thread);
+/* If the thread's fault is a call to the vsyscall page, answers that call instead. */
+void syscall_perform_vsyscall(struct thread *thread);
+
+/* ---- paths.c ---- */
+
+/* For a call that follows or reads a link, whose first path is `path`. */
+long pass_on_path(struct thread *thread, long number, const uint64_t *arguments, const char *path);
 
 /* ---- emulated.c ---- */
 

@@ -19,7 +19,7 @@ void signal_give_back(const struct thread *thread, const siginfo_t *info)
 
 void signals_give_back_held(struct thread *thread, uint64_t set)
 {
-    for (size_t place = PENDING_ORDINARY + 1; place < PENDING_FAULT_CLASSES; place++) {
+    for (size_t place = PENDING_ORDINARY + 1; place < PENDING_PLACES; place++) {
         siginfo_t *info = &thread->signals.pending[place].info;
         if (info->si_signo && set & SIGNAL_BIT(info->si_signo)) {
             signal_give_back(thread, info);
@@ -28,19 +28,34 @@ void signals_give_back_held(struct thread *thread, uint64_t set)
     }
 }
 
-long pass_on_as(struct thread *thread, long number, const uint64_t *arguments)
+/* The summons must get through, so that signal is shut out only while the program has one waiting.
+ */
+static uint64_t unwanted_signals(const struct thread *thread)
 {
-    uint64_t unwanted = FAULT_SIGNALS & (thread->signals.mask | thread->process->ignored_signals);
+    bool holds_last = thread->signals.pending[PENDING_PLACES - 1].info.si_signo;
+    return (holds_last ? ENGINE_SIGNALS : FAULT_SIGNALS) &
+           (thread->signals.mask | thread->process->ignored_signals);
+}
+
+long pass_on_through(struct thread *thread, kernel_entry *enter, long number,
+                     const uint64_t *arguments)
+{
+    uint64_t unwanted = unwanted_signals(thread);
     world_deactivate(thread);
     if (unwanted) {
         raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &unwanted, NULL, sizeof unwanted);
         signals_give_back_held(thread, unwanted);
     }
-    long result = guest_syscall(number, arguments);
+    long result = enter(number, arguments);
     if (unwanted)
         raw_syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &unwanted, NULL, sizeof unwanted);
     world_activate(thread);
     return result;
+}
+
+long pass_on_as(struct thread *thread, long number, const uint64_t *arguments)
+{
+    return pass_on_through(thread, guest_syscall, number, arguments);
 }
 
 long pass_on(struct thread *thread, const uint64_t *arguments)

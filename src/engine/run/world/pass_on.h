@@ -3,8 +3,13 @@
 
 #include "engine/base/thread.h"
 
+typedef long kernel_entry(long number, const uint64_t arguments[6]);
+
 /* The thread is inactive meanwhile. Signals that the engine never blocks for itself, but that the
  * program blocks or ignores, do not interrupt the call. */
+long pass_on_through(struct thread *thread, kernel_entry *enter, long number,
+                     const uint64_t *arguments);
+/* By the `syscall` instruction. */
 long pass_on_as(struct thread *thread, long number, const uint64_t *arguments);
 /* The call's number is in the thread's rax. */
 long pass_on(struct thread *thread, const uint64_t *arguments);
