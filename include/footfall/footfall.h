@@ -37,6 +37,8 @@ typedef enum {
     FF_ERR_LIMIT,
     FF_ERR_NOMEM,
     FF_ERR_ARGUMENT,
+    FF_ERR_NO_DEBUG_INFO,
+    FF_ERR_CHANGED, /* a file that is needed has changed or gone since the recording */
 } ff_status;
 
 typedef struct {
@@ -110,7 +112,8 @@ typedef struct {
     uint32_t index;
     const char *path; /* "[vdso]" for the kernel's */
     const uint8_t *build_id;
-    size_t build_id_size; /* 0 if it has none */
+    size_t build_id_size;  /* 0 if it has none */
+    uint64_t content_hash; /* of a file without a build id; otherwise, and in version 1, 0 */
 } ff_module;
 
 /* An executable range of a module. Forked images go on using their parents'. */

@@ -7,6 +7,13 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+/* The two traces of a diff mostly lack the same things. */
+static void note_once(const char *message)
+{
+    if (!g_quark_try_string(message))
+        cli_note(g_intern_string(message));
+}
+
 ff_status cli_open_view(const char *path, const struct selection *selection, struct view **view,
                         ff_error *error)
 {
@@ -15,6 +22,7 @@ ff_status cli_open_view(const char *path, const struct selection *selection, str
         return status;
     privacy_add_source(path);
     (*view)->progress = cli_progress;
+    (*view)->note = note_once;
     if (!(*view)->summary->complete)
         cli_message("warning: %s is not complete: %s", path, (*view)->summary->incomplete);
     return FF_OK;

@@ -39,9 +39,9 @@ static char *value_text(const struct touch *touch, const struct shown_value *val
     return g_string_free(text, FALSE);
 }
 
-static struct source_line line_of(const struct view *view, const struct call_site *site)
+static ff_source_line line_of(const struct view *view, const struct call_site *site)
 {
-    struct source_line line = {0};
+    ff_source_line line = {0};
     if (site->address)
         symbolizer_line(view->symbols, site->mapping, site->address, &line);
     return line;
@@ -61,7 +61,7 @@ static guint caller_count(const struct touch *touch)
 
 static json_t *site_json(const struct view *view, const struct call_site *site)
 {
-    struct source_line line = line_of(view, site);
+    ff_source_line line = line_of(view, site);
     return json_pack("{so so so so}", "function",
                      json_from_text(site->function ? site->function->name : NULL), "file",
                      json_from_text(line.file), "line",
@@ -127,7 +127,7 @@ static void write_json(struct writer *out, const struct answer *answer, bool rea
 static void write_site(struct writer *out, const struct view *view, const char *word,
                        const struct call_site *site)
 {
-    struct source_line line = line_of(view, site);
+    ff_source_line line = line_of(view, site);
     writer_printf(out, "  %4s ", word);
     g_autofree char *place = line.file || !site->address
                                  ? g_strdup(site->function->name)

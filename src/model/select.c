@@ -36,12 +36,12 @@ bool view_selects_module(const struct view *view, const ff_module *module)
     return !view->selection.module || module_matches(module, view->selection.module);
 }
 
-bool view_selects_function(const struct view *view, const struct function *function)
+bool view_selects_function(const struct view *view, const ff_function *function)
 {
     if (!view->functions)
         return true;
     for (guint i = 0; i < view->functions->len; i++) {
-        const struct symbol_match *match = &g_array_index(view->functions, struct symbol_match, i);
+        const ff_match *match = &g_array_index(view->functions, ff_match, i);
         if (match->module == function->module && match->symbol->address == function->address)
             return true;
     }
@@ -100,7 +100,7 @@ static ff_status resolve_selection(struct view *view, ff_error *error)
         status = check_module(view, error);
     if (status == FF_OK && view->selection.function)
         status = symbolizer_find(view->symbols, view->selection.function,
-                                 SYMBOL_KIND(FF_SYMBOL_FUNCTION), &view->functions, error);
+                                 FF_SYMBOL_KIND(FF_SYMBOL_FUNCTION), &view->functions, error);
     return status;
 }
 
@@ -117,10 +117,11 @@ ff_status view_open(const char *path, const struct selection *selection, struct 
         .path = path,
         .trace = trace,
         .summary = ff_trace_summary(trace),
-        .symbols = symbolizer_new(trace),
         .selection = selection ? *selection : (struct selection){0},
     };
-    status = resolve_selection(opened, error);
+    status = ff_symbolizer_open(trace, &opened->symbols, error);
+    if (status == FF_OK)
+        status = resolve_selection(opened, error);
     if (status == FF_OK)
         *view = opened;
     else
@@ -132,8 +133,10 @@ void view_close(struct view *view)
 {
     if (!view)
         return;
+    if (view->note)
+        symbolizer_report_gaps(view->symbols, view->note);
     g_clear_pointer(&view->functions, g_array_unref);
-    symbolizer_free(view->symbols);
+    ff_symbolizer_close(view->symbols);
     ff_trace_close(view->trace);
     g_free(view);
 }

@@ -17,12 +17,14 @@ struct view {
     const char *path;
     ff_trace *trace;
     const ff_summary *summary;
-    struct symbolizer *symbols;
+    ff_symbolizer *symbols;
     struct selection selection;
     /* If set, walks call it now and then, on any thread, with instructions passed and in all. */
     void (*progress)(uint64_t done, uint64_t total);
+    /* If set, it is told on closing what debug information was wanted and could not be had. */
+    void (*note)(const char *message);
     /* Private from here on. */
-    GArray *functions; /* of struct symbol_match */
+    GArray *functions; /* of ff_match */
 };
 
 /* `selection` may be NULL; its strings and `path` are borrowed. A process, thread, function,
@@ -37,7 +39,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(view_t, view_close)
 bool view_selects_thread(const struct view *view, const ff_thread *thread);
 /* True of all code if the selection names no module, or no function. */
 bool view_selects_module(const struct view *view, const ff_module *module);
-bool view_selects_function(const struct view *view, const struct function *function);
+bool view_selects_function(const struct view *view, const ff_function *function);
 
 /* Whether the selection is narrowed by more than `from` and `count`. */
 bool selection_filters(const struct selection *selection);

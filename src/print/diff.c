@@ -20,16 +20,16 @@ static const struct {
 static const char *const run_names[] = {"first", "second"};
 
 struct named_place {
-    const struct function *function;
-    struct source_line source;
+    const ff_function *function;
+    ff_source_line source;
     char *offset; /* "main+0x1c" */
 };
 
 static struct named_place name_place(struct diff_place place)
 {
-    struct symbolizer *symbols = place.view->symbols;
+    ff_symbolizer *symbols = place.view->symbols;
     uint64_t address = place.instruction->address;
-    struct named_place named = {.function = symbolizer_function(symbols, place.mapping, address),
+    struct named_place named = {.function = ff_function_at(symbols, place.mapping, address),
                                 .offset = symbolizer_place(symbols, place.mapping, address)};
     symbolizer_line(symbols, place.mapping, address, &named.source);
     return named;

@@ -1,7 +1,7 @@
 /* info.h: the two forms of `info`, and what `verify` borrows from them. */
 #pragma once
 
-#include "model/undescribed.h"
+#include "model/walk/undescribed.h"
 #include "render/json.h"
 
 /* `undescribed` is from undescribed_find(), or NULL if it was not asked for. */

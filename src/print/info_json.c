@@ -60,8 +60,7 @@ static json_t *undescribed_json(const struct view *view, const GArray *undescrib
         uint64_t address = entry->instruction.address;
         char text[DISASSEMBLY_SIZE];
         disassemble(&entry->instruction, text);
-        const struct function *function =
-            symbolizer_function(view->symbols, entry->mapping, address);
+        const ff_function *function = ff_function_at(view->symbols, entry->mapping, address);
         json_array_append_new(list,
                               json_pack("{so so ss sI}", "address", json_from_address(address),
                                         "function", json_from_text(function->name), "text", text,

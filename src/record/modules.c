@@ -56,8 +56,10 @@ static bool encode_module_job(struct recorder *recorder, struct encoder *encoder
     struct module *module = job->module;
     struct elf_facts *facts = &module->facts;
     read_facts(module);
-    ff_module described = {
-        .path = module->path, .build_id = facts->build_id, .build_id_size = facts->build_id_size};
+    ff_module described = {.path = module->path,
+                           .build_id = facts->build_id,
+                           .build_id_size = facts->build_id_size,
+                           .content_hash = facts->content_hash};
     bool encoded =
         encode_module(encoder, &described, facts->symbols, facts->symbol_count, &job->record);
     elf_facts_free(facts);

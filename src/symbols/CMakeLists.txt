@@ -1,4 +1,5 @@
-pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf zlib)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
-footfall_folder(symbols ff_trace ff_util PkgConfig::LIBDW ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY})
+footfall_folder(symbols ff_trace ff_util PkgConfig::LIBDW PkgConfig::ZSTD PkgConfig::XXHASH
+    ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY})

@@ -7,7 +7,7 @@
 #include <libiberty/demangle.h>
 #include <string.h>
 
-static bool is_mangled(const char *symbol)
+bool is_mangled(const char *symbol)
 {
     return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
 }

@@ -5,3 +5,4 @@
 
 /* Other names come back as they are. Free with g_free. */
 char *demangle(const char *symbol, bool with_parameters);
+bool is_mangled(const char *symbol);

@@ -1,16 +1,17 @@
-/* elf_file.c: open ELF files, and find the separate debug file of one.
+/* elf_file.c: open ELF files, and read what all their users need.
  *
  * Files are read, not mapped, since a rebuild may cut one short while it is open. */
 #include "symbols/elf_file.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <glib.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
+#include <xxhash.h>
+#include <zstd.h>
 
-#define DEBUG_ROOT "/usr/lib/debug"
+enum { COMPRESSED_WITH_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which Debian 12's elf.h lacks */
 
 static Elf *only_elf(Elf *elf)
 {
@@ -40,7 +41,11 @@ struct elf_file elf_file_open(const char *path)
     /* The path may come from an untrusted trace: opening a device or a pipe could act or block. */
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return (struct elf_file){0};
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    return elf_file_adopt(open(path, O_RDONLY | O_CLOEXEC));
+}
+
+struct elf_file elf_file_adopt(int descriptor)
+{
     if (descriptor < 0)
         return (struct elf_file){0};
     struct elf_file file = {elf_from_descriptor(descriptor), descriptor};
@@ -82,61 +87,64 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
     return NULL;
 }
 
-static uint32_t file_checksum(int descriptor)
+uint64_t file_content_hash(int descriptor)
 {
     uint8_t bytes[1 << 16];
-    uLong checksum = 0;
-    ssize_t size;
-    for (off_t offset = 0; (size = pread(descriptor, bytes, sizeof bytes, offset)) > 0;
+    XXH3_state_t *state = XXH3_createState();
+    ssize_t size = XXH3_64bits_reset(state) == XXH_OK ? 1 : -1;
+    for (off_t offset = 0; size > 0 && (size = pread(descriptor, bytes, sizeof bytes, offset)) > 0;
          offset += size)
-        checksum = crc32(checksum, bytes, (uInt)size);
-    return (uint32_t)checksum;
+        XXH3_64bits_update(state, bytes, (size_t)size);
+    uint64_t hash = size == 0 ? XXH3_64bits_digest(state) | 1 : 0;
+    XXH3_freeState(state);
+    return hash;
 }
 
-static struct elf_file open_if_it_belongs(const char *path, Elf *owner, uint32_t checksum)
+bool elf_unpack_zstd(Elf *elf, GPtrArray *unpacked)
 {
-    const uint8_t *build_id;
-    size_t size = elf_build_id(owner, &build_id);
-    struct elf_file file = elf_file_open(path);
-    if (file.elf && !(size ? elf_has_build_id(file.elf, build_id, size)
-                           : file_checksum(file.descriptor) == checksum))
-        elf_file_close(&file);
-    return file;
-}
-
-static struct elf_file open_by_build_id(Elf *elf)
-{
-    const uint8_t *build_id;
-    size_t size = elf_build_id(elf, &build_id);
-    if (size == 0)
-        return (struct elf_file){0};
-    g_autoptr(GString) path = g_string_new(DEBUG_ROOT "/.build-id/");
-    for (size_t i = 0; i < size; i++)
-        g_string_append_printf(path, "%02x%s", build_id[i], i == 0 ? "/" : "");
-    g_string_append(path, ".debug");
-    return open_if_it_belongs(path->str, elf, 0);
-}
-
-static struct elf_file open_by_link(Elf *elf, const char *path)
-{
-    static const struct {
-        const char *before, *after;
-    } places[] = {{"", ""}, {"", ".debug"}, {DEBUG_ROOT, ""}};
-    struct elf_file file = {0};
-    GElf_Word checksum;
-    const char *link = dwelf_elf_gnu_debuglink(elf, &checksum);
-    g_autofree char *directory = g_path_get_dirname(path);
-    for (size_t i = 0; link && !file.elf && i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *candidate =
-            g_build_filename(places[i].before, directory, places[i].after, link, NULL);
-        if (strcmp(candidate, path) != 0)
-            file = open_if_it_belongs(candidate, elf, checksum);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        GElf_Chdr packing;
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED) ||
+            !gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSED_WITH_ZSTD)
+            continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+        void *bytes = g_try_malloc(packing.ch_size);
+        g_ptr_array_add(unpacked, bytes);
+        if (!bytes || ZSTD_decompress(bytes, packing.ch_size, (const char *)data->d_buf + skipped,
+                                      data->d_size - skipped) != packing.ch_size)
+            return false;
+        data->d_buf = bytes;
+        data->d_size = header.sh_size = packing.ch_size;
+        data->d_type = ELF_T_BYTE;
+        header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+        if (!gelf_update_shdr(section, &header))
+            return false;
     }
-    return file;
+    return true;
 }
 
-struct elf_file elf_file_open_debug(Elf *elf, const char *path)
+/* The name lets libdwfl find the files that this one names by a relative path. */
+int elf_for_libdwfl(G_GNUC_UNUSED Dwfl_Module *module, void **user, G_GNUC_UNUSED const char *name,
+                    G_GNUC_UNUSED Dwarf_Addr base, char **file_name, Elf **elf)
 {
-    struct elf_file file = open_by_build_id(elf);
-    return file.elf || !path ? file : open_by_link(elf, path);
+    const struct elf_file *file = *user;
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", file->descriptor);
+    *file_name = realpath(link, NULL);
+    *elf = elf_begin(file->descriptor, ELF_C_READ, file->elf); /* one more reference to it */
+    return -1;
+}
+
+Dwfl_Module *elf_report_to_libdwfl(Dwfl *session, const struct elf_file *file, void *user)
+{
+    Dwfl_Module *module = dwfl_report_module(session, "", 0, 1);
+    void **slot;
+    Dwarf_Addr bias;
+    if (!dwfl_module_info(module, &slot, NULL, NULL, NULL, NULL, NULL, NULL))
+        return NULL;
+    *slot = (void *)file;
+    bool is_open = dwfl_module_getelf(module, &bias);
+    *slot = user;
+    return is_open ? module : NULL;
 }

@@ -1,13 +1,10 @@
 /* extent.c: the addresses that a module takes up, data included. */
-#include "symbols/elf_file.h"
-#include "symbols/symbolizer.h"
+#include "symbols/modules.h"
 
-bool symbolizer_extent(struct symbolizer *symbolizer, const ff_module *module, uint64_t *start,
+bool symbolizer_extent(ff_symbolizer *symbolizer, const ff_module *module, uint64_t *start,
                        uint64_t *end)
 {
-    if (!symbolizer_module_unchanged(symbolizer, module))
-        return false;
-    struct elf_file file = elf_file_open(module->path);
+    struct elf_file file = symbolizer_open_file(symbolizer, module);
     GElf_Phdr segment;
     *start = UINT64_MAX;
     *end = 0;

@@ -4,6 +4,7 @@
 #include "symbols/extract.h"
 
 #include "symbols/candidates.h"
+#include "symbols/debug_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -168,9 +169,39 @@ static void settle(GArray *candidates, struct elf_facts *facts)
     }
 }
 
-/* Takes over `elf`. */
-static bool extract(Elf *elf, const char *path, struct elf_facts *facts)
+static int find_nothing(G_GNUC_UNUSED Dwfl_Module *module, G_GNUC_UNUSED void **user,
+                        G_GNUC_UNUSED const char *name, G_GNUC_UNUSED Dwarf_Addr base,
+                        G_GNUC_UNUSED const char *file, G_GNUC_UNUSED const char *link,
+                        G_GNUC_UNUSED GElf_Word checksum, G_GNUC_UNUSED char **found)
 {
+    return -1;
+}
+
+/* .gnu_debugdata holds a small ELF file, packed with xz, with the symbols that .dynsym lacks.
+ * Returns the session that owns their names, or NULL. */
+static Dwfl *add_packed_table(const struct elf_file *file, GHashTable *resolvers,
+                              GArray *candidates)
+{
+    static const Dwfl_Callbacks callbacks = {elf_for_libdwfl, find_nothing, NULL, NULL};
+    GElf_Shdr header;
+    if (file->descriptor < 0 || !elf_section_named(file->elf, ".gnu_debugdata", &header))
+        return NULL;
+    Dwfl *session = dwfl_begin(&callbacks);
+    Dwfl_Module *module = elf_report_to_libdwfl(session, file, NULL);
+    Elf *owner = file->elf;
+    GElf_Sym symbol;
+    GElf_Addr address;
+    for (int i = 1, count = dwfl_module_getsymtab(module); i < count && owner == file->elf; i++)
+        dwfl_module_getsym_info(module, i, &symbol, &address, NULL, &owner, NULL);
+    if (owner != file->elf)
+        add_table(owner, SHT_SYMTAB, resolvers, candidates);
+    return session;
+}
+
+/* Takes over the file's handle, but not its descriptor. */
+static bool extract(struct elf_file file, const char *path, struct elf_facts *facts)
+{
+    Elf *elf = file.elf;
     *facts = (struct elf_facts){0};
     if (!elf)
         return false;
@@ -179,20 +210,27 @@ static bool extract(Elf *elf, const char *path, struct elf_facts *facts)
     if (build_id_size > 0 && build_id_size <= EXTRACT_MAX_BUILD_ID) {
         memcpy(facts->build_id, build_id, build_id_size);
         facts->build_id_size = build_id_size;
+    } else if (file.descriptor >= 0) {
+        facts->content_hash = file_content_hash(file.descriptor);
     }
 
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
     g_autoptr(GHashTable) resolvers = g_hash_table_new(NULL, NULL);
     struct elf_file debug = {0};
+    Dwfl *packed = NULL;
     if (!add_table(elf, SHT_SYMTAB, resolvers, candidates))
-        debug = elf_file_open_debug(elf, path);
+        debug = debug_file_open(&(struct debug_search){
+            path, elf, facts->build_id, facts->build_id_size, .may_download = false});
     /* A debug file's table is the whole one; the file's own may have been thinned. */
-    if (!debug.elf || !add_table(debug.elf, SHT_SYMTAB, resolvers, candidates))
+    if (!debug.elf || !add_table(debug.elf, SHT_SYMTAB, resolvers, candidates)) {
         add_table(elf, SHT_DYNSYM, resolvers, candidates);
+        packed = add_packed_table(&file, resolvers, candidates);
+    }
     candidates_from_plt(elf, resolvers, candidates);
     facts->resolvers = g_steal_pointer(&resolvers);
     candidates_from_eh_frame(elf, candidates);
     settle(candidates, facts);
+    dwfl_end(packed);
     elf_file_close(&debug);
     elf_end(elf);
     return true;
@@ -200,12 +238,30 @@ static bool extract(Elf *elf, const char *path, struct elf_facts *facts)
 
 bool elf_facts_from_file(int file, const char *path, struct elf_facts *facts)
 {
-    return extract(elf_from_descriptor(file), path, facts);
+    return extract((struct elf_file){elf_from_descriptor(file), file}, path, facts);
 }
 
 bool elf_facts_from_memory(const void *image, size_t size, struct elf_facts *facts)
 {
-    return extract(elf_from_memory(image, size), NULL, facts);
+    return extract((struct elf_file){elf_from_memory(image, size), -1}, NULL, facts);
+}
+
+bool elf_facts_complete(Elf *debug, const ff_symbol *known, size_t count, struct elf_facts *facts)
+{
+    *facts = (struct elf_facts){0};
+    g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    g_autoptr(GHashTable) resolvers = g_hash_table_new(NULL, NULL);
+    if (!add_table(debug, SHT_SYMTAB, resolvers, candidates))
+        return false;
+    /* The debug file has all of .dynsym, but not the stubs and the bounds of nameless functions. */
+    for (size_t i = 0; i < count; i++) {
+        bool is_stub = known[i].kind == FF_SYMBOL_PLT;
+        struct candidate candidate = {known[i], .rank = is_stub ? 0 : RANK_NAMELESS};
+        if (is_stub || !*known[i].name)
+            g_array_append_val(candidates, candidate);
+    }
+    settle(candidates, facts);
+    return true;
 }
 
 bool elf_facts_is_resolver(const struct elf_facts *facts, uint64_t address)

@@ -1,39 +1,100 @@
-/* source.c: a symbolizer's answers about source lines. One lock covers all use of libdw. */
-#include "symbols/lines.h"
+/* source.c: a symbolizer's answers that need debug information. */
 #include "symbols/modules.h"
 #include "util/fail.h"
 
-/* A module may have been built during the recording, so this is its end. */
-static uint64_t recorded_at(const struct symbolizer *symbolizer)
-{
-    const ff_summary *summary = ff_trace_summary(symbolizer->trace);
-    return summary->start_time + summary->duration;
-}
+#include <inttypes.h>
 
-static struct line_table *lines_of(struct symbolizer *symbolizer, const ff_module *module)
+/* Under the debug_lock, as is all use of what it returns. */
+static struct debug_info *debug_info_of(ff_symbolizer *symbolizer, const ff_module *module)
 {
     struct module_names *names = &symbolizer->modules[module->index];
-    if (!names->lines)
-        names->lines = line_table_open(module, recorded_at(symbolizer));
-    return names->lines;
+    if (!names->debug) {
+        bool exists = g_file_test(module->path, G_FILE_TEST_EXISTS);
+        enum gap absence = exists ? GAP_CHANGED : GAP_GONE;
+        names->debug = debug_info_open(module, symbolizer_open_file(symbolizer, module),
+                                       module->path[0] == '[' ? GAP_NO_DEBUG_INFO : absence);
+    }
+    return names->debug;
 }
 
-bool symbolizer_module_unchanged(struct symbolizer *symbolizer, const ff_module *module)
+static ff_status fail_without_file(ff_error *error)
 {
-    return module_file_unchanged(module, recorded_at(symbolizer));
+    return FAIL(error, FF_ERR_NO_DEBUG_INFO, "code from no file has no source lines");
 }
 
-bool symbolizer_line(struct symbolizer *symbolizer, const ff_mapping *mapping, uint64_t address,
-                     struct source_line *line)
+ff_status ff_line_at(ff_symbolizer *symbolizer, const ff_mapping *mapping, uint64_t address,
+                     ff_source_line *line, ff_error *error)
 {
-    *line = (struct source_line){0};
+    *line = (ff_source_line){0};
     if (!mapping)
-        return false;
-    g_mutex_lock(&symbolizer->line_lock);
-    bool known =
-        line_table_lookup(lines_of(symbolizer, mapping->module), address - mapping->bias, line);
-    g_mutex_unlock(&symbolizer->line_lock);
-    return known;
+        return fail_without_file(error);
+    g_mutex_lock(&symbolizer->debug_lock);
+    struct debug_info *info = debug_info_of(symbolizer, mapping->module);
+    *line = debug_info_line(info, address - mapping->bias);
+    ff_status status =
+        module_meet_gap(&symbolizer->modules[mapping->module->index], info->gap, error);
+    g_mutex_unlock(&symbolizer->debug_lock);
+    if (status != FF_OK || line->file)
+        return status;
+    return FAIL(error, FF_ERR_NO_DEBUG_INFO, "%s has no line for its address 0x%" PRIx64,
+                mapping->module->path, address - mapping->bias);
+}
+
+ff_status ff_block_places(ff_symbolizer *symbolizer, const ff_block *block, bool with_lines,
+                          ff_place *places, ff_error *error)
+{
+    const ff_mapping *mapping = block->mapping;
+    for (uint32_t i = 0; i < block->count; i++)
+        places[i] = (ff_place){
+            .function = ff_function_at(symbolizer, mapping, block->instructions[i].address)};
+    if (!with_lines)
+        return FF_OK;
+    if (!mapping)
+        return fail_without_file(error);
+    g_mutex_lock(&symbolizer->debug_lock);
+    struct debug_info *info = debug_info_of(symbolizer, mapping->module);
+    for (uint32_t i = 0; i < block->count; i++)
+        places[i].source = debug_info_line(info, block->instructions[i].address - mapping->bias);
+    ff_status status =
+        module_meet_gap(&symbolizer->modules[mapping->module->index], info->gap, error);
+    g_mutex_unlock(&symbolizer->debug_lock);
+    return status;
+}
+
+ff_status symbolizer_append_frames(ff_symbolizer *symbolizer, const ff_mapping *mapping,
+                                   uint64_t address, GArray *frames, ff_error *error)
+{
+    const ff_function *function = ff_function_at(symbolizer, mapping, address);
+    ff_frame frame = {function->name, function, mapping, address, {NULL, 0}, false};
+    if (!mapping) {
+        g_array_append_val(frames, frame);
+        return fail_without_file(error);
+    }
+    g_mutex_lock(&symbolizer->debug_lock);
+    struct debug_info *info = debug_info_of(symbolizer, mapping->module);
+    enum gap gap = info->gap;
+    frame.source = debug_info_line(info, address - mapping->bias);
+    for (const struct inlined_call *call = debug_info_inlined(info, address - mapping->bias, &gap);
+         call; call = call->outer) {
+        ff_frame inlined = {call->name, function, mapping, address, frame.source, true};
+        g_array_append_val(frames, inlined);
+        frame.source = call->call;
+    }
+    g_array_append_val(frames, frame);
+    ff_status status = module_meet_gap(&symbolizer->modules[mapping->module->index], gap, error);
+    g_mutex_unlock(&symbolizer->debug_lock);
+    return status;
+}
+
+ff_status ff_frames_at(ff_symbolizer *symbolizer, const ff_mapping *mapping, uint64_t address,
+                       ff_frame *frames, size_t capacity, size_t *count, ff_error *error)
+{
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(ff_frame));
+    ff_status status = symbolizer_append_frames(symbolizer, mapping, address, found, error);
+    *count = found->len;
+    for (size_t i = 0; i < MIN(capacity, *count); i++)
+        frames[i] = g_array_index(found, ff_frame, i);
+    return status;
 }
 
 static int compare_addresses(const void *left, const void *right)
@@ -48,25 +109,27 @@ static void add_first_in_each_function(const struct module_names *names, GArray 
     const struct code_range *previous = NULL;
     g_array_sort(addresses, compare_addresses);
     for (guint i = 0; i < addresses->len; i++) {
-        struct code_place place = {names->module, g_array_index(addresses, uint64_t, i)};
-        const struct code_range *range = module_range(names, place.address);
+        uint64_t address = g_array_index(addresses, uint64_t, i);
+        const struct code_range *range = module_range(names, address);
+        ff_match place = {names->module, address, range->symbol};
         if (range != previous)
             g_array_append_val(places, place);
         previous = range;
     }
 }
 
-ff_status symbolizer_find_line(struct symbolizer *symbolizer, const char *file, unsigned line,
+ff_status symbolizer_find_line(ff_symbolizer *symbolizer, const char *file, unsigned line,
                                GArray **places, ff_error *error)
 {
     unsigned best = UINT_MAX;
-    *places = g_array_new(FALSE, FALSE, sizeof(struct code_place));
+    *places = g_array_new(FALSE, FALSE, sizeof(ff_match));
     for (uint32_t i = 0; i < symbolizer->module_count; i++) {
         const ff_module *module = symbolizer->modules[i].module;
         g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-        g_mutex_lock(&symbolizer->line_lock);
-        unsigned found = line_table_find(lines_of(symbolizer, module), file, line, addresses);
-        g_mutex_unlock(&symbolizer->line_lock);
+        g_mutex_lock(&symbolizer->debug_lock);
+        unsigned found =
+            debug_info_find_line(debug_info_of(symbolizer, module), file, line, addresses);
+        g_mutex_unlock(&symbolizer->debug_lock);
         if (found == 0 || found > best)
             continue;
         if (found < best)
@@ -81,4 +144,13 @@ ff_status symbolizer_find_line(struct symbolizer *symbolizer, const char *file, 
                 "no code is known at %s:%u; lines need a program built with -g and unchanged since "
                 "the recording",
                 file, line);
+}
+
+ff_status ff_find_line(ff_symbolizer *symbolizer, const char *file, unsigned line,
+                       ff_match *matches, size_t capacity, size_t *count, ff_error *error)
+{
+    GArray *found;
+    ff_status status = symbolizer_find_line(symbolizer, file, line, &found, error);
+    hand_over_matches(found, matches, capacity, count);
+    return status;
 }

@@ -146,6 +146,8 @@ static ff_status add_module(ff_trace *trace, struct parser *head, struct body bo
     struct module module = {.body = body, .public.path = get_string(head, NULL)};
     module.public.build_id = (const uint8_t *)get_string(head, &module.public.build_id_size);
     module.symbol_count = get_below(head, LIMIT_BODY_SIZE);
+    if (trace->summary.format_version > 1)
+        module.public.content_hash = get_number(head);
     return add_item(trace, &trace->modules, head, &module, sizeof module);
 }
 

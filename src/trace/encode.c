@@ -186,6 +186,7 @@ bool encode_module(struct encoder *encoder, const ff_module *module, const ff_sy
     head_text(encoder, module->path);
     add_string(encoder, &encoder->head, module->build_id, module->build_id_size);
     head_number(encoder, symbol_count);
+    head_number(encoder, module->content_hash);
 
     struct buffer *plain = &encoder->plain;
     plain->size = 0;

@@ -229,7 +229,8 @@ def test_modules_and_lines(small):
     modules = footfall_json("profile", small, "--by", "module")["modules"]
     assert modules[0]["module"] == "small"
     assert sum(row["self"]["instructions"] for row in modules) == total["instructions"]
-    assert max(map(inclusive, modules)) == total["instructions"]
+    starts = [row for row in footfall_json("profile", small)["functions"] if row["name"] == "_start"]
+    assert inclusive(modules[0]) == next(inclusive(row) for row in starts if row["module"] == "small")
 
     source = (GUESTS / "calls/small.c").read_text().splitlines()
     lines = footfall_json("profile", small, "--by", "line")["lines"]
@@ -294,7 +295,8 @@ def test_pruning_says_what_it_left_out(small):
 def test_the_tree_lists_each_edge_once(small):
     lines = footfall("calls", small, "--all").stdout.splitlines()[1:]
     graph = footfall_json("calls", small)
-    assert len(lines) == 1 + len(graph["edges"]) + len(graph["uncounted_edges"])
+    roots = 2  # the loader, and the program
+    assert len(lines) == roots + len(graph["edges"]) + len(graph["uncounted_edges"])
     at = next(index for index, line in enumerate(lines) if line.endswith(" main"))
     words = [line.split() for line in lines[at + 1:at + 5]]
     assert [(line[0], line[2]) for line in words] == [

@@ -1,8 +1,8 @@
 /* test_symbols.c: symbols of this very process, checked against the compiler and the loader. */
 #include "abi/syscalls.h"
+#include "symbols/debug_info.h"
 #include "symbols/disassemble.h"
 #include "symbols/extract.h"
-#include "symbols/lines.h"
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -66,25 +66,24 @@ static void lines_of_an_unchanged_file(G_GNUC_UNUSED void **state)
 {
     struct elf_facts facts = facts_of("/proc/self/exe");
     const ff_symbol *function = symbol_named(&facts, "own_line", FF_SYMBOL_FUNCTION);
-    ff_module module = {0, "/proc/self/exe", facts.build_id, facts.build_id_size};
-    struct line_table *table = line_table_open(&module, 0);
+    ff_module module = {0, "/proc/self/exe", facts.build_id, facts.build_id_size, 0};
+    struct debug_info *table = debug_info_open(&module, elf_file_open(module.path), GAP_GONE);
     unsigned wanted = own_line();
     g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    assert_int_equal(line_table_find(table, "symbols.c", wanted, addresses), 0);
-    assert_int_equal(line_table_find(table, "unit/test_symbols.c", wanted, addresses), wanted);
+    assert_int_equal(debug_info_find_line(table, "symbols.c", wanted, addresses), 0);
+    assert_int_equal(debug_info_find_line(table, "unit/test_symbols.c", wanted, addresses), wanted);
     assert_in_range(g_array_index(addresses, uint64_t, 0), function->address,
                     function->address + function->size - 1);
-    struct source_line line;
-    assert_true(line_table_lookup(table, function->address, &line));
+    ff_source_line line = debug_info_line(table, function->address);
     assert_true(g_str_has_suffix(line.file, "/test_symbols.c"));
     assert_in_range(line.line, wanted - 2, wanted + 1);
-    line_table_close(table);
+    debug_info_close(table);
 
-    facts.build_id[0] ^= 1;
-    table = line_table_open(&module, 0);
-    assert_false(line_table_lookup(table, function->address, &line));
-    assert_int_equal(line_table_find(table, "test_symbols.c", wanted, addresses), 0);
-    line_table_close(table);
+    table = debug_info_open(&module, (struct elf_file){0}, GAP_GONE);
+    assert_int_equal(table->gap, GAP_GONE);
+    assert_null(debug_info_line(table, function->address).file);
+    assert_int_equal(debug_info_find_line(table, "test_symbols.c", wanted, addresses), 0);
+    debug_info_close(table);
     elf_facts_free(&facts);
 }
 

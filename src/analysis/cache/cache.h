@@ -18,8 +18,8 @@ uint64_t cache_accesses(const struct cache_counts *counts, enum cache_name cache
 uint64_t cache_misses(const struct cache_counts *counts, enum cache_name cache);
 
 struct cache_row {
-    const struct function *function;
-    struct source_line source; /* {NULL, 0} in a function's row */
+    const ff_function *function;
+    ff_source_line source; /* {NULL, 0} in a function's row */
     struct cache_counts counts;
 };
 
@@ -38,7 +38,7 @@ void cache_result_clear(struct cache_result *result);
 
 /* For cache.c, to fill a result in. */
 struct cache_rows;
-struct cache_rows *cache_rows_new(struct symbolizer *symbols);
+struct cache_rows *cache_rows_new(ff_symbolizer *symbols);
 void cache_rows_add(struct cache_rows *rows, const ff_mapping *mapping, uint64_t address,
                     const struct cache_counts *counts);
 void cache_rows_finish(struct cache_rows *rows, struct cache_result *result); /* frees `rows` */

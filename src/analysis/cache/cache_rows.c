@@ -2,7 +2,7 @@
 #include "analysis/cache/cache.h"
 
 struct cache_rows {
-    struct symbolizer *symbols;
+    ff_symbolizer *symbols;
     struct cache_counts total;
     GHashTable *functions, *lines; /* sets of struct cache_row */
 };
@@ -47,7 +47,7 @@ static gboolean rows_equal(const void *a, const void *b)
     return compare_places(a, b) == 0;
 }
 
-struct cache_rows *cache_rows_new(struct symbolizer *symbols)
+struct cache_rows *cache_rows_new(ff_symbolizer *symbols)
 {
     struct cache_rows *rows = g_new0(struct cache_rows, 1);
     rows->symbols = symbols;
@@ -77,7 +77,7 @@ static void add_row(GHashTable *table, const struct cache_row *row)
 void cache_rows_add(struct cache_rows *rows, const ff_mapping *mapping, uint64_t address,
                     const struct cache_counts *counts)
 {
-    struct cache_row row = {.function = symbolizer_function(rows->symbols, mapping, address),
+    struct cache_row row = {.function = ff_function_at(rows->symbols, mapping, address),
                             .counts = *counts};
     add_counts(&rows->total, counts);
     add_row(rows->functions, &row);

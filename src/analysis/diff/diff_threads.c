@@ -19,9 +19,9 @@ static struct diff_place place_in(const struct comparison *comparison, unsigned 
                                &block->instructions[track->index + offset]};
 }
 
-static const struct function *function_at(struct diff_place place)
+static const ff_function *function_at(struct diff_place place)
 {
-    return symbolizer_function(place.view->symbols, place.mapping, place.instruction->address);
+    return ff_function_at(place.view->symbols, place.mapping, place.instruction->address);
 }
 
 /* Returns the site's entry, which lives until the next is made. */
@@ -86,7 +86,7 @@ static bool rejoin(struct comparison *comparison, const struct flow_node *target
 /* ---- String routines ---- */
 
 /* In a static program only its name tells that a function is the C library's. */
-static bool is_from_c_library(const struct function *function)
+static bool is_from_c_library(const ff_function *function)
 {
     static const char *const prefixes[] = {"__mem", "__str",  "__stp",
                                            "__wcs", "__wmem", "__rawmem"};
@@ -141,7 +141,7 @@ static bool may_be_stray_lanes(struct comparison *comparison, const struct diffe
 /* ---- Different paths ---- */
 
 /* The loader sorts modules by address, and randomisation can change their order. */
-static bool sorts_modules(const struct function *function)
+static bool sorts_modules(const ff_function *function)
 {
     return g_str_has_prefix(function->symbol, "_dlfo_sort_mappings");
 }

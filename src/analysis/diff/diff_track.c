@@ -30,6 +30,8 @@ static void read_batch(struct track *track)
     if (status == FF_OK) {
         track->next_position = track->batch->position;
         track->next_accesses = track->batch->accesses;
+        if (track->filter)
+            filter_follow(track->filter, track->batch);
         return;
     }
     track->batch = NULL;
@@ -49,7 +51,7 @@ const ff_access *track_more_accesses(struct track *track)
 
 static void follow_event(struct track *track, const ff_event *event)
 {
-    bool selected = !track->filter || filter_event(track->filter, track->batch->thread, event);
+    bool selected = !track->filter || filter_passes(track->filter, track->batch);
     switch (event->type) {
     case FF_EVENT_THREAD_START:
     case FF_EVENT_REGION_START:
@@ -99,7 +101,9 @@ static bool enter_run(struct track *track)
     track->stack_before = track->stack_pointer;
     track->stack_pointer = run->stack_pointer;
 
-    unsigned outside = track->filter ? filter_run(track->filter, batch->thread, run) : 0;
+    uint64_t until;
+    bool passes = !track->filter || filter_passes_at(track->filter, track->position, &until);
+    unsigned outside = passes ? 0 : (unsigned)MIN(until - track->position, run->count);
     if (outside) {
         track->resumed = true;
         track->signal = 0;

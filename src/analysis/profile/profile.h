@@ -19,9 +19,9 @@ static inline void cost_add(struct cost *sum, const struct cost *more)
 struct profile_row {
     uint32_t id; /* unique in its profile, and below `row_count` */
     const char *name, *short_name;
-    const char *module;              /* "" for a stand-in such as [unknown] or [signal] */
-    const struct function *function; /* NULL for those and for a module */
-    struct source_line line;         /* of a line only; {NULL, 0} for a function's unknown lines */
+    const char *module;          /* "" for a stand-in such as [unknown] or [signal] */
+    const ff_function *function; /* NULL for those and for a module */
+    ff_source_line line;         /* of a line only; {NULL, 0} for a function's unknown lines */
     struct cost self, inclusive;
     uint64_t calls; /* to a function or into a module; made by a line */
 };

@@ -56,7 +56,7 @@ static inline uint32_t hash_pair(const void *first, const void *second)
     return (uint32_t)(((uintptr_t)first * 31 + (uintptr_t)second) * 0x9e3779b97f4a7c15 >> 32);
 }
 
-/* profile.c */
+/* profile_gather.c */
 extern const struct stack_visitor profile_visitor; /* its state is a gatherer */
 
 /* profile_rows.c */
@@ -66,9 +66,9 @@ ff_status gatherer_finish(struct gatherer *gatherer, ff_status status, struct pr
 /* Zeroed memory, and memory from g_malloc, that lives as long as the profile. */
 void *profile_allocate(struct profile *profile, size_t size);
 void *profile_keep(struct profile *profile, void *memory);
-struct profile_row *function_row(struct gatherer *gatherer, const struct function *function);
+struct profile_row *function_row(struct gatherer *gatherer, const ff_function *function);
 struct profile_row *module_row(struct gatherer *gatherer, const ff_module *module);
-struct profile_row *line_row(struct gatherer *gatherer, const struct source_line *line,
+struct profile_row *line_row(struct gatherer *gatherer, const ff_source_line *line,
                              const struct profile_row *function);
 struct profile_row *stand_in_row(struct gatherer *gatherer, enum stand_in which);
 /* `key` has the caller, callee and site. */

@@ -27,7 +27,7 @@ static struct profile_place *find_or_add_place(struct gatherer *gatherer,
         return place;
     place = profile_keep(gatherer->profile, g_memdup2(key, sizeof *key));
     if (gatherer->details & PROFILE_LINES) {
-        struct source_line line;
+        ff_source_line line;
         symbolizer_line(gatherer->view->symbols, key->block->mapping, key->instruction->address,
                         &line);
         place->line = line_row(gatherer, &line, place->function);

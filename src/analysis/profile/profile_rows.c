@@ -37,7 +37,7 @@ static struct profile_row *row_new(struct profile *profile, GPtrArray *list, con
     return row;
 }
 
-struct profile_row *function_row(struct gatherer *gatherer, const struct function *function)
+struct profile_row *function_row(struct gatherer *gatherer, const ff_function *function)
 {
     GPtrArray *rows = gatherer->rows_by_function;
     if (function->id >= rows->len)
@@ -65,7 +65,7 @@ struct profile_row *module_row(struct gatherer *gatherer, const ff_module *modul
     return row;
 }
 
-struct profile_row *line_row(struct gatherer *gatherer, const struct source_line *line,
+struct profile_row *line_row(struct gatherer *gatherer, const ff_source_line *line,
                              const struct profile_row *function)
 {
     g_autofree char *key =

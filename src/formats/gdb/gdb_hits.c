@@ -30,7 +30,7 @@ static ff_status add_line(const struct view *view, const char *file, uint64_t li
     ff_status status =
         symbolizer_find_line(view->symbols, file, (unsigned)MIN(line, INT_MAX), &found, error);
     for (guint i = 0; status == FF_OK && i < found->len; i++) {
-        const struct code_place *code = &g_array_index(found, struct code_place, i);
+        const ff_match *code = &g_array_index(found, ff_match, i);
         g_array_append_vals(places, &(struct place){code->module, code->address, true}, 1);
     }
     return status;
@@ -41,9 +41,9 @@ static ff_status add_function(const struct view *view, const char *name, GArray 
 {
     g_autoptr(GArray) found = NULL;
     ff_status status =
-        symbolizer_find(view->symbols, name, SYMBOL_KIND(FF_SYMBOL_FUNCTION), &found, error);
+        symbolizer_find(view->symbols, name, FF_SYMBOL_KIND(FF_SYMBOL_FUNCTION), &found, error);
     for (guint i = 0; status == FF_OK && i < found->len; i++) {
-        const struct symbol_match *match = &g_array_index(found, struct symbol_match, i);
+        const ff_match *match = &g_array_index(found, ff_match, i);
         if (!strstr(match->symbol->name, ".cold"))
             g_array_append_vals(places,
                                 &(struct place){match->module, match->symbol->address, true}, 1);

@@ -23,7 +23,7 @@ struct reader {
     struct gatherer *gatherer;
     struct elf_facts facts;
     const ff_module *module;
-    GHashTable *by_address; /* of struct function; named when all addresses are known */
+    GHashTable *by_address; /* of ff_function; named when all addresses are known */
     GPtrArray *functions;
     GArray *frames;
     struct stack stack;
@@ -48,12 +48,12 @@ static ff_status read_image(struct reader *reader, ff_error *error)
 
 /* ---- Entries and exits ---- */
 
-static const struct function *function_at(struct reader *reader, uint64_t address)
+static const ff_function *function_at(struct reader *reader, uint64_t address)
 {
-    struct function *function = g_hash_table_lookup(reader->by_address, &address);
+    ff_function *function = g_hash_table_lookup(reader->by_address, &address);
     if (!function) {
         function = profile_allocate(reader->gatherer->profile, sizeof *function);
-        *function = (struct function){
+        *function = (ff_function){
             .id = reader->functions->len, .module = reader->module, .address = address};
         g_ptr_array_add(reader->functions, function);
         g_hash_table_insert(reader->by_address, &function->address, function);
@@ -61,7 +61,7 @@ static const struct function *function_at(struct reader *reader, uint64_t addres
     return function;
 }
 
-static void enter(struct reader *reader, const struct function *function)
+static void enter(struct reader *reader, const ff_function *function)
 {
     struct stack *stack = &reader->stack;
     struct frame frame = {
@@ -160,8 +160,7 @@ static GHashTable *functions_by_address(const struct elf_facts *facts)
     return symbols;
 }
 
-static const ff_symbol *symbol_of(GHashTable *symbols, const struct function *function,
-                                  uint64_t bias)
+static const ff_symbol *symbol_of(GHashTable *symbols, const ff_function *function, uint64_t bias)
 {
     return g_hash_table_lookup(symbols, &(uint64_t){function->address - bias});
 }
@@ -179,7 +178,7 @@ static guint count_named(const struct reader *reader, GHashTable *symbols, uint6
 static ff_status find_bias(const struct reader *reader, GHashTable *symbols, uint64_t *bias,
                            ff_error *error)
 {
-    const struct function *first = reader->functions->pdata[0];
+    const ff_function *first = reader->functions->pdata[0];
     guint most = count_named(reader, symbols, 0);
     bool is_clear = most > 0;
     *bias = 0;
@@ -211,7 +210,7 @@ static ff_status name_functions(struct reader *reader, ff_error *error)
     uint64_t bias;
     ff_status status = find_bias(reader, symbols, &bias, error);
     for (guint i = 0; status == FF_OK && i < reader->functions->len; i++) {
-        struct function *function = reader->functions->pdata[i];
+        ff_function *function = reader->functions->pdata[i];
         struct profile_row *row = function_row(reader->gatherer, function);
         const ff_symbol *symbol = symbol_of(symbols, function, bias);
         g_autofree char *nameless =

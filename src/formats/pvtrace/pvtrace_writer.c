@@ -27,7 +27,7 @@ static void strand_free(void *element)
     g_free(strand);
 }
 
-static void write_line(struct writer *out, const struct function *function, bool is_exit)
+static void write_line(struct writer *out, const ff_function *function, bool is_exit)
 {
     writer_char(out, is_exit ? 'X' : 'E');
     writer_address(out, function->address);
@@ -44,7 +44,7 @@ static bool is_written(const struct pvtrace *pvtrace, const struct frame *frame)
 }
 
 static void add_line(const struct pvtrace *pvtrace, struct strand *strand,
-                     const struct function *function, bool is_exit)
+                     const ff_function *function, bool is_exit)
 {
     if (strand->held)
         g_array_append_vals(strand->held, &(uint32_t){2 * function->id + is_exit}, 1);
@@ -83,8 +83,8 @@ static void write_held(const struct pvtrace *pvtrace, const GArray *held)
 {
     for (guint i = 0; i < held->len; i++) {
         uint32_t line = g_array_index(held, uint32_t, i);
-        write_line(pvtrace->job->out,
-                   symbolizer_function_by_id(pvtrace->job->view->symbols, line / 2), line % 2);
+        write_line(pvtrace->job->out, ff_function_by_id(pvtrace->job->view->symbols, line / 2),
+                   line % 2);
     }
 }
 

@@ -11,7 +11,7 @@ enum name_kind { NAME_OBJECT, NAME_FILE, NAME_FUNCTION, NAME_KINDS };
 
 struct position {
     uint64_t address; /* as in the ELF file */
-    struct source_line source;
+    ff_source_line source;
 };
 
 /* An instruction's own cost, or that of the calls it made to one function. */
@@ -24,7 +24,7 @@ struct entry {
 
 struct callgrind {
     struct writer *out;
-    struct symbolizer *symbols;
+    ff_symbolizer *symbols;
     bool has_accesses;
     GHashTable *numbers[NAME_KINDS]; /* by name */
     struct position *starts;         /* of each function, by row id */
@@ -132,7 +132,7 @@ static int compare_entries(const void *left, const void *right)
 /* A function is filed under the source of its first instruction, whether or not that ran. */
 static void note_start(const struct callgrind *callgrind, const struct profile_place *place)
 {
-    const struct function *function = place->function->function;
+    const ff_function *function = place->function->function;
     const ff_mapping *mapping = place->block->mapping;
     struct position *start = &callgrind->starts[place->function->id];
     if (start->address || !function || !mapping || mapping->module != function->module)

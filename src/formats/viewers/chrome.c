@@ -84,7 +84,7 @@ static void end_row(void *state, struct track *track)
     g_clear_pointer(&track->user, g_free);
 }
 
-static const char *label_of(const struct chrome *chrome, const struct function *function)
+static const char *label_of(const struct chrome *chrome, const ff_function *function)
 {
     if (function->id >= chrome->labels->len)
         g_ptr_array_set_size(chrome->labels, (int)function->id + 1);

@@ -32,7 +32,7 @@ static void render(GString *text, const ff_block *block, const ff_instruction *i
 {
     g_string_append_printf(text, ",0x%" G_GINT64_MODIFIER "x,", instruction->address);
     append_name(text, module_name(block->mapping ? block->mapping->module : NULL));
-    append_name(text, symbolizer_function(symbols, block->mapping, instruction->address)->name);
+    append_name(text, ff_function_at(symbols, block->mapping, instruction->address)->name);
 }
 
 static inline void start_row(const struct csv *csv, const struct step *step, const char *event)

@@ -8,6 +8,8 @@
 #include "model/placed_notes.h"
 #include "model/select.h"
 
+#include <footfall/stacks.h>
+
 typedef enum {
     /* These are calls. */
     FRAME_CALL,
@@ -24,9 +26,9 @@ typedef enum {
 #define FRAME_UNKNOWN_SLOT UINT64_MAX
 
 struct frame {
-    const struct function *function;
+    const ff_function *function;
     /* Who called or jumped to it, or NULL. For FRAME_FOUND: what returned into it, or NULL. */
-    const struct function *origin;
+    const ff_function *origin;
     const ff_mapping *mapping; /* of `function` */
     /* The call or jump is instruction `site_index` of `site`, which is NULL if it was not seen. */
     const ff_block *site;           /* an `original` */
@@ -58,7 +60,9 @@ struct stack {
     size_t depth;
     uint64_t position; /* of what is being reported; after a leave, that of what follows it */
     bool selected;     /* likewise */
-    void *user;        /* the visitor's; starts as NULL */
+    /* The depth of a frame that tail calls must not drop, or 0. A visitor may set it. */
+    size_t pinned;
+    void *user; /* the visitor's; starts as NULL */
 };
 
 /* The stack is not empty in `enter` and `leave`, nor in `batch` for FF_BATCH_RUNS. */
@@ -90,3 +94,21 @@ ff_status stack_model_feed(struct stack_model *model, const ff_batch *batch, boo
 const struct stack *stack_model_stack(struct stack_model *model, const ff_thread *thread);
 /* Leaves the frames that remain, then frees the model. Accepts NULL. */
 void stack_model_finish(struct stack_model *model);
+
+/* The position of the thread's latest instruction. False if it has had none, or has ended. */
+bool stack_model_latest(const struct stack_model *model, const ff_thread *thread,
+                        uint64_t *position);
+
+/* Appends to an array of ff_frame the stack while instruction `index` of the block runs. `run` must
+ * be the next that the model is fed of that thread. */
+ff_stack_base stack_model_describe(struct stack_model *model, const ff_thread *thread,
+                                   const ff_run *run, unsigned index, GArray *frames);
+
+/* ---- Checkpoints, for a model whose visitor keeps nothing ---- */
+
+struct stack_checkpoint;
+
+struct stack_checkpoint *stack_model_save(const struct stack_model *model);
+void stack_model_restore(struct stack_model *model, const struct stack_checkpoint *saved);
+size_t stack_checkpoint_size(const struct stack_checkpoint *saved); /* in bytes, roughly */
+void stack_checkpoint_free(struct stack_checkpoint *saved);

@@ -8,7 +8,8 @@
 struct block_shape {
     uint32_t function; /* its id plus one; 0 until the block is first seen */
     uint8_t count, last_kind;
-    uint8_t own_count; /* of instructions before it falls into another function */
+    /* Of instructions before it falls into another function, or loads the stack pointer. */
+    uint8_t usual_count;
 };
 
 struct block_shape *block_shapes_new(const struct view *view)
@@ -19,13 +20,29 @@ struct block_shape *block_shapes_new(const struct view *view)
 uint8_t count_in_function(const struct view *view, const ff_block *block, unsigned first)
 {
     const ff_instruction *instructions = block->instructions;
-    const struct function *function =
-        symbolizer_function(view->symbols, block->mapping, instructions[first].address);
+    const ff_function *function =
+        ff_function_at(view->symbols, block->mapping, instructions[first].address);
     unsigned end = first + 1;
     while (end < block->count &&
            function_offset(function, block->mapping, instructions[end].address) < function->size)
         end++;
     return (uint8_t)(end - first);
+}
+
+bool loads_stack_pointer(const ff_block *block, unsigned first, unsigned count)
+{
+    for (unsigned i = first; i < first + count; i++)
+        if (stack_load_of(block->instructions[i].bytes, block->instructions[i].length))
+            return true;
+    return false;
+}
+
+static uint8_t count_usual(const struct view *view, const ff_block *block)
+{
+    uint8_t count = 0, own = count_in_function(view, block, 0);
+    while (count < own && !loads_stack_pointer(block, count, 1))
+        count++;
+    return count;
 }
 
 /* `call 1f; 1: pop` is how some code learns its address. */
@@ -41,7 +58,7 @@ static struct block_shape shape_of(const struct view *view, const ff_block *bloc
         .function = symbolizer_block_function(view->symbols, block)->id + 1,
         .count = (uint8_t)block->count,
         .last_kind = calls_next_instruction(last) ? FF_INSTRUCTION_PLAIN : last->kind,
-        .own_count = count_in_function(view, block, 0),
+        .usual_count = count_usual(view, block),
     };
 }
 
@@ -57,17 +74,17 @@ size_t find_cuts(const struct view *view, struct block_shape *shapes, const ff_b
         if (G_UNLIKELY(!shape->function))
             *shape = shape_of(view, run->block);
         unsigned end = run->first + run->count;
-        bool crosses = end > shape->own_count;
-        cut += (i > 0) & ((shape->function != function) | crosses);
+        bool is_unusual = end > shape->usual_count;
+        cut += (i > 0) & ((shape->function != function) | is_unusual);
 
         unsigned kind = shape->last_kind & -(unsigned)(end == shape->count);
         instructions += run->count;
         accesses += run->access_count;
-        *cut = (struct cut){i + 1, instructions, accesses, (uint8_t)kind, crosses};
+        *cut = (struct cut){i + 1, instructions, accesses, (uint8_t)kind, is_unusual};
         /* A jump through a table stays in its frame, unless the stack pointer rose before it. */
         bool may_unwind =
             (kind == FF_INSTRUCTION_JUMP_INDIRECT) & (run->stack_pointer > stack_pointer);
-        bool leaves = (kind >= FF_INSTRUCTION_CALL) | may_unwind | crosses;
+        bool leaves = (kind >= FF_INSTRUCTION_CALL) | may_unwind | is_unusual;
         function = shape->function & ((unsigned)leaves - 1);
         stack_pointer = run->stack_pointer & ((uint64_t)leaves - 1);
     }

@@ -4,6 +4,7 @@
  * a thread holds a pending transfer, which is settled when it lands. */
 #pragma once
 
+#include "abi/stack_switch.h"
 #include "model/stack/stack.h"
 
 enum { RETURN_ADDRESS_SIZE = 8 };
@@ -28,13 +29,13 @@ struct transfer {
     uint8_t site_index;
     const ff_block *site;
     const ff_mapping *site_mapping;
-    uint64_t slot;                   /* of a call that has not reached its callee */
-    const struct function *returner; /* in TRANSFER_RETURN */
+    uint64_t slot;               /* of a call that has not reached its callee */
+    const ff_function *returner; /* in TRANSFER_RETURN */
 };
 
 /* What a signal handler has to go back to. */
 struct interruption {
-    uint64_t handler_slot, address;
+    uint64_t handler_slot, address, left_at;
     struct transfer transfer;
 };
 
@@ -42,6 +43,10 @@ struct thread_model {
     struct stack stack;
     size_t capacity;
     uint64_t stack_pointer; /* 0 until it is known */
+    /* While a load of the stack pointer may lead to a far transfer: what that was before; else 0.
+     */
+    uint64_t left_at;
+    uint64_t after_latest; /* the position that follows its latest instruction, or 0 */
     struct transfer transfer;
     GArray *interruptions;
     bool active;
@@ -51,11 +56,12 @@ struct thread_model {
 struct cut {
     uint32_t runs, instructions, accesses; /* from the start of the batch */
     uint8_t last_kind;                     /* ff_instruction_kind */
-    bool crosses;                          /* it is one run, which falls into another function */
+    bool is_unusual; /* it is one run, which falls into another function or loads the stack pointer
+                      */
 };
 
 struct block_code {
-    const struct function *function; /* NULL until the block is first seen */
+    const ff_function *function; /* NULL until the block is first seen */
     bool is_stub;
 };
 
@@ -64,6 +70,7 @@ struct stack_model {
     struct stack_visitor visitor;
     void *state;
     struct thread_model *threads;
+    uint32_t thread_count;
     struct block_code *blocks;
     struct block_shape *shapes; /* only for the thread that finds the cuts */
     GArray *cuts;
@@ -73,7 +80,7 @@ struct stack_model {
 
 /* The first instruction after a transfer. */
 struct landing {
-    const struct function *function;
+    const ff_function *function;
     const ff_mapping *mapping;
     uint64_t address;
 };
@@ -97,7 +104,7 @@ static inline void stack_report_entry(struct stack_model *model, struct thread_m
 
 static inline void stack_enter(struct stack_model *model, struct thread_model *thread,
                                const struct landing *landing, frame_kind kind,
-                               const struct function *origin, uint64_t slot)
+                               const ff_function *origin, uint64_t slot)
 {
     struct frame *frame = stack_grow(thread);
     frame->function = landing->function;
@@ -122,7 +129,13 @@ static inline void stack_pop_to(struct stack_model *model, struct thread_model *
             model->visitor.leave(model->state, &thread->stack);
 }
 
-/* stack.c */
+/* stack_model.c */
+/* The function that code counts as. */
+const ff_function *stack_owner_of(const struct stack_model *model, const struct stack *stack,
+                                  const ff_mapping *mapping, uint64_t address);
+/* Settles the transfer that leads to the thread's next run. Feeding that run does the same. */
+struct thread_model *stack_arrive(struct stack_model *model, const ff_thread *thread,
+                                  const ff_run *run);
 ff_status stack_feed_cut(struct stack_model *model, const ff_batch *batch, const struct cut *cuts,
                          bool selected, ff_error *error);
 
@@ -133,6 +146,7 @@ size_t find_cuts(const struct view *view, struct block_shape *shapes, const ff_b
                  struct cut *cuts);
 /* How many instructions from `first` on lie in the same function as it does. */
 uint8_t count_in_function(const struct view *view, const ff_block *block, unsigned first);
+bool loads_stack_pointer(const ff_block *block, unsigned first, unsigned count);
 
 /* stack_transfers.c */
 void stack_land(struct stack_model *model, struct thread_model *thread,
@@ -142,12 +156,15 @@ void stack_return(struct stack_model *model, struct thread_model *thread);
 /* stack_switches.c */
 /* Unwinds to the frame that the landing is in, on this stack or a suspended one, if any is. */
 bool stack_find_frame(struct stack_model *model, struct thread_model *thread,
-                      const struct function *function);
+                      const ff_function *function);
 void stack_suspend(struct stack_model *model, struct thread_model *thread);
 GArray *stack_copy(const struct stack *stack);
-void stack_resume(struct stack_model *model, struct thread_model *thread, const GArray *frames);
+void stack_resume(struct stack_model *model, struct thread_model *thread, const GArray *frames,
+                  size_t depth);
+GHashTable *suspended_table_new(void);
+GTree *suspended_copy(GTree *stacks);
 
 /* stack_events.c */
 void stack_follow_event(struct stack_model *model, struct thread_model *thread,
                         const ff_event *event);
-void stack_forget_forks(struct stack_model *model);
+void stack_forget_forks(GQueue *forks);

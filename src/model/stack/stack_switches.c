@@ -1,15 +1,11 @@
 /* stack_switches.c: find the frame that a far jump lands in, and keep the stacks of coroutines.
  *
+ * abi/stack_switch.h has the rule.
  * Addresses alone cannot tell a longjmp from a switch, since a coroutine's stack may be an array in
  * a frame of another. So the frame must also be one of the function that was landed in. */
 #include "model/stack/stack_model.h"
 
-enum {
-    NEARBY_STACKS = 4,
-    /* How far below its innermost slot the stack pointer of a suspended stack may be. */
-    SWITCH_FRAME_SIZE = 512,
-    MOST_SUSPENDED = 1 << 20,
-};
+enum { NEARBY_STACKS = 4, MOST_SUSPENDED = 1 << 20 };
 
 GArray *stack_copy(const struct stack *stack)
 {
@@ -17,9 +13,10 @@ GArray *stack_copy(const struct stack *stack)
     return g_array_append_vals(frames, stack->frames, (guint)stack->depth);
 }
 
-void stack_resume(struct stack_model *model, struct thread_model *thread, const GArray *frames)
+void stack_resume(struct stack_model *model, struct thread_model *thread, const GArray *frames,
+                  size_t depth)
 {
-    for (guint i = 0; i < frames->len; i++) {
+    for (size_t i = 0; i < depth; i++) {
         struct frame *frame = stack_grow(thread);
         *frame = g_array_index(frames, struct frame, i);
         frame->resumed = true;
@@ -33,13 +30,32 @@ static int compare_addresses(const void *left, const void *right, G_GNUC_UNUSED 
     return ((uintptr_t)left < (uintptr_t)right) - ((uintptr_t)left > (uintptr_t)right);
 }
 
-/* Highest address first. Threads share them, since a coroutine may move between threads. */
+/* Highest address first. */
+static GTree *suspended_new(void)
+{
+    return g_tree_new_full(compare_addresses, NULL, NULL, (GDestroyNotify)g_array_unref);
+}
+
+GTree *suspended_copy(GTree *stacks)
+{
+    GTree *copy = suspended_new();
+    for (GTreeNode *node = g_tree_node_first(stacks); node; node = g_tree_node_next(node))
+        g_tree_insert(copy, g_tree_node_key(node), g_array_ref(g_tree_node_value(node)));
+    return copy;
+}
+
+GHashTable *suspended_table_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_tree_unref);
+}
+
+/* Threads share them, since a coroutine may move between threads. */
 static GTree *suspended_stacks(struct stack_model *model, const struct thread_model *thread)
 {
     const ff_image *image = thread->stack.thread->image;
     GTree *stacks = g_hash_table_lookup(model->suspended, image);
     if (!stacks) {
-        stacks = g_tree_new_full(compare_addresses, NULL, NULL, (GDestroyNotify)g_array_unref);
+        stacks = suspended_new();
         g_hash_table_insert(model->suspended, (void *)image, stacks);
     }
     return stacks;
@@ -48,18 +64,19 @@ static GTree *suspended_stacks(struct stack_model *model, const struct thread_mo
 void stack_suspend(struct stack_model *model, struct thread_model *thread)
 {
     const struct stack *stack = &thread->stack;
+    if (stack->depth == 0)
+        return;
     GTree *stacks = suspended_stacks(model, thread);
-    if (stack->depth > 0 && stack_top(stack)->slot != FRAME_UNKNOWN_SLOT &&
-        g_tree_nnodes(stacks) < MOST_SUSPENDED)
-        g_tree_insert(stacks, GSIZE_TO_POINTER(stack_top(stack)->slot - SWITCH_FRAME_SIZE),
-                      stack_copy(stack));
+    uint64_t low = MIN(stack_top(stack)->slot, thread->left_at ? thread->left_at : UINT64_MAX);
+    if (low != FRAME_UNKNOWN_SLOT && g_tree_nnodes(stacks) < MOST_SUSPENDED)
+        g_tree_insert(stacks, GSIZE_TO_POINTER(low - STACK_SWITCH_SLACK), stack_copy(stack));
     stack_pop_to(model, thread, 0);
 }
 
 /* The depth of the function's frame that holds the stack pointer, or 0. Also gives how far the
  * stack pointer is from where that frame last had it. */
 static size_t depth_holding(const struct frame *frames, size_t depth, uint64_t stack_pointer,
-                            const struct function *function, uint64_t *distance)
+                            const ff_function *function, uint64_t *distance)
 {
     for (size_t i = depth; i-- > 0;) {
         const struct frame *frame = &frames[i], *inner = i + 1 < depth ? frame + 1 : NULL;
@@ -77,7 +94,7 @@ static size_t depth_holding(const struct frame *frames, size_t depth, uint64_t s
 }
 
 bool stack_find_frame(struct stack_model *model, struct thread_model *thread,
-                      const struct function *function)
+                      const ff_function *function)
 {
     uint64_t stack_pointer = thread->stack_pointer, least = UINT64_MAX;
     size_t depth =
@@ -99,7 +116,7 @@ bool stack_find_frame(struct stack_model *model, struct thread_model *thread,
         g_autoptr(GArray) frames = g_array_ref(g_tree_node_value(best));
         g_tree_remove(stacks, g_tree_node_key(best));
         stack_suspend(model, thread);
-        stack_resume(model, thread, g_array_set_size(frames, (guint)depth));
+        stack_resume(model, thread, frames, depth);
     } else if (depth) {
         stack_pop_to(model, thread, depth);
     }

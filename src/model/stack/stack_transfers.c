@@ -26,7 +26,7 @@ static size_t chain_start(const struct stack *stack)
 }
 
 /* The depth at which the function is innermost in that chain, or 0. */
-static size_t depth_in_chain(const struct stack *stack, const struct function *function)
+static size_t depth_in_chain(const struct stack *stack, const ff_function *function)
 {
     for (size_t start = chain_start(stack), depth = stack->depth; depth > start; depth--)
         if (stack->frames[depth - 1].function == function)
@@ -38,10 +38,12 @@ void stack_return(struct stack_model *model, struct thread_model *thread)
 {
     struct stack *stack = &thread->stack;
     uint64_t slot = stack_top(stack)->slot;
-    if (slot != thread->stack_pointer - RETURN_ADDRESS_SIZE && slot != FRAME_UNKNOWN_SLOT) {
+    if (slot == FRAME_UNKNOWN_SLOT ? thread->left_at != 0
+                                   : slot != thread->stack_pointer - RETURN_ADDRESS_SIZE) {
         thread->transfer.kind = TRANSFER_UNWIND;
         return;
     }
+    thread->left_at = 0;
     size_t start = chain_start(stack);
     const struct frame *frame = &stack->frames[start];
     if (frame->kind == FRAME_SIGNAL) {
@@ -61,9 +63,10 @@ static void tail_call(struct stack_model *model, struct thread_model *thread,
                       const struct landing *landing, frame_kind kind, uint64_t slot)
 {
     struct stack *stack = &thread->stack;
-    const struct function *caller = stack_top(stack)->function;
+    const ff_function *caller = stack_top(stack)->function;
     size_t start = chain_start(stack), again = depth_in_chain(stack, landing->function);
-    stack_pop_to(model, thread, again ? MAX(again - 1, start + 1) : start + LONGEST_TAIL_CHAIN);
+    size_t kept = again ? MAX(again - 1, start + 1) : start + LONGEST_TAIL_CHAIN;
+    stack_pop_to(model, thread, MAX(kept, stack->pinned));
     stack_enter(model, thread, landing, kind, caller, slot);
 }
 
@@ -71,7 +74,7 @@ static void tail_call(struct stack_model *model, struct thread_model *thread,
 static void begin_stack(struct stack_model *model, struct thread_model *thread,
                         const struct landing *landing, frame_kind kind_at_entry)
 {
-    const struct function *returner = thread->transfer.returner;
+    const ff_function *returner = thread->transfer.returner;
     thread->transfer.site = NULL;
     if (at_entry(landing))
         stack_enter(model, thread, landing, kind_at_entry, NULL,
@@ -104,13 +107,37 @@ static bool land_nearby(struct stack_model *model, struct thread_model *thread,
     return true;
 }
 
+/* The dynamic loader ends by jumping to the program, and is then no more its caller than the
+ * kernel is. */
+static bool leaves_the_loader(const struct thread_model *thread, const struct landing *landing)
+{
+    const struct stack *stack = &thread->stack;
+    return thread->transfer.kind >= TRANSFER_INDIRECT && stack->frames[0].kind == FRAME_START &&
+           chain_start(stack) == 0 &&
+           landing->function->module != stack->frames[0].function->module;
+}
+
+static void land_at_start(struct stack_model *model, struct thread_model *thread,
+                          const struct landing *landing)
+{
+    stack_pop_to(model, thread, 0);
+    thread->transfer.site = NULL;
+    stack_enter(model, thread, landing, FRAME_START, NULL, FRAME_UNKNOWN_SLOT);
+}
+
 /* longjmp, exceptions and coroutines. */
 static void land_far(struct stack_model *model, struct thread_model *thread,
                      const struct landing *landing)
 {
-    if (!at_entry(landing) && stack_find_frame(model, thread, landing->function))
+    bool is_entry = at_entry(landing);
+    if (!is_entry && stack_find_frame(model, thread, landing->function))
         return;
-    if (thread->stack.depth > 0 && land_nearby(model, thread, landing))
+    if (thread->stack.depth > 0 && leaves_the_loader(thread, landing)) {
+        land_at_start(model, thread, landing);
+        return;
+    }
+    bool is_new_stack = is_entry && thread->left_at;
+    if (!is_new_stack && thread->stack.depth > 0 && land_nearby(model, thread, landing))
         return;
     stack_suspend(model, thread);
     begin_stack(model, thread, landing, FRAME_COROUTINE);
@@ -142,6 +169,8 @@ static void land_jump(struct stack_model *model, struct thread_model *thread,
     size_t back = is_entry ? 0 : depth_in_chain(stack, landing->function);
     if (back)
         stack_pop_to(model, thread, back);
+    else if (leaves_the_loader(thread, landing))
+        land_at_start(model, thread, landing);
     else if (stack_pointer == top->slot && top->kind == FRAME_BINDING)
         finish_binding(model, thread, landing);
     else if (stack_pointer == top->slot || (top->slot == FRAME_UNKNOWN_SLOT && is_entry))
@@ -156,7 +185,7 @@ static void land_jump(struct stack_model *model, struct thread_model *thread,
 static void land_call(struct stack_model *model, struct thread_model *thread,
                       const struct landing *landing)
 {
-    const struct function *caller = stack_top(&thread->stack)->function;
+    const ff_function *caller = stack_top(&thread->stack)->function;
     uint64_t slot = thread->transfer.slot;
     if (thread->stack_pointer != slot)
         stack_enter(model, thread, landing, FRAME_BINDING, caller, slot);
@@ -217,11 +246,13 @@ void stack_land(struct stack_model *model, struct thread_model *thread,
     case TRANSFER_SIGNAL_EXIT:
         return;
     case TRANSFER_START:
-        stack_enter(model, thread, landing, FRAME_START, NULL, FRAME_UNKNOWN_SLOT);
+        land_at_start(model, thread, landing);
         break;
     case TRANSFER_GAP:
         land_after_gap(model, thread, landing);
         break;
     }
+    if (thread->transfer.kind != TRANSFER_JUMP)
+        thread->left_at = 0;
     thread->transfer.kind = TRANSFER_JUMP;
 }

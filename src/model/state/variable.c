@@ -27,7 +27,7 @@ ff_status variable_parse(const struct view *view, const char *text, struct varia
     cut_number(variable->name, '+', text_to_number, &variable->offset);
     if (!g_ascii_isdigit(variable->name[0]))
         return symbolizer_find(view->symbols, variable->name,
-                               SYMBOL_KIND(FF_SYMBOL_OBJECT) | SYMBOL_KIND(FF_SYMBOL_TLS),
+                               FF_SYMBOL_KIND(FF_SYMBOL_OBJECT) | FF_SYMBOL_KIND(FF_SYMBOL_TLS),
                                &variable->matches, error);
     uint64_t address;
     if (!text_to_number(variable->name, &address))
@@ -43,9 +43,9 @@ void variable_clear(struct variable *variable)
     g_clear_pointer(&variable->matches, g_array_unref);
 }
 
-static const struct symbol_match *match_at(const GArray *matches, guint index)
+static const ff_match *match_at(const GArray *matches, guint index)
 {
-    return &g_array_index(matches, struct symbol_match, index);
+    return &g_array_index(matches, ff_match, index);
 }
 
 static bool has_module(const GArray *matches, const ff_module *module)

@@ -5,7 +5,7 @@
 
 struct variable {
     char *name;      /* without offset and size */
-    GArray *matches; /* of struct symbol_match; NULL for an address */
+    GArray *matches; /* of ff_match; NULL for an address */
     uint64_t offset; /* or the address */
     uint64_t size;   /* 0 if none was given */
 };

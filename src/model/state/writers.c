@@ -95,8 +95,8 @@ static bool complete(struct state *state, const struct touch_query *query, struc
         const ff_mapping *mapping = executed.mapping;
         uint64_t address = executed.instruction.address;
         touch->position = executed.position;
-        touch->site = (struct call_site){
-            symbolizer_function(history->view->symbols, mapping, address), mapping, address};
+        touch->site = (struct call_site){ff_function_at(history->view->symbols, mapping, address),
+                                         mapping, address};
     }
     touch->shown = shown_part(query, touch->shown);
     if (history->view->summary->level == FF_LEVEL_FULL) {

@@ -12,7 +12,7 @@ struct shown_value {
 };
 
 struct call_site {
-    const struct function *function;
+    const ff_function *function;
     const ff_mapping *mapping;
     uint64_t address; /* 0 if the call was not seen */
 };

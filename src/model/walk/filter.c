@@ -1,47 +1,85 @@
-/* filter.c: follow which threads are inside the selected function and module.
+/* filter.c: find the positions in a batch where a thread enters and leaves the selection.
  *
- * A function is on the stack while its own code runs, and then until the stack pointer rises above
- * where that code left it. No call is paired with a return, so longjmp, exceptions, tail calls and
- * traces that begin inside the function need no special case. */
+ * The call-stack model alone says whether a function is on the stack. */
 #include "model/walk/filter.h"
 
-#include "model/lineage.h"
+#include "model/stack/stack.h"
 
-enum { RETURN_ADDRESS_SIZE = 8 };
-
-struct thread_state {
-    bool inside;
-    bool passed;            /* its latest instruction */
-    uint64_t frame;         /* the function has left once the stack pointer is above this */
-    uint64_t handler_frame; /* the same for a signal handler on a higher stack; else 0 */
-    uint64_t stack_pointer;
-};
-
-struct block_facts {
-    bool known, in_module;
-    uint8_t function_start; /* the first of its instructions in the function, or its count */
-};
-
-/* A fork made inside the function, which is then on the child's stack too. */
-struct fork_site {
-    const ff_image *image;
-    struct thread_state state;
-};
+enum verdict { NOT_KNOWN, FAILS, PASSES };
 
 struct filter {
     const struct view *view;
-    struct thread_state *threads;
-    struct block_facts *blocks;
-    GArray *forks;
+    struct stack_model *model; /* NULL unless a function is selected */
+    bool *passed;              /* by thread: its latest instruction did */
+    GByteArray *functions;     /* an enum verdict for each function's id */
+    uint8_t *modules;          /* the same by module index, after one for code from no file */
+    /* The positions where the answer changes. It is false before the first. */
+    GArray *edges, *spare_edges;
+    guint next_edge;
 };
+
+static bool selects_function(struct filter *filter, const ff_function *function)
+{
+    const uint8_t unknown = NOT_KNOWN;
+    while (function->id >= filter->functions->len)
+        g_byte_array_append(filter->functions, &unknown, 1);
+    uint8_t *verdict = &filter->functions->data[function->id];
+    if (*verdict == NOT_KNOWN)
+        *verdict = view_selects_function(filter->view, function) ? PASSES : FAILS;
+    return *verdict == PASSES;
+}
+
+static bool selects_module(struct filter *filter, const ff_block *block)
+{
+    const ff_module *module = block->mapping ? block->mapping->module : NULL;
+    uint8_t *verdict = &filter->modules[module ? module->index + 1 : 0];
+    if (*verdict == NOT_KNOWN)
+        *verdict = view_selects_module(filter->view, module) ? PASSES : FAILS;
+    return *verdict == PASSES;
+}
+
+/* Two changes at one position are none. */
+static void add_edge(GArray *edges, uint64_t position)
+{
+    if (edges->len > 0 && g_array_index(edges, uint64_t, edges->len - 1) == position)
+        g_array_set_size(edges, edges->len - 1);
+    else
+        g_array_append_val(edges, position);
+}
+
+static void enter(void *state, struct stack *stack)
+{
+    struct filter *filter = state;
+    if (stack->pinned || !selects_function(filter, stack_top(stack)->function))
+        return;
+    stack->pinned = stack->depth;
+    add_edge(filter->edges, stack->position);
+}
+
+static void leave(void *state, struct stack *stack)
+{
+    if (stack->depth != stack->pinned)
+        return;
+    stack->pinned = 0;
+    add_edge(((struct filter *)state)->edges, stack->position);
+}
 
 struct filter *filter_new(const struct view *view)
 {
+    static const struct stack_visitor visitor = {.enter = enter, .leave = leave};
+    uint32_t modules = 0;
+    while (ff_trace_module(view->trace, modules))
+        modules++;
     struct filter *filter = g_new(struct filter, 1);
-    filter->view = view;
-    filter->threads = g_new0(struct thread_state, trace_thread_count(view->trace));
-    filter->blocks = g_new0(struct block_facts, ff_trace_block_count(view->trace));
-    filter->forks = g_array_new(FALSE, FALSE, sizeof(struct fork_site));
+    *filter = (struct filter){
+        .view = view,
+        .model = view->functions ? stack_model_new(view, &visitor, filter) : NULL,
+        .passed = g_new0(bool, trace_thread_count(view->trace)),
+        .functions = g_byte_array_new(),
+        .modules = g_new0(uint8_t, modules + 1),
+        .edges = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+        .spare_edges = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+    };
     return filter;
 }
 
@@ -49,123 +87,96 @@ void filter_free(struct filter *filter)
 {
     if (!filter)
         return;
-    g_free(filter->threads);
-    g_free(filter->blocks);
-    g_array_unref(filter->forks);
+    stack_model_finish(filter->model);
+    g_free(filter->passed);
+    g_byte_array_unref(filter->functions);
+    g_free(filter->modules);
+    g_array_unref(filter->edges);
+    g_array_unref(filter->spare_edges);
     g_free(filter);
 }
 
-static uint8_t find_function_start(const struct view *view, const ff_block *block)
+bool filter_passes_at(struct filter *filter, uint64_t position, uint64_t *until)
 {
-    const struct function *previous = NULL;
-    uint8_t index = 0;
-    for (; view->functions && index < block->count; index++) {
-        const struct function *function =
-            symbolizer_function(view->symbols, block->mapping, block->instructions[index].address);
-        if (function != previous && view_selects_function(view, function))
-            break;
-        previous = function;
+    const uint64_t *edges = (const uint64_t *)filter->edges->data;
+    while (filter->next_edge < filter->edges->len && edges[filter->next_edge] <= position)
+        filter->next_edge++;
+    *until = filter->next_edge < filter->edges->len ? edges[filter->next_edge] : UINT64_MAX;
+    return filter->next_edge % 2;
+}
+
+static bool is_in_function(struct filter *filter, const ff_thread *thread)
+{
+    return !filter->model || stack_model_stack(filter->model, thread)->pinned;
+}
+
+/* Makes the edges those of the part that is in the module too. A run lies in one module. */
+static void narrow_to_module(struct filter *filter, const ff_batch *batch)
+{
+    GArray *narrowed = g_array_set_size(filter->spare_edges, 0);
+    uint64_t position = batch->position, until = 0;
+    bool in_function = false;
+    for (const ff_run *run = batch->runs; run < batch->runs + batch->run_count; run++) {
+        bool in_module = selects_module(filter, run->block);
+        for (uint64_t end = position + run->count; position < end; position = MIN(until, end)) {
+            if (position >= until)
+                in_function = filter_passes_at(filter, position, &until);
+            if ((in_function && in_module) != narrowed->len % 2)
+                g_array_append_val(narrowed, position);
+        }
     }
-    return index;
+    filter->spare_edges = filter->edges;
+    filter->edges = narrowed;
+    filter->next_edge = 0;
 }
 
-static const struct block_facts *facts_of(struct filter *filter, const ff_block *block)
+void filter_follow(struct filter *filter, const ff_batch *batch)
 {
-    struct block_facts *facts = &filter->blocks[block->id];
-    if (!facts->known) {
-        const ff_module *module = block->mapping ? block->mapping->module : NULL;
-        *facts = (struct block_facts){true, view_selects_module(filter->view, module),
-                                      find_function_start(filter->view, block)};
+    GArray *edges = g_array_set_size(filter->edges, 0);
+    filter->next_edge = 0;
+    if (is_in_function(filter, batch->thread))
+        add_edge(edges, batch->position);
+    if (filter->model)
+        stack_model_feed(filter->model, batch, true, NULL); /* only a batch visitor can fail */
+    if (batch->kind != FF_BATCH_RUNS || batch->run_count == 0)
+        return;
+    /* A return at the very end concerns the next batch. */
+    uint64_t end = batch->position + batch->instruction_count;
+    if (edges->len > 0 && g_array_index(edges, uint64_t, edges->len - 1) == end)
+        g_array_set_size(edges, edges->len - 1);
+    if (filter->view->selection.module && edges->len > 0)
+        narrow_to_module(filter, batch);
+    filter->passed[batch->thread->index] = filter->edges->len % 2;
+}
+
+/* They may come before their instruction, which may be the function's first. */
+static bool accesses_pass(struct filter *filter, const ff_batch *batch)
+{
+    const ff_block *block = batch->runs->block;
+    uint64_t address = block->instructions[batch->runs->first].address;
+    return selects_module(filter, block) &&
+           (is_in_function(filter, batch->thread) ||
+            selects_function(filter,
+                             ff_function_at(filter->view->symbols, block->mapping, address)));
+}
+
+bool filter_passes(struct filter *filter, const ff_batch *batch)
+{
+    if (!batch->event)
+        return batch->run_count > 0 && accesses_pass(filter, batch);
+    switch (batch->event->type) {
+    case FF_EVENT_THREAD_START:
+    case FF_EVENT_THREAD_END:
+    case FF_EVENT_REGION_START:
+    case FF_EVENT_REGION_END:
+    case FF_EVENT_RENAME:
+        return true;
+    default:
+        return filter->passed[batch->thread->index];
     }
-    return facts;
-}
-
-static void move_stack_pointer(struct thread_state *state, uint64_t stack_pointer)
-{
-    state->stack_pointer = stack_pointer;
-    if (stack_pointer > MAX(state->frame, state->handler_frame))
-        state->inside = false;
-    if (!state->inside || stack_pointer <= state->frame)
-        state->handler_frame = 0;
-}
-
-static unsigned follow_function(struct thread_state *state, const ff_run *run, unsigned start)
-{
-    unsigned end = run->first + run->count;
-    unsigned outside = state->inside ? 0 : CLAMP(start, run->first, end) - run->first;
-    move_stack_pointer(state, run->stack_pointer);
-    if (!state->inside && start < end) {
-        ff_instruction_kind last = run->block->instructions[end - 1].kind;
-        bool calls = last == FF_INSTRUCTION_CALL || last == FF_INSTRUCTION_CALL_INDIRECT;
-        state->inside = last != FF_INSTRUCTION_RETURN;
-        state->frame = run->stack_pointer + (calls ? RETURN_ADDRESS_SIZE : 0);
-    }
-    return outside;
-}
-
-unsigned filter_run(struct filter *filter, const ff_thread *thread, const ff_run *run)
-{
-    struct thread_state *state = &filter->threads[thread->index];
-    const struct block_facts *facts = facts_of(filter, run->block);
-    unsigned failing =
-        filter->view->functions ? follow_function(state, run, facts->function_start) : 0;
-    if (!facts->in_module)
-        failing = run->count;
-    state->passed = failing < run->count;
-    return failing;
-}
-
-bool filter_accesses(struct filter *filter, const ff_thread *thread, const ff_run *run)
-{
-    const struct block_facts *facts = facts_of(filter, run->block);
-    return facts->in_module &&
-           (filter->threads[thread->index].inside || run->first >= facts->function_start);
 }
 
 void filter_resume(struct filter *filter, const ff_thread *thread)
 {
-    filter->threads[thread->index].passed = true;
-}
-
-static void inherit_from_fork(struct filter *filter, const ff_thread *thread,
-                              uint64_t stack_pointer)
-{
-    if (thread->image->origin != FF_IMAGE_FORK && thread->image->origin != FF_IMAGE_VFORK)
-        return;
-    for (guint i = filter->forks->len; i-- > 0;) {
-        const struct fork_site *site = &g_array_index(filter->forks, struct fork_site, i);
-        if (site->image == thread->image->parent && site->state.stack_pointer == stack_pointer) {
-            filter->threads[thread->index] = site->state;
-            g_array_remove_index(filter->forks, i);
-            return;
-        }
-    }
-}
-
-bool filter_event(struct filter *filter, const ff_thread *thread, const ff_event *event)
-{
-    struct thread_state *state = &filter->threads[thread->index];
-    switch (event->type) {
-    case FF_EVENT_THREAD_START:
-        inherit_from_fork(filter, thread, event->resume.stack_pointer);
-        return true;
-    case FF_EVENT_REGION_END:
-        state->inside = false;
-        return true;
-    case FF_EVENT_THREAD_END:
-    case FF_EVENT_REGION_START:
-    case FF_EVENT_RENAME:
-        return true;
-    case FF_EVENT_SYSCALL:
-        if (state->inside && syscall_may_fork(event->syscall.number))
-            g_array_append_vals(filter->forks, &(struct fork_site){thread->image, *state}, 1);
-        return state->passed;
-    case FF_EVENT_SIGNAL:
-        if (state->inside && event->signal.handler_stack_pointer > state->frame)
-            state->handler_frame = MAX(state->handler_frame,
-                                       event->signal.handler_stack_pointer + RETURN_ADDRESS_SIZE);
-        return state->passed;
-    default:
-        return state->passed;
-    }
+    filter->passed[thread->index] = true;
 }

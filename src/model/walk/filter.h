@@ -8,13 +8,14 @@ struct filter;
 struct filter *filter_new(const struct view *view);
 void filter_free(struct filter *filter); /* accepts NULL */
 
-/* These must see each of a thread's runs and events once, in order. The first returns how many of
- * the run's instructions fail before the rest of them pass. */
-unsigned filter_run(struct filter *filter, const ff_thread *thread, const ff_run *run);
-bool filter_event(struct filter *filter, const ff_thread *thread, const ff_event *event);
+/* Must see each of a thread's batches once, in order, before it is asked about. */
+void filter_follow(struct filter *filter, const ff_batch *batch);
 
-/* For the run of an FF_BATCH_ACCESSES or FF_BATCH_FAULTED_ACCESSES. */
-bool filter_accesses(struct filter *filter, const ff_thread *thread, const ff_run *run);
+/* For a position in the latest FF_BATCH_RUNS, asked in rising order. `*until` is the position where
+ * the answer changes, or UINT64_MAX if it holds for the rest of the batch. */
+bool filter_passes_at(struct filter *filter, uint64_t position, uint64_t *until);
+/* For the other kinds of batch. */
+bool filter_passes(struct filter *filter, const ff_batch *batch);
 
 /* Takes the thread's latest instruction to have passed. */
 void filter_resume(struct filter *filter, const ff_thread *thread);

@@ -24,9 +24,8 @@ struct walk {
     uint64_t remaining; /* instructions; UINT64_MAX if the cursor's window is the limit */
     uint64_t progress_start, progress_end, progress_due;
 
-    ff_batch rest;    /* of the batch that is being split */
-    unsigned failing; /* filter_run() of its first run */
-    unsigned taken;   /* instructions of that run that were already yielded */
+    ff_batch rest;  /* of the batch that is being split */
+    unsigned taken; /* instructions of its first run that were already yielded */
     uint32_t taken_accesses;
     ff_batch piece;
     ff_run partial_run;
@@ -145,47 +144,40 @@ static void cut_piece(struct walk *walk, const ff_run *runs, size_t run_count,
         rest->values += accesses;
 }
 
-static void move_to_next_run(struct walk *walk)
+static void cut_whole_runs(struct walk *walk, uint64_t most)
 {
-    walk->taken = walk->taken_accesses = 0;
-    walk->rest.runs++;
-    if (--walk->rest.run_count > 0)
-        walk->failing = filter_run(walk->filter, walk->rest.thread, walk->rest.runs);
-}
-
-static void cut_whole_runs(struct walk *walk)
-{
-    const ff_batch *rest = &walk->rest;
+    ff_batch *rest = &walk->rest;
     const ff_run *first = rest->runs;
+    size_t count = 0, accesses = 0;
     uint64_t instructions = 0;
-    size_t accesses = 0;
-    walk->selected = walk->failing == 0;
-    while (rest->run_count > 0 && walk->failing == (walk->selected ? 0 : rest->runs->count)) {
-        instructions += rest->runs->count;
-        accesses += rest->runs->access_count;
-        move_to_next_run(walk);
+    for (; count < rest->run_count && instructions + first[count].count <= most; count++) {
+        instructions += first[count].count;
+        accesses += first[count].access_count;
     }
-    cut_piece(walk, first, (size_t)(rest->runs - first), instructions, accesses);
+    rest->runs += count;
+    rest->run_count -= count;
+    cut_piece(walk, first, count, instructions, accesses);
 }
 
 /* For a run that falls through into the function: first the part before it, then the rest. */
-static void cut_part_of_run(struct walk *walk)
+static void cut_part_of_run(struct walk *walk, uint64_t most)
 {
+    ff_batch *rest = &walk->rest;
     ff_run *part = &walk->partial_run;
-    *part = *walk->rest.runs;
-    walk->selected = walk->taken > 0;
-    if (walk->selected) {
-        part->first += walk->taken;
-        part->count -= walk->taken;
-        part->access_count -= walk->taken_accesses;
-        move_to_next_run(walk);
-    } else {
-        size_t limit = MIN(part->access_count, walk->rest.access_count);
-        part->count = walk->taken = walk->failing;
-        while (walk->taken_accesses < limit &&
-               walk->rest.accesses[walk->taken_accesses].instruction < part->first + part->count)
-            walk->taken_accesses++;
-        part->access_count = walk->taken_accesses;
+    *part = *rest->runs;
+    part->first += walk->taken;
+    part->count = (uint16_t)MIN(part->count - walk->taken, most);
+    size_t limit = MIN(part->access_count - walk->taken_accesses, rest->access_count);
+    part->access_count = 0;
+    while (part->access_count < limit &&
+           rest->accesses[part->access_count].instruction < part->first + part->count)
+        part->access_count++;
+    walk->taken += part->count;
+    walk->taken_accesses += part->access_count;
+    if (walk->taken == rest->runs->count) {
+        walk->taken = walk->taken_accesses = 0;
+        rest->runs++;
+        rest->run_count--;
     }
     cut_piece(walk, part, 1, part->count, part->access_count);
 }
@@ -209,17 +201,16 @@ static ff_status read_batch(struct walk *walk, const ff_batch **batch, ff_error 
 /* Returns false if the batch has to be split instead. */
 static bool judge_whole(struct walk *walk, const ff_batch *batch)
 {
+    uint64_t until = UINT64_MAX;
+    if (walk->filter && walk->phase != PHASE_TAIL)
+        filter_follow(walk->filter, batch);
     if (!walk->filter || (walk->phase == PHASE_TAIL && !batch->event))
         walk->selected = true;
-    else if (batch->event)
-        walk->selected = filter_event(walk->filter, batch->thread, batch->event);
-    else if (batch->run_count == 0)
-        walk->selected = false;
     else if (batch->kind != FF_BATCH_RUNS)
-        walk->selected = filter_accesses(walk->filter, batch->thread, batch->runs);
+        walk->selected = filter_passes(walk->filter, batch);
     else
-        return false;
-    return true;
+        walk->selected = filter_passes_at(walk->filter, batch->position, &until);
+    return until == UINT64_MAX;
 }
 
 /* The next stretch that passes the filter as a whole, or fails it as a whole. */
@@ -230,12 +221,14 @@ static ff_status next_piece(struct walk *walk, const ff_batch **batch, ff_error 
         if (status != FF_OK || judge_whole(walk, *batch))
             return status;
         walk->rest = **batch;
-        walk->failing = filter_run(walk->filter, walk->rest.thread, walk->rest.runs);
     }
-    if (walk->failing == 0 || walk->failing == walk->rest.runs->count)
-        cut_whole_runs(walk);
+    uint64_t until;
+    walk->selected = filter_passes_at(walk->filter, walk->rest.position, &until);
+    uint64_t most = until - walk->rest.position;
+    if (walk->taken > 0 || most < walk->rest.runs->count)
+        cut_part_of_run(walk, most);
     else
-        cut_part_of_run(walk);
+        cut_whole_runs(walk, most);
     *batch = &walk->piece;
     return FF_OK;
 }

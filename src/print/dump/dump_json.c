@@ -39,8 +39,7 @@ static char *describe(const struct view *view, const struct step *step)
 {
     const ff_instruction *instruction = step->instruction;
     const ff_mapping *mapping = step->block->mapping;
-    const struct function *function =
-        symbolizer_function(view->symbols, mapping, instruction->address);
+    const ff_function *function = ff_function_at(view->symbols, mapping, instruction->address);
     char text[DISASSEMBLY_SIZE];
     disassemble(instruction, text);
     json_t *object = json_object();

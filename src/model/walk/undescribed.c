@@ -1,5 +1,5 @@
 /* undescribed.c: count the runs of instructions whose accesses the trace does not hold. */
-#include "model/undescribed.h"
+#include "model/walk/undescribed.h"
 
 #include "model/walk/walk.h"
 

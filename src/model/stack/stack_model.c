@@ -1,4 +1,5 @@
-/* stack.c: take a thread's batches, piece by piece, through its call stack and its visitor. */
+/* stack_model.c: take a thread's batches, piece by piece, through its call stack and its visitor.
+ */
 #include "model/stack/stack_model.h"
 
 #include <string.h>
@@ -12,10 +13,11 @@ struct stack_model *stack_model_new(const struct view *view, const struct stack_
         .visitor = *visitor,
         .state = state,
         .threads = g_new0(struct thread_model, trace_thread_count(view->trace)),
+        .thread_count = trace_thread_count(view->trace),
         .blocks = g_new0(struct block_code, ff_trace_block_count(view->trace)),
         .shapes = block_shapes_new(view),
         .cuts = g_array_new(FALSE, FALSE, sizeof(struct cut)),
-        .suspended = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_tree_unref),
+        .suspended = suspended_table_new(),
     };
     return model;
 }
@@ -45,9 +47,9 @@ void stack_model_finish(struct stack_model *model)
 {
     if (!model)
         return;
-    for (uint32_t i = 0, count = trace_thread_count(model->view->trace); i < count; i++)
+    for (uint32_t i = 0; i < model->thread_count; i++)
         retire_thread(model, &model->threads[i]);
-    stack_forget_forks(model);
+    stack_forget_forks(&model->forks);
     g_hash_table_unref(model->suspended);
     g_free(model->threads);
     g_free(model->blocks);
@@ -61,6 +63,14 @@ const struct stack *stack_model_stack(struct stack_model *model, const ff_thread
     return &thread_model_of(model, thread)->stack;
 }
 
+bool stack_model_latest(const struct stack_model *model, const ff_thread *thread,
+                        uint64_t *position)
+{
+    const struct thread_model *known = &model->threads[thread->index];
+    *position = known->after_latest - 1;
+    return known->active && known->after_latest > 0;
+}
+
 /* ---- Whose code a block is ---- */
 
 static bool is_named(const char *symbol, const char *name, size_t length)
@@ -69,24 +79,23 @@ static bool is_named(const char *symbol, const char *name, size_t length)
 }
 
 /* Static functions can share a name, so the one that is running comes first. */
-static const struct function *owner_of(const struct view *view, const struct stack *stack,
-                                       const ff_mapping *mapping, uint64_t address)
+const ff_function *stack_owner_of(const struct stack_model *model, const struct stack *stack,
+                                  const ff_mapping *mapping, uint64_t address)
 {
-    const struct function *part = symbolizer_function(view->symbols, mapping, address);
+    const struct view *view = model->view;
+    const ff_function *part = ff_function_at(view->symbols, mapping, address);
     const char *suffix = strstr(part->symbol, ".cold");
-    if (!suffix)
+    /* A part that the user asks for by name is a frame, or it could never be on the stack. */
+    if (!suffix || (view->functions && view_selects_function(view, part)))
         return part;
     size_t length = (size_t)(suffix - part->symbol), count;
-    const struct function *running = stack->depth ? stack_top(stack)->function : part;
+    const ff_function *running = stack->depth ? stack_top(stack)->function : part;
     if (running->module == part->module && is_named(running->symbol, part->symbol, length))
         return running;
-    const ff_symbol *symbols;
-    ff_error ignored;
-    if (ff_trace_symbols(view->trace, part->module, &symbols, &count, &ignored) != FF_OK)
-        return part;
+    const ff_symbol *symbols = symbolizer_symbols(view->symbols, part->module, &count);
     for (size_t i = 0; i < count; i++)
         if (is_named(symbols[i].name, part->symbol, length))
-            return symbolizer_function(view->symbols, mapping, symbols[i].address + mapping->bias);
+            return ff_function_at(view->symbols, mapping, symbols[i].address + mapping->bias);
     return part;
 }
 
@@ -98,7 +107,7 @@ static void land_at_run(struct stack_model *model, struct thread_model *thread, 
     struct landing landing = {model->blocks[block->id].function, block->mapping,
                               block->instructions[run->first].address};
     if (!landing.function || run->first > 0)
-        landing.function = owner_of(model->view, &thread->stack, block->mapping, landing.address);
+        landing.function = stack_owner_of(model, &thread->stack, block->mapping, landing.address);
     if (run->first == 0)
         model->blocks[block->id] = (struct block_code){landing.function, landing.function->plt};
     if (thread->transfer.kind >= TRANSFER_UNWIND ||
@@ -108,7 +117,16 @@ static void land_at_run(struct stack_model *model, struct thread_model *thread, 
         thread->transfer.kind = TRANSFER_JUMP;
 }
 
-/* The same, but quicker for ordinary calls, stubs and returns, which are nearly all there is. */
+struct thread_model *stack_arrive(struct stack_model *model, const ff_thread *thread,
+                                  const ff_run *run)
+{
+    struct thread_model *known = thread_model_of(model, thread);
+    land_at_run(model, known, run);
+    return known;
+}
+
+/* As land_at_run(), but quicker for ordinary calls, stubs and returns, which are nearly all there
+ * is. */
 static inline void land_quickly(struct stack_model *model, struct thread_model *thread,
                                 const ff_run *run)
 {
@@ -143,14 +161,16 @@ static inline void depart(struct stack_model *model, struct thread_model *thread
                                          .site_mapping = run->block->mapping,
                                          .site_index = run->first + run->count - 1,
                                          .slot = run->stack_pointer};
-    if (kind == FF_INSTRUCTION_CALL || kind == FF_INSTRUCTION_CALL_INDIRECT)
+    if (kind == FF_INSTRUCTION_CALL || kind == FF_INSTRUCTION_CALL_INDIRECT) {
         thread->transfer.kind = TRANSFER_CALL;
-    else if (kind == FF_INSTRUCTION_RETURN)
+        thread->left_at = 0;
+    } else if (kind == FF_INSTRUCTION_RETURN) {
         stack_return(model, thread);
-    else if (kind == FF_INSTRUCTION_JUMP_INDIRECT)
-        thread->transfer.kind = run->stack_pointer > stack_top(&thread->stack)->slot
-                                    ? TRANSFER_UNWIND
-                                    : TRANSFER_INDIRECT;
+    } else if (kind == FF_INSTRUCTION_JUMP_INDIRECT) {
+        uint64_t slot = stack_top(&thread->stack)->slot;
+        bool is_far = run->stack_pointer > slot || (thread->left_at && run->stack_pointer != slot);
+        thread->transfer.kind = is_far ? TRANSFER_UNWIND : TRANSFER_INDIRECT;
+    }
 }
 
 /* Moves `piece` on to the runs that follow it, given how many and what they hold. */
@@ -221,7 +241,9 @@ static ff_status feed_runs(struct stack_model *model, struct thread_model *threa
         ff_run rest;
         ff_status status = FF_OK;
         land_quickly(model, thread, run);
-        if (G_UNLIKELY(cut->crosses)) {
+        if (G_UNLIKELY(cut->is_unusual)) {
+            if (!thread->left_at && loads_stack_pointer(run->block, run->first, run->count))
+                thread->left_at = thread->stack_pointer;
             rest = *run;
             status = fall_through(model, thread, &piece, &rest, error);
             advance_piece(&piece, &rest, 1, rest.count, rest.access_count);
@@ -243,8 +265,10 @@ ff_status stack_feed_cut(struct stack_model *model, const ff_batch *batch, const
     bool ends = batch->event && batch->event->type == FF_EVENT_THREAD_END;
     thread->stack.position = batch->position;
     thread->stack.selected = selected;
-    if (batch->kind == FF_BATCH_RUNS)
+    if (batch->kind == FF_BATCH_RUNS) {
+        thread->after_latest = batch->position + batch->instruction_count;
         return feed_runs(model, thread, batch, cuts, error);
+    }
     if (ends)
         stack_pop_to(model, thread, 0);
     ff_status status = visit_piece(model, thread, batch, error);

@@ -1,9 +1,10 @@
-/* symbolizer.c: from an address to its function, variable or module.
+/* modules.c: from an address to its function, variable or module.
  *
  * A look-up takes a lock only the first time that it meets a module or a function. */
-#include "symbols/demangle.h"
-#include "symbols/lines.h"
 #include "symbols/modules.h"
+#include "symbols/debug_file.h"
+#include "symbols/demangle.h"
+#include "util/fail.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -12,15 +13,18 @@
 
 static void function_free(void *element)
 {
-    struct function *function = element;
+    ff_function *function = element;
     g_free((char *)function->name);
     g_free((char *)function->short_name);
     g_free(function);
 }
 
-struct symbolizer *symbolizer_new(ff_trace *trace)
+ff_status ff_symbolizer_open(ff_trace *trace, ff_symbolizer **opened, ff_error *error)
 {
-    struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
+    *opened = NULL;
+    if (!trace)
+        return FAIL(error, FF_ERR_ARGUMENT, "a symbolizer needs an open trace");
+    ff_symbolizer *symbolizer = g_new0(ff_symbolizer, 1);
     symbolizer->trace = trace;
     while (ff_trace_module(trace, symbolizer->module_count))
         symbolizer->module_count++;
@@ -30,20 +34,27 @@ struct symbolizer *symbolizer_new(ff_trace *trace)
     symbolizer->block_functions = g_malloc0_n(ff_trace_block_count(trace), sizeof(void *));
     symbolizer->functions = g_ptr_array_new_with_free_func(function_free);
     g_mutex_init(&symbolizer->function_lock);
-    g_mutex_init(&symbolizer->line_lock);
-    return symbolizer;
+    g_mutex_init(&symbolizer->debug_lock);
+    *opened = symbolizer;
+    return FF_OK;
 }
 
-void symbolizer_free(struct symbolizer *symbolizer)
+ff_trace *symbolizer_trace(const ff_symbolizer *symbolizer)
+{
+    return symbolizer->trace;
+}
+
+void ff_symbolizer_close(ff_symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
     for (uint32_t i = 0; i < symbolizer->module_count; i++) {
         g_clear_pointer(&symbolizer->modules[i].ranges, g_array_unref);
-        line_table_close(symbolizer->modules[i].lines);
+        debug_info_close(symbolizer->modules[i].debug);
+        elf_facts_free(&symbolizer->modules[i].completed);
     }
     g_mutex_clear(&symbolizer->function_lock);
-    g_mutex_clear(&symbolizer->line_lock);
+    g_mutex_clear(&symbolizer->debug_lock);
     g_ptr_array_unref(symbolizer->functions);
     g_free(symbolizer->block_functions);
     g_free(symbolizer->modules);
@@ -78,7 +89,35 @@ static GArray *split_into_ranges(const ff_symbol *symbols, size_t count)
     return ranges;
 }
 
-struct module_names *symbolizer_module(struct symbolizer *symbolizer, const ff_module *module)
+/* A few functions have no name in any build, but a stripped one has many. */
+static bool was_stripped(const struct module_names *names)
+{
+    size_t named = 0, nameless = 0;
+    for (size_t i = 0; i < names->symbol_count; i++)
+        if (names->symbols[i].kind == FF_SYMBOL_FUNCTION)
+            ++*(*names->symbols[i].name ? &named : &nameless);
+    return nameless > named / 64;
+}
+
+/* A debug file that was not at hand during the recording may be now. */
+static void complete_symbols(ff_symbolizer *symbolizer, struct module_names *names)
+{
+    const ff_module *module = names->module;
+    if (module->path[0] != '/' || !was_stripped(names))
+        return;
+    struct elf_file own = symbolizer_open_file(symbolizer, module);
+    struct elf_file debug = debug_file_open(&(struct debug_search){
+        module->path, own.elf, module->build_id, module->build_id_size, .may_download = true});
+    if (debug.elf &&
+        elf_facts_complete(debug.elf, names->symbols, names->symbol_count, &names->completed)) {
+        names->symbols = names->completed.symbols;
+        names->symbol_count = names->completed.symbol_count;
+    }
+    elf_file_close(&debug);
+    elf_file_close(&own);
+}
+
+struct module_names *symbolizer_module(ff_symbolizer *symbolizer, const ff_module *module)
 {
     struct module_names *names = &symbolizer->modules[module->index];
     if (g_once_init_enter(&names->loaded)) {
@@ -86,10 +125,19 @@ struct module_names *symbolizer_module(struct symbolizer *symbolizer, const ff_m
         if (ff_trace_symbols(symbolizer->trace, module, &names->symbols, &names->symbol_count,
                              &error) != FF_OK)
             names->symbol_count = 0;
+        complete_symbols(symbolizer, names);
         names->ranges = split_into_ranges(names->symbols, names->symbol_count);
         g_once_init_leave(&names->loaded, 1);
     }
     return names;
+}
+
+const ff_symbol *symbolizer_symbols(ff_symbolizer *symbolizer, const ff_module *module,
+                                    size_t *count)
+{
+    const struct module_names *names = symbolizer_module(symbolizer, module);
+    *count = names->symbol_count;
+    return names->symbols;
 }
 
 struct code_range *module_range(const struct module_names *names, uint64_t file_address)
@@ -101,7 +149,7 @@ struct code_range *module_range(const struct module_names *names, uint64_t file_
     return first;
 }
 
-static char *function_name(const struct function *function, bool with_parameters)
+static char *function_name(const ff_function *function, bool with_parameters)
 {
     if (!function->module)
         return g_strdup(ANONYMOUS);
@@ -111,14 +159,13 @@ static char *function_name(const struct function *function, bool with_parameters
     return g_strconcat(name, function->plt ? "@plt" : "", NULL);
 }
 
-static struct function *function_new(const struct module_names *names,
-                                     const struct code_range *range)
+static ff_function *function_new(const struct module_names *names, const struct code_range *range)
 {
     const ff_symbol *symbol = range->symbol;
     bool is_last =
         !names || range == &g_array_index(names->ranges, struct code_range, names->ranges->len - 1);
-    struct function *function = g_new(struct function, 1);
-    *function = (struct function){
+    ff_function *function = g_new(ff_function, 1);
+    *function = (ff_function){
         .symbol = symbol ? symbol->name : "",
         .module = names ? names->module : NULL,
         .address = range->start,
@@ -130,8 +177,8 @@ static struct function *function_new(const struct module_names *names,
     return function;
 }
 
-const struct function *symbolizer_function(struct symbolizer *symbolizer, const ff_mapping *mapping,
-                                           uint64_t address)
+const ff_function *ff_function_at(ff_symbolizer *symbolizer, const ff_mapping *mapping,
+                                  uint64_t address)
 {
     struct module_names *names = mapping ? symbolizer_module(symbolizer, mapping->module) : NULL;
     struct code_range *range =
@@ -139,7 +186,7 @@ const struct function *symbolizer_function(struct symbolizer *symbolizer, const 
     if (!range->function) {
         g_mutex_lock(&symbolizer->function_lock);
         if (!range->function) {
-            struct function *function = function_new(names, range);
+            ff_function *function = function_new(names, range);
             function->id = symbolizer->functions->len;
             g_ptr_array_add(symbolizer->functions, function);
             range->function = function;
@@ -149,18 +196,17 @@ const struct function *symbolizer_function(struct symbolizer *symbolizer, const 
     return range->function;
 }
 
-const struct function *symbolizer_block_function(struct symbolizer *symbolizer,
-                                                 const ff_block *block)
+const ff_function *symbolizer_block_function(ff_symbolizer *symbolizer, const ff_block *block)
 {
-    const struct function *function = symbolizer->block_functions[block->id];
+    const ff_function *function = symbolizer->block_functions[block->id];
     if (!function) {
-        function = symbolizer_function(symbolizer, block->mapping, block->instructions[0].address);
+        function = ff_function_at(symbolizer, block->mapping, block->instructions[0].address);
         symbolizer->block_functions[block->id] = function;
     }
     return function;
 }
 
-uint32_t symbolizer_function_count(struct symbolizer *symbolizer)
+uint32_t ff_function_count(ff_symbolizer *symbolizer)
 {
     g_mutex_lock(&symbolizer->function_lock);
     uint32_t count = symbolizer->functions->len;
@@ -168,19 +214,20 @@ uint32_t symbolizer_function_count(struct symbolizer *symbolizer)
     return count;
 }
 
-const struct function *symbolizer_function_by_id(struct symbolizer *symbolizer, uint32_t id)
+const ff_function *ff_function_by_id(ff_symbolizer *symbolizer, uint32_t id)
 {
     g_mutex_lock(&symbolizer->function_lock);
-    const struct function *function = g_ptr_array_index(symbolizer->functions, id);
+    const ff_function *function =
+        id < symbolizer->functions->len ? symbolizer->functions->pdata[id] : NULL;
     g_mutex_unlock(&symbolizer->function_lock);
     return function;
 }
 
-char *symbolizer_place(struct symbolizer *symbolizer, const ff_mapping *mapping, uint64_t address)
+char *symbolizer_place(ff_symbolizer *symbolizer, const ff_mapping *mapping, uint64_t address)
 {
     if (!mapping)
         return g_strdup(ANONYMOUS);
-    const struct function *function = symbolizer_function(symbolizer, mapping, address);
+    const ff_function *function = ff_function_at(symbolizer, mapping, address);
     if (!*function->symbol)
         return g_strdup_printf("%s+0x%" PRIx64, module_name(mapping->module),
                                address - mapping->bias);
@@ -188,8 +235,8 @@ char *symbolizer_place(struct symbolizer *symbolizer, const ff_mapping *mapping,
                            function_offset(function, mapping, address));
 }
 
-const ff_symbol *symbolizer_object(struct symbolizer *symbolizer, const ff_module *module,
-                                   uint64_t file_address)
+const ff_symbol *ff_object_at(ff_symbolizer *symbolizer, const ff_module *module,
+                              uint64_t file_address)
 {
     const struct module_names *names = symbolizer_module(symbolizer, module);
     size_t low = 0, high = names->symbol_count;

@@ -1,4 +1,4 @@
-/* profile.c: charge what a thread does to the frames on its stack.
+/* profile_gather.c: charge what a thread does to the frames on its stack.
  *
  * Each thread keeps a running total. A row's inclusive cost grows by what that total gained while
  * the row was on the stack, so it is settled once, when its outermost activation is left. */
