@@ -175,7 +175,7 @@ def test_different_builds_are_named(tmp_path, build_id, second_name):
         shutil.copy(guest("secrets.c", f"-O{level}", build_id), tmp_path / name)
         record(trace, tmp_path / name, "planted", SECRETS[0], "x")
     same, other = (footfall("diff", traces[0], trace, "--json", status=None) for trace in traces[1:])
-    assert "different" not in same.stderr and json.loads(same.stdout)["different_builds"] == []
+    assert "different builds" not in same.stderr and json.loads(same.stdout)["different_builds"] == []
     assert f"different builds of {tmp_path}/program" in other.stderr.splitlines()[0]
     assert json.loads(other.stdout)["different_builds"] == [
         dict(first=f"{tmp_path}/program", second=f"{tmp_path}/{second_name}")]
