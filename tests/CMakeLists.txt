@@ -25,6 +25,10 @@ foreach(source ${unit_sources})
     set_tests_properties(unit/${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
 
+# Parts of the engine that need no traced process.
+target_sources(test_operands PRIVATE ../src/engine/translate/operands.c)
+target_link_libraries(test_operands PRIVATE ${ZYDIS_LIBRARY})
+
 file(GLOB e2e_sources CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(source ${e2e_sources})
     get_filename_component(name ${source} NAME_WE)

@@ -90,11 +90,14 @@ static void shape_gather(const struct instruction *instruction, const ZydisDecod
         operand->lanes = register_bytes(operand->indices) / operand->index_size;
 }
 
-/* Whether AVX-512 leaves the memory of inactive lanes alone. */
-static bool suppresses_inactive_lanes(const ZydisDecodedInstruction *decoded)
+/* Whether AVX-512 leaves the memory of inactive lanes alone. A store always does, even one such as
+ * vextracti32x4 that can fault there. */
+static bool suppresses_inactive_lanes(const ZydisDecodedInstruction *decoded, ff_access_kind kind)
 {
     if (decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX || !decoded->raw.evex.aaa)
         return false;
+    if (kind != FF_LOAD)
+        return true;
     switch (decoded->meta.exception_class) {
     case ZYDIS_EXCEPTION_CLASS_E1:
     case ZYDIS_EXCEPTION_CLASS_E2:
@@ -110,9 +113,31 @@ static bool suppresses_inactive_lanes(const ZydisDecodedInstruction *decoded)
     }
 }
 
-static void shape_masked(const ZydisDecodedInstruction *decoded, unsigned element_size,
+/* In these, a lane of the result does not come from the same lane of memory. */
+static bool mixes_lanes(ZydisMnemonic mnemonic)
+{
+    switch (mnemonic) {
+    case ZYDIS_MNEMONIC_VDBPSADBW:
+    case ZYDIS_MNEMONIC_VGF2P8AFFINEQB:
+    case ZYDIS_MNEMONIC_VGF2P8AFFINEINVQB:
+    case ZYDIS_MNEMONIC_VCVTNE2PS2BF16:
+    case ZYDIS_MNEMONIC_V4FMADDPS:
+    case ZYDIS_MNEMONIC_V4FMADDSS:
+    case ZYDIS_MNEMONIC_V4FNMADDPS:
+    case ZYDIS_MNEMONIC_V4FNMADDSS:
+    case ZYDIS_MNEMONIC_VP4DPWSSD:
+    case ZYDIS_MNEMONIC_VP4DPWSSDS:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* One that mixes lanes is taken like a broadcast: it loads all, if any lane is active. */
+static void shape_masked(const struct instruction *instruction, unsigned element_size,
                          struct operand *operand)
 {
+    const ZydisDecodedInstruction *decoded = &instruction->decoded;
     static const uint8_t copies[ZYDIS_BROADCAST_MODE_MAX_VALUE + 1] = {
         [ZYDIS_BROADCAST_MODE_1_TO_2] = 2,   [ZYDIS_BROADCAST_MODE_1_TO_4] = 4,
         [ZYDIS_BROADCAST_MODE_1_TO_8] = 8,   [ZYDIS_BROADCAST_MODE_1_TO_16] = 16,
@@ -121,7 +146,8 @@ static void shape_masked(const ZydisDecodedInstruction *decoded, unsigned elemen
         [ZYDIS_BROADCAST_MODE_2_TO_16] = 16, [ZYDIS_BROADCAST_MODE_4_TO_8] = 8,
         [ZYDIS_BROADCAST_MODE_4_TO_16] = 16, [ZYDIS_BROADCAST_MODE_8_TO_16] = 16,
     };
-    operand->copies = copies[decoded->avx.broadcast.mode];
+    operand->copies = mixes_lanes(decoded->mnemonic) ? instruction->arguments[0].element_count
+                                                     : copies[decoded->avx.broadcast.mode];
     set_lanes(operand, operand->copies ? operand->size : element_size, decoded->avx.mask.reg);
     ZydisInstructionCategory category = decoded->meta.category;
     if (category == ZYDIS_CATEGORY_COMPRESS || category == ZYDIS_CATEGORY_EXPAND)
@@ -182,8 +208,8 @@ static void find_shape(const struct instruction *instruction, const ZydisDecoded
         bool compacts = decoded->mnemonic == ZYDIS_MNEMONIC_XSAVEC ||
                         decoded->mnemonic == ZYDIS_MNEMONIC_XSAVEC64;
         operand->shape = compacts ? SHAPE_COMPACTED_XSAVE_AREA : SHAPE_XSAVE_AREA;
-    } else if (suppresses_inactive_lanes(decoded) && argument->element_size >= 8) {
-        shape_masked(decoded, argument->element_size / 8, operand);
+    } else if (suppresses_inactive_lanes(decoded, operand->kind) && argument->element_size >= 8) {
+        shape_masked(instruction, argument->element_size / 8, operand);
     } else {
         shape_by_mnemonic(instruction, operand);
     }
