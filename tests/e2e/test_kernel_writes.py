@@ -2,7 +2,7 @@
 from dataclasses import dataclass
 
 import pytest
-from support import dump, guest, record
+from support import LEVELS, dump, footfall_json, guest, record
 
 ARENA, SIZE, SAVED = 0x10000000, 8192, 40  # as in kernel/arena.h
 FILLS = (0xAA, 0x55)
@@ -27,6 +27,18 @@ class Call:
                 start = int(event["address"], 16) - ARENA
                 offsets.update(range(max(start, 0), min(start + event["size"], SIZE)))
         return offsets
+
+    def state(self):
+        """The arena afterwards by its events alone, with None for a byte that they void."""
+        state = list(self.before)
+        for event in self.events:
+            start = int(event.get("address", "0x0"), 16) - ARENA
+            if event["event"] in ("map", "memory") and 0 <= start < SIZE:
+                size = min(event["size"], SIZE - start)
+                given = bytes.fromhex(event.get("bytes") or "")[:size]
+                rest = 0 if event.get("content") == "zero" else None
+                state[start : start + size] = [*given, *[rest] * (size - len(given))]
+        return state
 
 
 def is_save(event):
@@ -98,15 +110,51 @@ def test_common_calls_are_exact_and_the_others_bounded(observed):
     assert [call.text for call in doubtful if len(call.covered("perhaps")) == SIZE] == []
 
 
-def test_events_hold_the_real_bytes_only_at_level_full(observed):
+def test_events_hold_bytes_only_at_level_full(observed):
     level, _, calls = observed
+    written = [e for call in calls for e in call.events if e.get("source") == "syscall"]
+    assert {event["bytes"] is not None for event in written} == {level == "full"}
+
+
+@pytest.mark.parametrize("level", ["memory", "full"])
+def test_no_change_to_pages_leaves_old_bytes(level, tmp_path):
+    _, calls = observe(tmp_path, "pages.c", level)
+    assert sum(bool(call.changed()) for call in calls) > 30
     for call in calls:
-        state = bytearray(call.before)
-        for event in call.events:
-            start = int(event["address"], 16) - ARENA if event["event"] == "memory" else -1
-            if 0 <= start < SIZE and event["bytes"]:
-                state[start : start + event["size"]] = bytes.fromhex(event["bytes"])
-        assert state == (call.after if level == "full" else call.before), call.text
+        if call.expected == "stored":
+            assert call.covered("thread_exit") == {0, 1, 2, 3}
+        elif call.expected != "missing":
+            state = call.state()
+            assert all(byte in (None, real) for byte, real in zip(state, call.after)), call.text
+            assert not (level == "full" and call.expected == "exact" and None in state), call.text
+        if call.text == "io_uring" and call.expected != "missing":
+            assert call.covered("async_begin") == call.covered("async_end") == call.changed()
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_shared_objects_have_one_name_in_every_process(level, trace):
+    kinds = "anonymous second other file child_file segment child_segment wiped omitted kept"
+    record(trace, guest("kernel/sharing.c"), level=level)
+    events = dump(trace, "--events")
+    parent, maps = events[0]["pid"], {}
+    for kind, address in zip(kinds.split(), range(ARENA, 2 * ARENA, 0x10000)):
+        maps[kind] = [e for e in events if e["event"] == "map" and e["address"] == hex(address)]
+    names = {kind: (found[0]["device"], found[0]["inode"]) for kind, found in maps.items()}
+    assert names["anonymous"] == names["second"]
+    assert names["file"] == names["child_file"] and maps["child_file"][0]["offset"] == "0x1000"
+    assert names["segment"] == names["child_segment"]
+    assert len({names[kind] for kind in ("anonymous", "other", "file", "segment", "kept")}) == 5
+
+    in_child = {kind: [e["content"] for e in maps[kind] if e["pid"] != parent] for kind in maps}
+    assert (in_child["wiped"], in_child["omitted"], in_child["kept"]) == (["zero"], ["unmapped"], [])
+    assert in_child["child_segment"] == ["shared", "unmapped"]
+    [written] = [e for e in events if e.get("content") == "object_changed"]
+    assert (written["device"], written["inode"]) == names["file"]
+    assert (written["offset"], written["size"]) == ("0x7", 5)
+    remote = [(e["address"], e["size"], e["target"]) for e in events if "target" in e]
+    assert remote == ([] if level == "flow" else [(maps["kept"][0]["address"], 5, written["pid"])])
+    threads = footfall_json("top", trace)["threads"]
+    assert sorted(thread["name"] for thread in threads) == ["early", "late", "sharing", "sharing"]
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,7 @@ static void sockets(void)
     EXACT(recvmsg, pair[0], A, 0);
     for (int i = 0; i < 3; i++)
         AT(struct mmsghdr, 0)
-        [i].msg_hdr = (struct msghdr){C + 64 * i, 9, parts + i % 2, 1, NULL, 0, 0};
+    [i].msg_hdr = (struct msghdr){C + 64 * i, 9, parts + i % 2, 1, NULL, 0, 0};
     EXACT(recvmmsg, pair[0], A, 3, 0, NULL);
     *AT(struct msghdr, 0) = (struct msghdr){C, 7, parts, 2, D, 100, 0};
     FAILS(EAGAIN, recvmsg, pair[0], A, 0);
@@ -203,6 +203,7 @@ static void waits(void)
     EXACT(poll, A, 1, 0);
     *AT(long, 0) = 1L << source, *AT(struct timeval, 1024) = (struct timeval){5, 0};
     EXACT(select, source + 1, A, NULL, NULL, B);
+    memset(A, 0, sizeof(fd_set));
     *AT(long, 0) = 1L << source;
     EXACT(pselect6, 20000, A, NULL, NULL, NULL, NULL);
     epoll_ctl(poller, EPOLL_CTL_ADD, source, &(struct epoll_event){.events = EPOLLIN});
