@@ -31,6 +31,19 @@ static void open_range(void *start, void *end)
         engine_fail("cannot open a log buffer: the process has too many mappings");
 }
 
+/* A thread that has filled one slot will use as much of the next, and pages cost less in bulk. */
+static void open_slot(const struct slot_buffers *buffers, const struct thread_log *before)
+{
+    open_range(buffers->events, buffers->paths_end);
+    open_range(buffers->words, buffers->words_end);
+    if (!before->wants_large)
+        return;
+    raw_syscall(SYS_madvise, buffers->paths,
+                (before->path - before->buffers.paths) * sizeof *before->path, MADV_POPULATE_WRITE);
+    raw_syscall(SYS_madvise, buffers->words, before->word - before->buffers.words,
+                MADV_POPULATE_WRITE);
+}
+
 static bool try_class(struct thread *thread, enum slot_class class)
 {
     struct channel *channel = engine.channel;
@@ -44,15 +57,14 @@ static bool try_class(struct thread *thread, enum slot_class class)
         struct thread_log *log = &thread->log;
         channel->slots[slot].thread = log->index;
         log->slot = slot;
-        log->buffers = channel_slot(&channel->settings, channel, slot);
+        struct slot_buffers buffers = channel_slot(&channel->settings, channel, slot);
+        if (!is_open[slot])
+            open_slot(&buffers, log);
+        is_open[slot] = true;
+        log->buffers = buffers;
         log->event = log->buffers.events;
         log->path = log->buffers.paths;
         log->word = log->buffers.words;
-        if (!is_open[slot]) {
-            open_range(log->buffers.events, log->buffers.paths_end);
-            open_range(log->buffers.words, log->buffers.words_end);
-            is_open[slot] = true;
-        }
         return log->has_slot = true;
     }
     return false;
