@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import processes
 import queries
 import recording
 import workloads
@@ -17,6 +18,7 @@ SECTIONS = {
     for section in (
         recording.workloads,
         recording.startup,
+        processes.processes,
         recording.threads,
         recording.scaling,
         queries.seeking,

@@ -22,14 +22,25 @@ static void touch_text(const char *text)
     sink = strlen(text);
 }
 
-ff_status open_bytes(const void *data, size_t size, ff_trace **trace, ff_error *error)
+static ff_status open_with(__typeof__(ff_trace_open) *open, const void *data, size_t size,
+                           ff_trace **trace, ff_error *error)
 {
     int file = memfd_create("trace", MFD_CLOEXEC);
     g_assert_true(write(file, data, size) == (ssize_t)size);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
-    ff_status status = ff_trace_open(path, trace, error);
+    ff_status status = open(path, trace, error);
     close(file);
     return status;
+}
+
+ff_status open_bytes(const void *data, size_t size, ff_trace **trace, ff_error *error)
+{
+    return open_with(ff_trace_open, data, size, trace, error);
+}
+
+ff_status open_bytes_shared(const void *data, size_t size, ff_trace **trace, ff_error *error)
+{
+    return open_with(ff_trace_open_shared, data, size, trace, error);
 }
 
 static void read_catalog(const ff_trace *trace)
@@ -165,7 +176,7 @@ static bool read_batches(ff_trace *trace, unsigned want)
 ff_status read_everything(const void *data, size_t size, ff_error *error)
 {
     ff_trace *trace;
-    ff_status status = open_bytes(data, size, &trace, error);
+    ff_status status = (size / 2 % 2 ? open_bytes_shared : open_bytes)(data, size, &trace, error);
     if (status != FF_OK)
         return status;
     read_catalog(trace);
