@@ -38,7 +38,8 @@ typedef enum {
     FF_ERR_NOMEM,
     FF_ERR_ARGUMENT,
     FF_ERR_NO_DEBUG_INFO,
-    FF_ERR_CHANGED, /* a file that is needed has changed or gone since the recording */
+    FF_ERR_CHANGED,     /* a file that is needed has changed or gone since the recording */
+    FF_ERR_UNAVAILABLE, /* the trace does not hold the answer */
 } ff_status;
 
 typedef struct {

@@ -1,17 +1,21 @@
 /* gdb.c: the `gdb` command. It becomes GDB, which starts it again with --serve behind a pipe. */
+#include "abi/syscalls.h"
 #include "cli/cli.h"
 #include "gdb/server.h"
-#include "model/space/program.h"
+#include "model/space/modules.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-/* GDB keeps registers and memory until the target runs, which a monitor command does not do. */
+/* GDB keeps registers and memory until the target runs, which a monitor command does not do.
+ * Setting its search path makes it list the libraries and read the watched values again. */
 static const char commands[] = "define hookpost-monitor\n"
                                "  maintenance flush dcache\n"
                                "  pipe maintenance flush register-cache | cat >/dev/null\n"
+                               "  with solib-search-path -- echo\n"
                                "end\n"
                                "define goto\n"
                                "  monitor goto $arg0\n"
@@ -41,10 +45,9 @@ static char *connect_command(const struct view *view, const ff_image *image)
                            image->pid);
 }
 
-static int become_gdb(const struct view *view, const ff_image *image, char **more_arguments)
+static int become_gdb(const struct view *view, const ff_image *image, const char *program,
+                      char **more_arguments)
 {
-    struct program *program = program_new(view, image);
-    program_note_changes(program, cli_note);
     int script = memfd_create("footfall.gdb", 0);
     if (script < 0 || write_all(script, commands, strlen(commands)) != 0)
         return cli_fail("cannot prepare GDB's commands: %s", g_strerror(errno));
@@ -57,19 +60,45 @@ static int become_gdb(const struct view *view, const ff_image *image, char **mor
     add_command(words, "-iex", "set remotetimeout 600");
     /* The cache reads a frame's neighbours too, whose last write may be a long search away. */
     add_command(words, "-iex", "set stack-cache off");
-    if (program->executable && program->executable->segments)
-        add_command(words, "-se", program_path(program));
-    else
-        add_command(words, "-iex", "set remote pid-to-exec-file-packet off");
+    if (program)
+        add_command(words, "-se", program);
     add_command(words, "-ex", connect);
     /* Otherwise GDB does not say which thread is to step backwards. */
     add_command(words, "-ex", "set scheduler-locking step");
-    program_free(program);
     for (char **argument = more_arguments; *argument; argument++)
         g_ptr_array_add(words, g_strdup(*argument));
     g_ptr_array_add(words, NULL);
     execvp("gdb", (char **)words->pdata);
     return cli_fail("cannot run gdb: %s", g_strerror(errno));
+}
+
+/* `*program` is the ELF file that runs, or NULL if that has changed and the server stands in. */
+static ff_status check_files(const struct view *view, const ff_image *image, const char **program,
+                             ff_error *error)
+{
+    g_autoptr(spaces_t) spaces = NULL;
+    ff_status status = spaces_load(view, NULL, NULL, &spaces, error);
+    if (status != FF_OK)
+        return status;
+    struct modules *modules = modules_of(spaces, image);
+    const struct loaded_module *executable = modules->executable;
+    *program = executable && executable->segments ? executable->module->path : NULL;
+    modules_note_changes(modules, cli_note);
+    modules_free(modules);
+    return FF_OK;
+}
+
+static ff_status choose_image(const struct view *view, const char *name, const ff_image **image,
+                              ff_error *error)
+{
+    ff_status status = image_choose(view, name, image, error);
+    const ff_image *crashed = image_that_crashed(view, name);
+    if (status != FF_OK || !crashed || crashed == *image)
+        return status;
+    *image = crashed;
+    cli_message("debugging process %d (%s), which died of %s; --pid chooses another", crashed->pid,
+                crashed->name, signal_name(WTERMSIG(crashed->wait_status)).text);
+    return FF_OK;
 }
 
 static int run(int argc, char **argv)
@@ -78,8 +107,9 @@ static int run(int argc, char **argv)
     const char *name = NULL;
     bool serve = false;
     const struct cli_option options[] = {
-        {"pid", 0, OPTION_ID, &selection.pid, "PID", "Debug this process, not the first"},
-        {"program", 0, OPTION_TEXT, &name, "NAME", "Debug the first process that ran NAME"},
+        {"pid", 0, OPTION_ID, &selection.pid, "PID",
+         "Debug this process, not the one that crashed or the first"},
+        {"program", 0, OPTION_TEXT, &name, "NAME", "Choose among the processes that ran NAME"},
         {"serve", 0, OPTION_FLAG, &serve, NULL,
          "Speak GDB's remote protocol on standard input and output"},
         {0},
@@ -97,11 +127,14 @@ static int run(int argc, char **argv)
     if (status == FF_OK)
         status = view_need_level(view, FF_LEVEL_FULL, "debugging", &error);
     if (status == FF_OK)
-        status = program_choose(view, name, &image, &error);
+        status = choose_image(view, name, &image, &error);
+    const char *program = NULL;
+    if (status == FF_OK && !serve)
+        status = check_files(view, image, &program, &error);
     if (status != FF_OK)
         return cli_exit_status(status, &error);
     if (!serve)
-        return become_gdb(view, image, operands + 1);
+        return become_gdb(view, image, program, operands + 1);
     (void)signal(SIGINT, SIG_IGN); /* GDB passes Ctrl-C on through the pipe */
     return cli_exit_status(gdb_serve(view, image, STDIN_FILENO, STDOUT_FILENO, &error), &error);
 }

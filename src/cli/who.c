@@ -1,13 +1,12 @@
 /* who.c: the `who` command: the last writes to a variable or an address. */
-#include "abi/syscalls.h"
+#include "print/who.h"
 #include "cli/cli.h"
-#include "model/state/variable.h"
-#include "model/state/writers.h"
+#include "model/state/state.h"
 #include "util/fail.h"
 
-#include <inttypes.h>
+#include <footfall/stacks.h>
 
-enum { USUAL_COUNT = 10, MOST_CALLERS_AS_TEXT = 32 };
+enum { USUAL_COUNT = 10 };
 
 struct request {
     struct selection selection;
@@ -16,229 +15,113 @@ struct request {
     bool all, reads, json;
 };
 
-struct answer {
-    const struct view *view;
-    const char *name;
+/* The default is the first thread of the first process that has the symbol. */
+static ff_status choose_thread(const struct request *request, const struct view *view,
+                               const struct variable *variable, const ff_thread **thread,
+                               ff_error *error)
+{
     const ff_image *image;
-    struct span span;
-    GArray *touches;
-};
-
-/* The bytes as one little-endian number, or NULL if they are not known. */
-static char *value_text(const struct touch *touch, const struct shown_value *value)
-{
-    if (!value->known)
-        return NULL;
-    size_t size = touch->shown.end - touch->shown.start;
-    while (size > 1 && !value->bytes[size - 1])
-        size--;
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "0x%x", value->bytes[--size]);
-    while (size-- > 0)
-        g_string_append_printf(text, "%02x", value->bytes[size]);
-    return g_string_free(text, FALSE);
+    ff_status status = image_choose(view, request->program, &image, error);
+    if (status != FF_OK)
+        return status;
+    *thread =
+        image_first_thread(view, request->program ? image : variable_home(view, variable, image));
+    if (!*thread)
+        return FAIL(error, FF_ERR_ARGUMENT, "the chosen thread has no '%s'", variable->name);
+    return FF_OK;
 }
 
-static ff_source_line line_of(const struct view *view, const struct call_site *site)
-{
-    ff_source_line line = {0};
-    if (site->address)
-        symbolizer_line(view->symbols, site->mapping, site->address, &line);
-    return line;
-}
-
-static const struct touch *touch_at(const struct answer *answer, guint index)
-{
-    return &g_array_index(answer->touches, struct touch, index);
-}
-
-static guint caller_count(const struct touch *touch)
-{
-    return touch->callers ? touch->callers->len : 0;
-}
-
-/* ---- JSON ---- */
-
-static json_t *site_json(const struct view *view, const struct call_site *site)
-{
-    ff_source_line line = line_of(view, site);
-    return json_pack("{so so so so}", "function",
-                     json_from_text(site->function ? site->function->name : NULL), "file",
-                     json_from_text(line.file), "line",
-                     line.file ? json_integer(line.line) : json_null(), "instruction",
-                     site->address ? json_from_address(site->address) : json_null());
-}
-
-static json_t *touch_json(const struct view *view, const struct touch *touch)
-{
-    json_t *object = json_pack("{sI si si}", "position", (json_int_t)touch->position, "pid",
-                               touch->thread->image->pid, "tid", touch->thread->tid);
-    json_t *stack = json_pack("[o]", site_json(view, &touch->site));
-    json_object_update(object, json_array_get(stack, 0));
-    for (guint i = 0; i < caller_count(touch); i++)
-        json_array_append_new(stack,
-                              site_json(view, &g_array_index(touch->callers, struct call_site, i)));
-    size_t size = touch->shown.end - touch->shown.start;
-    g_autofree char *old = value_text(touch, &touch->old), *new = value_text(touch, &touch->new);
-    json_object_update_new(
-        object, json_pack("{so sI ss? so}", "address", json_from_address(touch->shown.start),
-                          "size", (json_int_t)size, "value", new, "bytes",
-                          new ? json_from_bytes(touch->new.bytes, size) : json_null()));
-    if (touch->kind != FACT_LOAD)
-        json_object_set_new(object, "old_value", json_from_text(old));
-    if (touch->kind == FACT_SYSCALL)
-        json_object_set_new(object, "syscall", json_string(syscall_label(touch->syscall).text));
-    if (touch->kind == FACT_SIGNAL_FRAME)
-        json_object_set_new(object, "signal_frame", json_true());
-    json_object_set_new(object, "stack", stack);
-    return object;
-}
-
-/* One touch at a time, since there may be a million. */
-static void write_json_list(struct writer *out, const struct answer *answer, bool reads)
-{
-    writer_printf(out, ",\n\"%s\": [\n", reads ? "reads" : "writes");
-    bool any = false;
-    for (guint i = 0; i < answer->touches->len; i++) {
-        if ((touch_at(answer, i)->kind == FACT_LOAD) != reads)
-            continue;
-        writer_text(out, any ? "," : " ");
-        json_write_line(out, touch_json(answer->view, touch_at(answer, i)));
-        any = true;
-    }
-    writer_char(out, ']');
-}
-
-static void write_json(struct writer *out, const struct answer *answer, bool reads)
-{
-    writer_printf(out,
-                  "{\"pid\": %d, \"address\": \"0x%" PRIx64 "\", \"size\": %" PRIu64
-                  ", \"covers_kernel\": %s",
-                  answer->image->pid, answer->span.start, answer->span.end - answer->span.start,
-                  answer->view->summary->level == FF_LEVEL_FULL ? "true" : "false");
-    write_json_list(out, answer, false);
-    if (reads)
-        write_json_list(out, answer, true);
-    writer_text(out, "}\n");
-}
-
-/* ---- Text ---- */
-
-static void write_site(struct writer *out, const struct view *view, const char *word,
-                       const struct call_site *site)
-{
-    ff_source_line line = line_of(view, site);
-    writer_printf(out, "  %4s ", word);
-    g_autofree char *place = line.file || !site->address
-                                 ? g_strdup(site->function->name)
-                                 : symbolizer_place(view->symbols, site->mapping, site->address);
-    writer_safe(out, place);
-    if (line.file) {
-        writer_text(out, " at ");
-        writer_safe(out, line.file);
-        writer_printf(out, ":%u", line.line);
-    }
-    writer_char(out, '\n');
-}
-
-static void write_deed(struct writer *out, const struct answer *answer, const struct touch *touch)
-{
-    if (touch->kind == FACT_SYSCALL)
-        writer_printf(out, "the kernel wrote in %s()", syscall_label(touch->syscall).text);
-    else if (touch->kind == FACT_SIGNAL_FRAME)
-        writer_text(out, "the kernel wrote a signal frame");
-    else
-        writer_text(out, touch->kind == FACT_LOAD ? "read" : "wrote");
-    if (memcmp(&touch->shown, &answer->span, sizeof answer->span) != 0)
-        writer_printf(out, " 0x%" PRIx64 ":%" PRIu64, touch->shown.start,
-                      touch->shown.end - touch->shown.start);
-    if (answer->view->summary->level != FF_LEVEL_FULL)
-        return;
-    g_autofree char *old = value_text(touch, &touch->old), *new = value_text(touch, &touch->new);
-    if (touch->kind == FACT_LOAD)
-        writer_printf(out, ": %s", new ? new : "unavailable");
-    else
-        writer_printf(out, ": %s -> %s", old ? old : "unavailable", new ? new : "unavailable");
-}
-
-static void write_text(struct writer *out, const struct answer *answer)
-{
-    writer_safe(out, answer->name);
-    writer_printf(out, " is 0x%" PRIx64 ":%" PRIu64 " in process %d. Newest first:\n",
-                  answer->span.start, answer->span.end - answer->span.start, answer->image->pid);
-    for (guint i = 0; i < answer->touches->len; i++) {
-        const struct touch *touch = touch_at(answer, i);
-        writer_printf(out, "\nPosition %" PRIu64 ", thread %d: ", touch->position,
-                      touch->thread->tid);
-        write_deed(out, answer, touch);
-        writer_char(out, '\n');
-        if (touch->site.function)
-            write_site(out, answer->view, "in", &touch->site);
-        for (guint depth = 0; depth < MIN(caller_count(touch), MOST_CALLERS_AS_TEXT); depth++)
-            write_site(out, answer->view, "from",
-                       &g_array_index(touch->callers, struct call_site, depth));
-        if (caller_count(touch) > MOST_CALLERS_AS_TEXT)
-            writer_printf(out, "   and %u more\n", caller_count(touch) - MOST_CALLERS_AS_TEXT);
-    }
-}
-
-/* ---- The command ---- */
-
-static const ff_thread *first_selected_thread(const struct view *view, const ff_image *image)
-{
-    const ff_thread *thread;
-    for (uint32_t i = 0; (thread = ff_trace_thread(view->trace, i)); i++)
-        if (thread->image == image && view_selects_thread(view, thread))
-            break;
-    return thread;
-}
-
-static ff_status search(const struct request *request, const struct variable *variable,
-                        struct answer *answer, ff_error *error)
+static ff_status search(const struct request *request, struct who_answer *answer,
+                        ff_writes **writes, ff_error *error)
 {
     const struct view *view = answer->view;
-    ff_status status = program_choose(view, request->program, &answer->image, error);
+    g_autoptr(ff_state) state = NULL;
+    const struct variable *variable = NULL;
+    const ff_thread *thread = NULL;
+    ff_status status = state_open(view, &state, error);
+    if (status == FF_OK)
+        status = state_parse_variable(state, answer->name, &variable, error);
+    if (status == FF_OK)
+        status = choose_thread(request, view, variable, &thread, error);
+    if (status == FF_OK)
+        status =
+            ff_state_seek(state, thread, MIN(request->before, view->summary->instructions), error);
     if (status != FF_OK)
         return status;
-    if (!request->program)
-        answer->image = variable_home(view, variable, answer->image);
-    const ff_thread *thread = first_selected_thread(view, answer->image);
-    if (!thread)
-        return FAIL(error, FF_ERR_ARGUMENT, "the chosen thread has no '%s'", variable->name);
-    g_autoptr(state_t) state = NULL;
-    status = state_open(view, answer->image, &state, error);
-    if (status != FF_OK)
-        return status;
-    program_note_changes(state->program, cli_note);
-    state_move(state, moment_before(MIN(request->before, view->summary->instructions)));
-    status = variable_locate(state, variable, thread, &answer->span, error);
-    struct touch_query query = {answer->span, !variable->matches && !variable->size, request->reads,
-                                request->all ? UINT64_MAX : request->count};
-    return status == FF_OK ? touches_find(state, &query, &answer->touches, error) : status;
+    answer->image = thread->image;
+    modules_note_changes(state->modules, cli_note);
+    status = ff_state_variable(state, answer->name, &answer->range, error);
+    if (!answer->range.size)
+        return status; /* one that has merely ceased to exist still has a past */
+    unsigned flags = (request->reads ? FF_WRITES_AND_LOADS : 0) |
+                     (variable->matches || variable->size ? 0 : FF_WRITES_AS_ACCESSED);
+    return ff_state_writes(state, &answer->range, flags, request->all ? UINT64_MAX : request->count,
+                           writes, error);
 }
 
-static void note_limits(const struct request *request, const struct answer *answer)
+static bool is_same_stack(const GArray *frames, const ff_stack *stack)
 {
-    const ff_summary *summary = answer->view->summary;
-    if (summary->level != FF_LEVEL_FULL)
-        cli_message("values and what the kernel wrote are not covered, and threads are ordered "
-                    "only at system calls; record with --level full for those");
-    if (*summary->region || summary->dropped_instructions)
-        cli_message("only a part of the run was recorded; writes outside it are not covered");
-    if (answer->touches->len == 0)
-        cli_message("no recorded %s %s in process %d", request->reads ? "access to" : "write to",
-                    answer->name, answer->image->pid);
+    for (size_t i = 0; frames->len == stack->count && i < stack->count; i++) {
+        const ff_frame *frame = &g_array_index(frames, ff_frame, i);
+        if (frame->address != stack->frames[i].address || frame->name != stack->frames[i].name)
+            return false;
+    }
+    return frames->len == stack->count;
 }
 
-static ff_status print(const struct request *request, const struct answer *answer, ff_error *error)
+/* Oldest first, which is the cheapest order. A loop's writes share their stack. */
+static ff_status add_stacks(struct who_answer *answer, ff_error *error)
+{
+    ff_stacks *stacks = NULL;
+    GArray *latest = NULL;
+    while (ff_writes_at(answer->writes, answer->stacks->len))
+        g_ptr_array_add(answer->stacks, NULL);
+    ff_status status = ff_stacks_open(answer->view->symbols, &stacks, error);
+    for (guint i = answer->stacks->len; status == FF_OK && i-- > 0;) {
+        const ff_write *write = ff_writes_at(answer->writes, i);
+        const ff_stack *stack;
+        if (!write->code_address)
+            continue;
+        status = ff_stack_at(stacks, write->thread, write->position, &stack, error);
+        if (status != FF_OK)
+            break;
+        if (latest && is_same_stack(latest, stack))
+            g_array_ref(latest);
+        else
+            latest = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(ff_frame)), stack->frames,
+                                         (guint)stack->count);
+        answer->stacks->pdata[i] = latest;
+    }
+    ff_stacks_close(stacks);
+    return status;
+}
+
+static void free_stack(void *stack)
+{
+    if (stack)
+        g_array_unref(stack);
+}
+
+static bool has_known_write(const ff_writes *writes)
+{
+    const ff_write *first = ff_writes_at(writes, 0);
+    return first && (!first->doubt || ff_writes_at(writes, 1));
+}
+
+static ff_status print(const struct request *request, const struct who_answer *answer,
+                       ff_error *error)
 {
     struct writer *out;
-    note_limits(request, answer);
+    if (answer->view->summary->level != FF_LEVEL_FULL)
+        cli_message("values are not recorded at this level; record with --level full for those");
+    if (!has_known_write(answer->writes))
+        cli_message("no recorded %s %s in process %d", request->reads ? "access to" : "write to",
+                    answer->name, answer->image->pid);
     ff_status status = cli_open_output(answer->view, NULL, &out, error);
     if (status == FF_OK && request->json)
-        write_json(out, answer, request->reads);
-    else if (status == FF_OK && answer->touches->len)
-        write_text(out, answer);
+        who_print_json(out, answer, request->reads);
+    else if (status == FF_OK && answer->stacks->len)
+        who_print_text(out, answer);
     return writer_finish(out, status, error);
 }
 
@@ -261,21 +144,21 @@ static int run(int argc, char **argv)
     char **operands = cli_parse(&syntax, argc, argv);
 
     g_autoptr(view_t) view = NULL;
-    struct variable variable = {0};
+    g_autoptr(ff_writes) writes = NULL;
+    g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func(free_stack);
     ff_error error;
     ff_status status = cli_open_view(operands[0], &request.selection, &view, &error);
-    struct answer answer = {.view = view, .name = operands[1]};
+    struct who_answer answer = {.view = view, .name = operands[1], .stacks = stacks};
     if (status == FF_OK)
         status = view_need_level(view, FF_LEVEL_MEMORY, "who", &error);
     if (status == FF_OK)
-        status = variable_parse(view, operands[1], &variable, &error);
+        status = search(&request, &answer, &writes, &error);
+    answer.writes = writes;
     if (status == FF_OK)
-        status = search(&request, &variable, &answer, &error);
+        status = add_stacks(&answer, &error);
     if (status == FF_OK)
         status = print(&request, &answer, &error);
-    variable_clear(&variable);
-    g_autoptr(GArray) touches = answer.touches;
-    return status == FF_OK && touches && !touches->len ? EXIT_NEGATIVE
+    return status == FF_OK && !has_known_write(writes) ? EXIT_NEGATIVE
                                                        : cli_exit_status(status, &error);
 }
 
@@ -283,7 +166,7 @@ const struct command who_command = {
     .name = "who",
     .arguments = "FILE SYMBOL|ADDRESS[:SIZE] [OPTION...]",
     .summary = "Show who last wrote a variable or an address",
-    .details = "A symbol may be followed by +OFFSET and :SIZE. Exits with 1 if nobody wrote it.",
+    .details = "A symbol may be followed by +OFFSET and :SIZE. Exits with 1 if it finds no write.",
     .example = "footfall who crash.trace config\n"
                "footfall who crash.trace 0x5555555592b0:8 --before 1.5M --all",
     .run = run,

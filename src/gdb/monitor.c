@@ -17,7 +17,7 @@ void session_print(struct session *session, const char *format, ...)
 
 static void show_position(struct session *session)
 {
-    const struct stop *stop = &session->motion.stop;
+    const struct stop *stop = target_stop(session->target);
     session_print(session, "Position %" PRIu64 " of %" PRIu64 ", in thread %d.\n",
                   moment_position(stop->when), session->view->summary->instructions,
                   stop->thread->tid);
@@ -32,8 +32,8 @@ static bool jump(struct session *session, const char *where)
         session_print(session, "Give a position from 0 to %" PRIu64 ", start or end.\n", last);
         return false;
     }
-    motion_jump(&session->motion, position);
-    session->inspected = session->motion.stop.thread;
+    target_jump(session->target, position);
+    session->inspected = target_stop(session->target)->thread;
     show_position(session);
     return true;
 }

@@ -2,16 +2,21 @@
 #pragma once
 
 #include "gdb/link.h"
-#include "gdb/motion.h"
+#include "gdb/target.h"
 
 struct session {
     const struct view *view;
-    struct state *state;
-    struct motion motion;
+    const ff_image *image;
+    struct target *target;
+    struct traps traps;
     struct link link;
     GString *reply;             /* empty, which means "not supported", until a handler fills it */
+    GPtrArray *files;           /* of GBytes, by descriptor; NULL for a closed one */
+    GArray *registers;          /* of struct gdb_described, by number */
+    uint64_t next_register;     /* the one after that which GDB last asked for since the stop */
     const ff_thread *inspected; /* whose registers GDB reads */
     const ff_thread *resumed;   /* the only one that is to run, or NULL */
+    bool names_processes;       /* thread ids have the form pPID.TID */
     bool jumped;                /* the next resumption only tells GDB where it is now */
     bool interrupted;
     bool finished;
@@ -30,18 +35,27 @@ static inline void agree(struct session *session)
     g_string_assign(session->reply, "OK");
 }
 
-/* objects.c: the documents that GDB reads in pieces, and the libraries that they list. */
-handler handle_transfer;
-handler handle_thread_local;
-/* GDB reads a library's code to place breakpoints, also before it is loaded. */
-size_t read_unloaded_code(struct session *session, uint64_t address, uint8_t *bytes, size_t size);
+/* ---- inspection.c: threads, registers and memory ---- */
 
-/* monitor.c */
+handler handle_choose_thread, handle_is_alive, handle_current_thread;
+handler handle_registers, handle_register, handle_read, handle_thread_local;
+void append_thread_id(const struct session *session, GString *text, const ff_thread *thread);
+
+/* ---- running.c ---- */
+
+handler handle_why_stopped, handle_continue, handle_step, handle_backward;
+handler handle_add_trap, handle_remove_trap, handle_catch_syscalls;
+
+/* ---- objects.c: the documents that GDB reads in pieces ---- */
+
+handler handle_transfer;
+
+/* ---- files.c ---- */
+
+handler handle_file;
+
+/* ---- monitor.c ---- */
+
 handler handle_monitor;
 /* Shows text on GDB's console; allowed only before a stop reply or the end of a monitor command. */
 void session_print(struct session *session, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-/* server.c */
-bool session_lists_thread(const struct session *session, const ff_thread *thread);
-/* The listed thread with this id; for 0, the one that stopped. Else NULL. */
-const ff_thread *session_thread(const struct session *session, uint64_t tid);

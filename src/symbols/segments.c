@@ -4,6 +4,7 @@
 #include "symbols/elf_file.h"
 
 #include <glib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 struct open_segments {
@@ -73,6 +74,20 @@ void segments_close(struct segments *segments)
     elf_file_close(&open->file);
     g_array_unref(open->constant);
     g_free(open);
+}
+
+int segments_protection(const struct segments *segments, uint64_t address)
+{
+    enum { PAGE_MASK = 4095 };
+    const struct open_segments *open = (const struct open_segments *)segments;
+    GElf_Phdr header;
+    unsigned flags = 0;
+    for (int i = 0; gelf_getphdr(open->file.elf, i, &header); i++)
+        if (header.p_type == PT_LOAD && header.p_vaddr <= (address | PAGE_MASK) &&
+            address < header.p_vaddr + header.p_memsz)
+            flags = header.p_flags;
+    return (flags & PF_R ? PROT_READ : 0) | (flags & PF_W ? PROT_WRITE : 0) |
+           (flags & PF_X ? PROT_EXEC : 0);
 }
 
 size_t segments_read_constant(const struct segments *segments, uint64_t address, void *bytes,

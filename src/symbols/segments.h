@@ -19,6 +19,9 @@ struct segments {
 struct segments *segments_open(const char *path);
 void segments_close(struct segments *segments); /* accepts NULL */
 
+/* The PROT_ bits of the last segment that shares a page with `address`, or 0. */
+int segments_protection(const struct segments *segments, uint64_t address);
+
 /* Reads from the segment that holds `address`, if it is not writable. Returns how many bytes. */
 size_t segments_read_constant(const struct segments *segments, uint64_t address, void *bytes,
                               size_t size);

@@ -51,10 +51,6 @@ ff_status symbolizer_append_frames(ff_symbolizer *symbolizer, const ff_mapping *
 /* Whether the file at the module's path is still the one that was recorded. */
 bool symbolizer_module_unchanged(ff_symbolizer *symbolizer, const ff_module *module);
 
-/* From its first loaded byte to its last, as in the ELF file. False if that file has changed. */
-bool symbolizer_extent(ff_symbolizer *symbolizer, const ff_module *module, uint64_t *start,
-                       uint64_t *end);
-
 /* Counts a changed or deleted file among the gaps, for a caller that wanted more of it than its
  * debug information. */
 void symbolizer_note_changed(ff_symbolizer *symbolizer, const ff_module *module);

@@ -144,7 +144,7 @@ def test_a_changed_program_is_reported(trace, tmp_path):
     record(trace, program, level="full", status=-11)
     shutil.copy(guest("replay/mappings.c"), program)
     output = debug(trace, "continue")
-    assert f"{program} has changed since the recording" in output and "SIGSEGV" in output
+    assert f"changed since the recording: {program}" in output and "SIGSEGV" in output
 
 
 def test_a_lower_level_names_the_flag(trace):

@@ -79,7 +79,7 @@ def test_level_memory_says_what_it_lacks(trace):
     record_overflow(trace, "loop", level="memory")
     last = footfall_json("who", trace, "account")["writes"][0]
     assert (last["function"], last["value"]) == ("set_name", None)
-    assert "kernel wrote are not covered" in one_line(footfall("who", trace, "account").stderr)
+    assert "values are not recorded" in one_line(footfall("who", trace, "account").stderr)
 
 
 def test_level_flow_names_the_flag(trace):

@@ -3,7 +3,7 @@
  * Slices start at a cache line, and double whenever there are too many, which bounds the memory. */
 #include "analysis/cache/heat_map.h"
 
-#include "model/space/layout.h"
+#include "model/space/areas.h"
 #include "model/walk/walk.h"
 
 enum { LEAST_SLICE_BITS = 6, MOST_SLICES = 4096, RECENT_SLICES = 1024 };
@@ -87,7 +87,7 @@ static ff_status count_batch(void *state, const ff_batch *batch, ff_error *error
     struct slices *slices = state;
     const struct heat_map *map = slices->map;
     if (batch->access_count == 0 || batch->kind == FF_BATCH_FAULTED_ACCESSES ||
-        layout_origin(batch->thread->image) != map->image)
+        image_executed(batch->thread->image) != map->image)
         return FF_OK;
     unsigned column = column_of(map, batch->position);
     if (column == column_of(map, batch->position + batch->instruction_count)) {
@@ -147,7 +147,7 @@ static void add_row(struct heat_map *map, const struct packing *packing, guint f
     }
 }
 
-static void pack_rows(const struct slices *slices, const struct layout *layout, unsigned rows,
+static void pack_rows(const struct slices *slices, const struct areas *areas, unsigned rows,
                       struct heat_map *map)
 {
     guint count;
@@ -155,7 +155,7 @@ static void pack_rows(const struct slices *slices, const struct layout *layout, 
     qsort(sorted, count, sizeof *sorted, compare_slices);
     const char **labels = g_new(const char *, count);
     for (guint i = 0; i < count; i++)
-        labels[i] = g_intern_string(layout_label(layout, sorted[i]->lowest));
+        labels[i] = g_intern_string(areas_label(areas, sorted[i]->lowest));
 
     struct packing packing = {sorted, labels, count, slices->bits, true};
     packing.by_label = rows_needed(&packing, count) <= rows;
@@ -182,7 +182,7 @@ static const ff_image *busiest_image(const struct view *view)
     for (uint32_t i = 0; (thread = ff_trace_thread(view->trace, i)); i++) {
         if (!view_selects_thread(view, thread))
             continue;
-        const ff_image *origin = layout_origin(thread->image);
+        const ff_image *origin = image_executed(thread->image);
         gsize total = GPOINTER_TO_SIZE(g_hash_table_lookup(totals, origin)) + thread->instructions;
         g_hash_table_insert(totals, (void *)origin, GSIZE_TO_POINTER(total));
         if (total > most) {
@@ -222,17 +222,6 @@ static ff_status count_slices(const struct view *view, const struct heat_map *ma
     return status;
 }
 
-static ff_status read_history(const struct view *view, struct layout_history *history,
-                              ff_error *error)
-{
-    g_autoptr(ff_cursor) cursor = NULL;
-    const ff_batch *batch;
-    ff_status status = ff_cursor_open(view->trace, FF_WANT_EVENTS_ONLY, &cursor, error);
-    while (status == FF_OK && (status = ff_cursor_next(cursor, &batch, error)) == FF_OK)
-        layout_history_add(history, batch);
-    return status == FF_END ? FF_OK : status;
-}
-
 ff_status heat_map_compute(const struct view *view, unsigned columns, unsigned rows,
                            struct heat_map *map, ff_error *error)
 {
@@ -243,17 +232,16 @@ ff_status heat_map_compute(const struct view *view, unsigned columns, unsigned r
     set_columns(view, columns, map);
 
     g_autofree struct slices *workers = g_new(struct slices, walk_worker_count());
-    struct layout_history *history = layout_history_new(view);
+    g_autoptr(spaces_t) spaces = NULL;
     status = count_slices(view, map, workers, error);
     if (status == FF_OK)
-        status = read_history(view, history, error);
+        status = spaces_load(view, NULL, NULL, &spaces, error);
     if (status == FF_OK) {
-        struct layout *layout = layout_new(history, map->image);
-        layout_accumulate(layout);
-        pack_rows(workers, layout, rows, map);
-        layout_free(layout);
+        struct areas *areas = areas_new(spaces, map->image);
+        areas_accumulate(areas);
+        pack_rows(workers, areas, rows, map);
+        areas_free(areas);
     }
-    layout_history_free(history);
     g_hash_table_unref(workers->all);
     return status;
 }

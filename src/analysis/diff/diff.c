@@ -9,7 +9,7 @@
 /* What a first pass, which decodes no access, learns of a trace. */
 struct survey {
     struct flow_trace *flow;
-    struct layout_history *history;
+    struct spaces *spaces;
     struct lineage *lineage;
 };
 
@@ -17,7 +17,6 @@ static ff_status survey_batch(void *state, const ff_batch *batch, ff_error *erro
 {
     const struct survey *survey = state;
     flow_trace_add(survey->flow, batch);
-    layout_history_add(survey->history, batch);
     lineage_add(survey->lineage, batch);
     return FF_OK;
 }
@@ -29,8 +28,8 @@ static void compare_pair(struct comparison *comparison, const struct survey surv
     track_start(&comparison->tracks[0], first);
     track_start(&comparison->tracks[1], second);
     if (first && second)
-        matcher_init(&comparison->matcher, layout_new(surveys[0].history, first->image),
-                     layout_new(surveys[1].history, second->image));
+        matcher_init(&comparison->matcher, areas_new(surveys[0].spaces, first->image),
+                     areas_new(surveys[1].spaces, second->image));
     compare_threads(comparison);
     if (first && second)
         matcher_clear(&comparison->matcher);
@@ -81,8 +80,10 @@ ff_status diff_traces(const struct view *first, const struct view *second,
     ff_status status = FF_OK;
     for (unsigned side = 0; side < 2; side++) {
         const struct view *view = comparison.views[side];
-        surveys[side] = (struct survey){flow_graph_add_trace(comparison.graph, view->trace),
-                                        layout_history_new(view), lineage_new(view->trace)};
+        surveys[side] = (struct survey){flow_graph_add_trace(comparison.graph, view->trace), NULL,
+                                        lineage_new(view->trace)};
+        if (status == FF_OK)
+            status = spaces_load(view, NULL, NULL, &surveys[side].spaces, error);
         if (status == FF_OK)
             status = walk_batches(view, WALK_CONTEXT, survey_batch, &surveys[side], error);
     }
@@ -92,7 +93,7 @@ ff_status diff_traces(const struct view *first, const struct view *second,
         status = check_not_empty(first, result, error);
 
     for (unsigned side = 0; side < 2; side++) {
-        layout_history_free(surveys[side].history);
+        spaces_free(surveys[side].spaces);
         lineage_free(surveys[side].lineage);
     }
     flow_graph_free(comparison.graph);

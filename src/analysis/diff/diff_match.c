@@ -3,16 +3,15 @@
 
 enum { LEARNED_BITS = 20, STACK_ALIGNMENT = 16 };
 
-void matcher_init(struct matcher *matcher, struct layout *first, struct layout *second)
+void matcher_init(struct matcher *matcher, struct areas *first, struct areas *second)
 {
-    *matcher =
-        (struct matcher){.layouts = {first, second}, .learned = g_hash_table_new(NULL, NULL)};
+    *matcher = (struct matcher){.areas = {first, second}, .learned = g_hash_table_new(NULL, NULL)};
 }
 
 void matcher_clear(struct matcher *matcher)
 {
-    layout_free(matcher->layouts[0]);
-    layout_free(matcher->layouts[1]);
+    areas_free(matcher->areas[0]);
+    areas_free(matcher->areas[1]);
     g_hash_table_unref(matcher->learned);
 }
 
@@ -20,8 +19,8 @@ void matcher_advance(struct matcher *matcher, uint64_t first_position, uint64_t 
 {
     if (first_position < matcher->next_changes[0] && second_position < matcher->next_changes[1])
         return;
-    matcher->next_changes[0] = layout_advance(matcher->layouts[0], first_position);
-    matcher->next_changes[1] = layout_advance(matcher->layouts[1], second_position);
+    matcher->next_changes[0] = areas_advance(matcher->areas[0], first_position);
+    matcher->next_changes[1] = areas_advance(matcher->areas[1], second_position);
     memset(matcher->recent, 0, sizeof matcher->recent);
 }
 
@@ -95,7 +94,7 @@ static bool areas_match(const struct area *first, const struct area *second)
 static bool fits_learned_shift(struct matcher *matcher, uint64_t address, uint64_t shift)
 {
     void *key = GSIZE_TO_POINTER(address >> LEARNED_BITS), *learned;
-    if (shift % LAYOUT_PAGE)
+    if (shift % SPACE_PAGE)
         return false;
     if (g_hash_table_lookup_extended(matcher->learned, key, NULL, &learned))
         return GPOINTER_TO_SIZE(learned) == shift;
@@ -108,8 +107,8 @@ bool matcher_same_slowly(struct matcher *matcher, uint64_t first, uint64_t secon
     uint64_t shift = second - first;
     if (matcher_is_near_stack(matcher, first) && is_stack_shift(matcher, shift))
         return true;
-    const struct area *area = layout_find(matcher->layouts[0], first);
-    const struct area *other = layout_find(matcher->layouts[1], second);
+    const struct area *area = areas_find(matcher->areas[0], first);
+    const struct area *other = areas_find(matcher->areas[1], second);
     if (!area || !other)
         return fits_learned_shift(matcher, first, shift);
     if (!areas_match(area, other))

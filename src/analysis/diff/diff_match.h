@@ -1,19 +1,19 @@
 /* diff_match.h: whether two runs' addresses are the same place, wherever memory was put. */
 #pragma once
 
-#include "model/space/layout.h"
+#include "model/space/areas.h"
 
 enum { MATCH_RECENT = 4, MATCH_FRAMES = 32, MATCH_ALIGNMENTS = 13 };
 
 /* A shift is the second run's address less the first's. Single addresses are the first run's. */
 struct matcher {
-    struct layout *layouts[2];
+    struct areas *areas[2];
     uint64_t next_changes[2];
     struct shifted_range {
         uint64_t start, size, shift;
     } recent[MATCH_RECENT];
     unsigned next_recent;
-    GHashTable *learned; /* shifts of memory that a layout does not have */
+    GHashTable *learned; /* shifts of memory that lies in no area */
 
     uint64_t stack_pointer, stack_shift; /* the latest */
     struct stack_frame {
@@ -24,8 +24,8 @@ struct matcher {
     uint64_t alignment_tops[MATCH_ALIGNMENTS]; /* those frames */
 };
 
-void matcher_init(struct matcher *matcher, struct layout *first, struct layout *second);
-void matcher_clear(struct matcher *matcher); /* frees the layouts too */
+void matcher_init(struct matcher *matcher, struct areas *first, struct areas *second);
+void matcher_clear(struct matcher *matcher); /* frees the areas too */
 
 void matcher_advance(struct matcher *matcher, uint64_t first_position, uint64_t second_position);
 

@@ -221,7 +221,7 @@ static bool report_accesses(struct comparison *comparison, const ff_access *cons
         difference_ahead(comparison, is_pair ? DIFFERENT_ADDRESS : DIFFERENT_EXTENT, side, offset);
     for (unsigned i = 0; is_pair && i < 2; i++) {
         difference.addresses[i] = accesses[i]->address;
-        difference.labels[i] = layout_label(comparison->matcher.layouts[i], accesses[i]->address);
+        difference.labels[i] = areas_label(comparison->matcher.areas[i], accesses[i]->address);
     }
     struct flow_node *node = tracks[0].block->nodes[tracks[0].index + offset];
     if (may_be_alignment(comparison, node, &difference)) {

@@ -25,7 +25,7 @@ struct difference {
     uint64_t count;
     uint64_t positions[2];
     uint64_t addresses[2];      /* of DIFFERENT_ADDRESS */
-    const char *labels[2];      /* of those addresses; see layout_label() */
+    const char *labels[2];      /* of those addresses; see areas_label() */
     struct diff_place nexts[2]; /* of DIFFERENT_PATH */
     unsigned side;              /* which run made more accesses, faulted or went on */
     bool stays_apart;           /* the threads never met again, on some occasion */

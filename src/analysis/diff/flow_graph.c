@@ -1,7 +1,8 @@
 /* flow_graph.c: build the graph of executed code, and find post-dominators in it on demand. */
 #include "analysis/diff/flow_graph.h"
 
-#include "model/space/layout.h"
+#include "model/select.h"
+#include "model/space/moment.h"
 #include "symbols/disassemble.h"
 
 enum { MODULE_SHIFT = 40, PAGE_BITS = 12, LEAST_ROUNDED_BITS = 3 };
@@ -97,12 +98,12 @@ static uint64_t anonymous_key(const ff_instruction *instruction)
 {
     uint64_t shape =
         (uint64_t)instruction->kind << 16 | instruction->length << 8 | instruction->bytes[0];
-    return ANONYMOUS_CODE | shape << PAGE_BITS | instruction->address % LAYOUT_PAGE;
+    return ANONYMOUS_CODE | shape << PAGE_BITS | instruction->address % SPACE_PAGE;
 }
 
 static bool is_low_mask(uint64_t bits)
 {
-    return bits < LAYOUT_PAGE && bits >= (1 << LEAST_ROUNDED_BITS) - 1 && !(bits & (bits + 1));
+    return bits < SPACE_PAGE && bits >= (1 << LEAST_ROUNDED_BITS) - 1 && !(bits & (bits + 1));
 }
 
 static void note_bit_use(struct flow_node *node, const ff_instruction *instruction)

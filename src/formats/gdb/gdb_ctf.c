@@ -149,7 +149,7 @@ static ff_status export_gdb_ctf(const struct export_job *job, ff_error *error)
     if (status == FF_OK)
         status = writer_open_staged(job->directory, SCRIPT, &script, error);
     if (status == FF_OK)
-        status = gdb_write_script(job, frames.state->program, "ctf", script, error);
+        status = gdb_write_script(job, frames.state, "ctf", script, error);
     status = writer_finish(script, status, error);
     if (status == FF_OK)
         status = ctf_write_metadata(job->directory, "metadata", metadata, error);

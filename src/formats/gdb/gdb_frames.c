@@ -2,8 +2,6 @@
  * are left out, so that GDB shows them as unavailable. */
 #include "formats/gdb/gdb_frames.h"
 
-#include "model/state/variable.h"
-
 enum {
     RSP = 4,
     RED_ZONE = 128,
@@ -19,22 +17,16 @@ const struct export_option gdb_frame_options[] = {
     {0},
 };
 
-static void clear_variable(void *variable)
-{
-    variable_clear(variable);
-}
-
-static ff_status parse_variables(const struct export_job *job, GArray *variables, ff_error *error)
+static ff_status parse_variables(const struct export_job *job, struct gdb_frames *frames,
+                                 ff_error *error)
 {
     const char *const *uses = export_arguments(job, "collect");
     g_autofree char *joined = uses ? g_strjoinv(",", (char **)uses) : g_strdup("");
-    g_auto(GStrv) names = g_strsplit(joined, ",", -1);
+    frames->variables = g_strsplit(joined, ",", -1);
+    const struct variable *variable;
     ff_status status = FF_OK;
-    for (char **name = names; status == FF_OK && *name; name++) {
-        struct variable variable;
-        status = variable_parse(job->view, *name, &variable, error);
-        g_array_append_val(variables, variable);
-    }
+    for (char **name = frames->variables; status == FF_OK && *name; name++)
+        status = state_parse_variable(frames->state, *name, &variable, error);
     return status;
 }
 
@@ -45,35 +37,35 @@ ff_status gdb_frames_open(const struct export_job *job, struct gdb_frames *frame
         .tracepoints = g_array_new(FALSE, FALSE, sizeof(struct tracepoint)),
         .frame = {.blocks = g_array_new(FALSE, FALSE, sizeof(struct memory_block)),
                   .bytes = g_byte_array_new()},
-        .variables = g_array_new(FALSE, FALSE, sizeof(struct variable)),
         .stack_size = USUAL_STACK_SIZE,
     };
-    g_array_set_clear_func(frames->variables, clear_variable);
     ff_status status = export_number(job, "stack", &frames->stack_size, error);
     if (status == FF_OK && frames->stack_size > MOST_COLLECTED)
         return FAIL(error, FF_ERR_LIMIT, "--stack takes at most %s",
                     text_size(MOST_COLLECTED).text);
     if (status == FF_OK)
-        status = parse_variables(job, frames->variables, error);
+        status = state_open(job->view, &frames->state, error);
+    if (status == FF_OK)
+        status = parse_variables(job, frames, error);
     if (status == FF_OK)
         status = gdb_choose_frames(job, frames->choices, frames->tracepoints, error);
     if (status != FF_OK)
         return status;
-    const ff_thread *first = g_array_index(frames->choices, struct frame_choice, 0).thread;
-    status = state_open(job->view, first->image, &frames->state, error);
+    const struct frame_choice *first = &g_array_index(frames->choices, struct frame_choice, 0);
+    status = ff_state_seek(frames->state, first->thread, first->position, error);
     if (status == FF_OK)
-        program_note_changes(frames->state->program, job->note);
+        modules_note_changes(frames->state->modules, job->note);
     return status;
 }
 
 void gdb_frames_close(struct gdb_frames *frames)
 {
-    state_close(frames->state);
+    ff_state_close(frames->state);
     g_array_unref(frames->choices);
     g_array_unref(frames->tracepoints);
     g_array_unref(frames->frame.blocks);
     g_byte_array_unref(frames->frame.bytes);
-    g_array_unref(frames->variables);
+    g_strfreev(frames->variables);
 }
 
 static void collect(struct gdb_frames *frames, struct span span)
@@ -82,7 +74,7 @@ static void collect(struct gdb_frames *frames, struct span span)
     size_t size = span.end - span.start, offset = frame->bytes->len;
     g_autofree bool *known = g_new(bool, size);
     g_byte_array_set_size(frame->bytes, offset + size);
-    state_read(frames->state, span.start, size, frame->bytes->data + offset, known);
+    ff_state_read(frames->state, span.start, size, frame->bytes->data + offset, known, NULL);
     for (size_t start = 0, end; start < size; start = MAX(end, start + 1)) {
         for (end = start; end < size && known[end] && end - start < MOST_IN_BLOCK;)
             end++;
@@ -92,18 +84,17 @@ static void collect(struct gdb_frames *frames, struct span span)
     }
 }
 
-static ff_status collect_variable(struct gdb_frames *frames, const struct variable *variable,
-                                  ff_error *error)
+/* One that does not exist at this frame is left out of it. */
+static ff_status collect_variable(struct gdb_frames *frames, const char *name, ff_error *error)
 {
-    struct span span;
-    ff_status status =
-        variable_locate(frames->state, variable, frames->frame.choice.thread, &span, error);
-    if (status == FF_OK && span.end - span.start > MOST_COLLECTED)
+    ff_range range;
+    ff_status status = ff_state_variable(frames->state, name, &range, error);
+    if (status == FF_OK && range.size > MOST_COLLECTED)
         return FAIL(error, FF_ERR_LIMIT, "'%s' is larger than %s; collect a part, as in NAME:SIZE",
-                    variable->name, text_size(MOST_COLLECTED).text);
+                    name, text_size(MOST_COLLECTED).text);
     if (status == FF_OK)
-        collect(frames, span);
-    return status;
+        collect(frames, span_at(range.address, range.size));
+    return status == FF_ERR_UNAVAILABLE ? FF_OK : status;
 }
 
 ff_status gdb_frames_next(struct gdb_frames *frames, ff_error *error)
@@ -114,14 +105,14 @@ ff_status gdb_frames_next(struct gdb_frames *frames, ff_error *error)
     frame->choice = g_array_index(frames->choices, struct frame_choice, frames->next++);
     g_array_set_size(frame->blocks, 0);
     g_byte_array_set_size(frame->bytes, 0);
-    state_move(frames->state, moment_before(frame->choice.position));
-    if (state_registers_at(frames->state, frame->choice.position, &frame->registers)) {
-        uint64_t top = frame->registers.general[RSP];
-        collect(frames, (struct span){top - RED_ZONE, top + frames->stack_size});
-    }
-    ff_status status = history_status(frames->state->history, error);
-    for (guint i = 0; status == FF_OK && i < frames->variables->len; i++)
-        status =
-            collect_variable(frames, &g_array_index(frames->variables, struct variable, i), error);
+    ff_status status =
+        ff_state_seek(frames->state, frame->choice.thread, frame->choice.position, error);
+    if (status == FF_OK)
+        status = ff_state_registers(frames->state, &frame->registers, error);
+    if (status == FF_OK)
+        collect(frames,
+                span_at(frame->registers.general[RSP] - RED_ZONE, RED_ZONE + frames->stack_size));
+    for (char **name = frames->variables; status == FF_OK && *name; name++)
+        status = collect_variable(frames, *name, error);
     return status == FF_OK ? history_status(frames->state->history, error) : status;
 }

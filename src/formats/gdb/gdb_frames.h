@@ -44,10 +44,10 @@ struct gdb_frame {
 
 struct gdb_frames {
     GArray *choices, *tracepoints;
-    struct state *state;
+    ff_state *state;
     struct gdb_frame frame; /* the latest */
     /* Private from here on. */
-    GArray *variables;
+    char **variables;
     uint64_t stack_size;
     guint next;
 };
@@ -62,7 +62,8 @@ ff_status gdb_frames_next(struct gdb_frames *frames, ff_error *error);
 
 #define GDB_SCRIPT_SIGNATURE "# Written by footfall."
 
-/* The commands that load the program at its addresses, then run `target KIND PATH`. */
-ff_status gdb_write_script(const struct export_job *job, const struct program *program,
-                           const char *kind, struct writer *out, ff_error *error);
+/* The commands that load the program as it is at the state's position,
+ * then run `target KIND PATH`. */
+ff_status gdb_write_script(const struct export_job *job, const ff_state *state, const char *kind,
+                           struct writer *out, ff_error *error);
 void gdb_note_script(const struct export_job *job, const char *path);

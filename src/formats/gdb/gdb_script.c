@@ -33,24 +33,25 @@ static void write_module(struct writer *out, const char *command,
     write_quoted(out, loaded->module->path);
 }
 
-ff_status gdb_write_script(const struct export_job *job, const struct program *program,
-                           const char *kind, struct writer *out, ff_error *error)
+ff_status gdb_write_script(const struct export_job *job, const ff_state *state, const char *kind,
+                           struct writer *out, ff_error *error)
 {
+    const struct modules *modules = state->modules;
     g_autofree char *path = g_canonicalize_filename(job->path, NULL);
     if (!fits_on_a_line(path))
         return FAIL(error, FF_ERR_ARGUMENT, "GDB cannot open a file named %s", job->path);
     writer_text(out, GDB_SCRIPT_SIGNATURE " Load it with gdb -x.\n");
-    if (is_loadable(program->executable)) {
+    if (is_loadable(modules->executable)) {
         writer_text(out, "file ");
-        write_quoted(out, program->executable->module->path);
-        write_module(out, "symbol-file", program->executable);
+        write_quoted(out, modules->executable->module->path);
+        write_module(out, "symbol-file", modules->executable);
     } else {
         writer_text(out, "set architecture i386:x86-64\n");
     }
-    for (guint i = 0; i < program->modules->len; i++) {
-        const struct loaded_module *loaded =
-            &g_array_index(program->modules, struct loaded_module, i);
-        if (loaded != program->executable && is_loadable(loaded))
+    for (guint i = 0; i < modules->loads->len; i++) {
+        const struct loaded_module *loaded = modules_at(modules, i);
+        if (loaded != modules->executable && is_loadable(loaded) &&
+            module_holds_its_place(modules, loaded, state->now))
             write_module(out, "add-symbol-file", loaded);
     }
     writer_printf(out, "set trust-readonly-sections on\ntarget %s %s\n", kind, path);

@@ -15,64 +15,12 @@ enum {
     MEMORY_HEADER_SIZE = 11,
 };
 
-static const struct {
-    const char *feature; /* NULL to stay in the last */
-    const char *names, *type;
-    unsigned bits;
-    bool recorded;
-} register_groups[] = {
-    {"core", "rax rbx rcx rdx rsi rdi", "int64", 64, true},
-    {NULL, "rbp rsp", "data_ptr", 64, true},
-    {NULL, "r8 r9 r10 r11 r12 r13 r14 r15", "int64", 64, true},
-    {NULL, "rip", "code_ptr", 64, true},
-    {NULL, "eflags cs ss ds es fs gs", "int32", 32, false},
-    {NULL, "st0 st1 st2 st3 st4 st5 st6 st7", "i387_ext", 80, false},
-    {NULL, "fctrl fstat ftag fiseg fioff foseg fooff fop", "int", 32, false},
-    {"sse", "xmm0 xmm1 xmm2 xmm3 xmm4 xmm5 xmm6 xmm7", "vec128", 128, true},
-    {NULL, "xmm8 xmm9 xmm10 xmm11 xmm12 xmm13 xmm14 xmm15", "vec128", 128, true},
-    {NULL, "mxcsr", "int", 32, false},
-    {"linux", "orig_rax", "int", 64, false},
-    {"segments", "fs_base gs_base", "int", 64, true},
-};
-
-static void describe_vectors(struct writer *out)
-{
-    static const struct {
-        const char *name, *element;
-        unsigned count;
-    } views[] = {
-        {"v4_float", "ieee_single", 4}, {"v2_double", "ieee_double", 2}, {"v16_int8", "int8", 16},
-        {"v8_int16", "int16", 8},       {"v4_int32", "int32", 4},        {"v2_int64", "int64", 2},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
-        writer_printf(out, "tdesc <vector id=\"%s\" type=\"%s\" count=\"%u\"/>\n", views[i].name,
-                      views[i].element, views[i].count);
-    writer_text(out, "tdesc <union id=\"vec128\">\n");
-    for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
-        writer_printf(out, "tdesc <field name=\"%s\" type=\"%s\"/>\n", views[i].name,
-                      views[i].name);
-    writer_text(out, "tdesc <field name=\"uint128\" type=\"uint128\"/></union>\n");
-}
-
 static void describe_target(struct writer *out)
 {
-    unsigned recorded = 0;
-    writer_text(out,
-                "tdesc <target><architecture>i386:x86-64</architecture><osabi>GNU/Linux</osabi>\n");
-    for (size_t i = 0; i < G_N_ELEMENTS(register_groups); i++) {
-        const __auto_type group = &register_groups[i];
-        if (group->feature)
-            writer_printf(out, "tdesc %s<feature name=\"org.gnu.gdb.i386.%s\">\n",
-                          i ? "</feature>" : "", group->feature);
-        if (g_strcmp0(group->feature, "sse") == 0)
-            describe_vectors(out);
-        g_auto(GStrv) names = g_strsplit(group->names, " ", -1);
-        for (char **name = names; *name; name++)
-            writer_printf(out,
-                          "tdesc <reg name=\"%s\" bitsize=\"%u\" type=\"%s\" regnum=\"%u\"/>\n",
-                          *name, group->bits, group->type, group->recorded ? recorded++ : UINT_MAX);
-    }
-    writer_text(out, "tdesc </feature></target>\n");
+    g_autofree char *description = gdb_target_description(true);
+    g_auto(GStrv) lines = g_strsplit(description, "\n", -1);
+    for (char **line = lines; *line && **line; line++)
+        writer_printf(out, "tdesc %s\n", *line);
 }
 
 static void end_with_hex(struct writer *out, const char *text)
@@ -169,7 +117,7 @@ static ff_status export_tfile(const struct export_job *job, ff_error *error)
     if (status == FF_OK && path)
         status = open_script(path, &script, error);
     if (status == FF_OK && path)
-        status = gdb_write_script(job, frames.state->program, "tfile", script, error);
+        status = gdb_write_script(job, frames.state, "tfile", script, error);
     if (status == FF_OK)
         status = write_frames(job->out, &frames, error);
     gdb_frames_close(&frames);

@@ -4,7 +4,7 @@
  * order of time, so each announces a module itself. */
 #include "formats/lttng/lttng_ust.h"
 
-#include "model/space/module_span.h"
+#include "model/space/modules.h"
 
 enum event_id {
     EVENT_ENTRY,

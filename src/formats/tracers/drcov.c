@@ -1,7 +1,7 @@
 /* drcov.c: the basic blocks that ran, in DynamoRIO's drcov version 2, for Lighthouse. */
 #include "formats/base/basic_blocks.h"
 #include "formats/base/common.h"
-#include "model/space/module_span.h"
+#include "model/space/modules.h"
 #include "util/text.h"
 
 #include <inttypes.h>

@@ -79,16 +79,20 @@ static void mark_accesses(struct marks marks[USE_COUNT], const ff_access *access
     }
 }
 
-/* How many of a block's first instructions are marked already, where it last ran. */
-struct marked {
-    const ff_mapping *mapping;
-    unsigned count;
+struct code_marks {
+    const ff_trace *trace;
+    /* By block id: how many of its first instructions are marked already, where it last ran. */
+    struct marked {
+        const ff_mapping *mapping;
+        unsigned count;
+    } * marked;
+    bool hides_writes;
 };
 
-static void mark_runs(struct marks *marks, struct marked *marked, const ff_run *run, size_t count)
+static void mark_runs(struct marks *marks, struct code_marks *code, const ff_run *run, size_t count)
 {
     for (const ff_run *end = run + count; run < end; run++) {
-        struct marked *known = &marked[run->block->id];
+        struct marked *known = &code->marked[run->block->id];
         if (G_LIKELY(run->first + run->count <= known->count &&
                      known->mapping == run->block->mapping))
             continue;
@@ -96,17 +100,20 @@ static void mark_runs(struct marks *marks, struct marked *marked, const ff_run *
             *known = (struct marked){run->block->mapping, run->count};
         const ff_instruction *first = &run->block->instructions[run->first];
         mark_slowly(marks, first->address, first[run->count - 1].address - first->address + 1);
+        for (unsigned i = 0; i < run->count; i++)
+            code->hides_writes |= instruction_hides_writes(code->trace, &first[i]);
     }
 }
 
-static void mark_batch(struct marks marks[USE_COUNT], struct marked *marked, const ff_batch *batch)
+static void mark_batch(struct marks marks[USE_COUNT], struct code_marks *code,
+                       const ff_batch *batch)
 {
     if (batch->access_count)
         mark_accesses(marks, batch->accesses, batch->access_count);
     if (batch->kind == FF_BATCH_RUNS)
-        mark_runs(&marks[USE_RUN], marked, batch->runs, batch->run_count);
-    if (batch->event && batch->event->type == FF_EVENT_MEMORY)
-        mark_slowly(&marks[USE_WRITE], batch->event->memory.address, batch->event->data_size);
+        mark_runs(&marks[USE_RUN], code, batch->runs, batch->run_count);
+    if (batch->event)
+        mark_slowly(&marks[USE_WRITE], batch->event->memory.address, event_fact_size(batch->event));
 }
 
 static void add_span(GArray *spans, struct span span)
@@ -187,11 +194,9 @@ static bool overlaps_sorted(const GArray *sorted, struct span wanted)
 
 static bool has_wanted_thread(const struct footprint *footprint, const struct query *query)
 {
-    for (guint i = 0; i < footprint->threads->len; i++) {
-        const ff_thread *thread = footprint->threads->pdata[i];
-        if (query->thread ? thread == query->thread : image_space(thread->image) == query->space)
+    for (guint i = 0; i < footprint->threads->len; i++)
+        if (query_wants_thread(query, footprint->threads->pdata[i]))
             return true;
-    }
     return false;
 }
 
@@ -199,6 +204,8 @@ bool footprint_may_match(const struct footprint *footprint, const struct query *
 {
     if (!has_wanted_thread(footprint, query))
         return false;
+    if (footprint->hides_writes && query->spans[USE_WRITE])
+        return true;
     for (unsigned use = 0; use < USE_COUNT; use++)
         for (guint i = 0; query->spans[use] && i < query->spans[use]->len; i++)
             if (overlaps_sorted(footprint->spans[use],
@@ -242,7 +249,8 @@ ff_status footprint_take(const ff_trace *trace, ff_cursor *cursor, const struct 
                          struct footprint **footprint, bool *matched, ff_error *error)
 {
     g_autofree struct marks *marks = marks_new(query);
-    struct marked *marked = g_new0(struct marked, ff_trace_block_count(trace) + 1);
+    struct code_marks code = {trace,
+                              .marked = g_new0(struct marked, ff_trace_block_count(trace) + 1)};
     struct footprint *taken = *footprint = g_new(struct footprint, 1);
     *taken = (struct footprint){.threads = g_ptr_array_new(), .exact = true};
     const ff_batch *batch;
@@ -252,10 +260,11 @@ ff_status footprint_take(const ff_trace *trace, ff_cursor *cursor, const struct 
         if (batch->thread != thread && !g_ptr_array_find(taken->threads, batch->thread, NULL))
             g_ptr_array_add(taken->threads, (gpointer)batch->thread);
         thread = batch->thread;
-        mark_batch(marks, marked, batch);
+        mark_batch(marks, &code, batch);
     }
-    g_free(marked);
-    *matched = query->any_instruction;
+    g_free(code.marked);
+    taken->hides_writes = code.hides_writes;
+    *matched = query->any_instruction || (code.hides_writes && query->spans[USE_WRITE]);
     for (unsigned use = 0; use < USE_COUNT; use++) {
         GArray *spans = spans_of(&marks[use]);
         *matched |= marks_match(&marks[use], spans);

@@ -2,40 +2,27 @@
  * over it. A footprint never leaves a byte out. It is exact unless that would take much room. */
 #pragma once
 
-#include "model/space/timeline.h"
+#include "model/state/fact.h"
 
-struct span {
-    uint64_t start, end;
-};
-
-static inline bool spans_overlap(struct span a, struct span b)
-{
-    return a.start < b.end && b.start < a.end;
-}
-
-/* `spans` is an array of struct span in any order, or NULL. */
-static inline bool any_span_overlaps(const GArray *spans, struct span wanted)
-{
-    for (guint i = 0; spans && i < spans->len; i++)
-        if (spans_overlap(g_array_index(spans, struct span, i), wanted))
-            return true;
-    return false;
-}
-
-enum use { USE_READ, USE_WRITE, USE_RUN, USE_COUNT };
-
-/* What a search looks for: any of these uses of these bytes, in one address space. */
+/* What a search looks for: any of these uses of these bytes, in one address space or in all. */
 struct query {
-    const ff_image *space;
+    const ff_image *space;          /* or NULL */
     const GArray *spans[USE_COUNT]; /* of struct span; or NULL */
     bool any_instruction;           /* in place of spans */
     const ff_thread *thread;        /* if set, only what this thread did */
 };
 
+static inline bool query_wants_thread(const struct query *query, const ff_thread *thread)
+{
+    return query->thread ? thread == query->thread
+                         : !query->space || image_space(thread->image) == query->space;
+}
+
 struct footprint {
     GArray *spans[USE_COUNT]; /* in order, and apart */
     GPtrArray *threads;
     bool exact;
+    bool hides_writes; /* it has a FACT_UNDESCRIBED */
 };
 
 /* Walks the rest of a cursor that wants accesses. `*matched` says whether the query holds, which

@@ -2,7 +2,7 @@
 #include "model/state/history.h"
 
 #include "model/placed_notes.h"
-#include "model/walk/walk.h"
+#include "model/walk/share.h"
 
 #include <stdatomic.h>
 
@@ -36,8 +36,10 @@ ff_status history_open(const struct view *view, struct history **history, ff_err
 {
     g_autoptr(history_t) opened = g_new0(struct history, 1);
     opened->view = view;
+    opened->surveyors = g_new0(ff_cursor *, walk_worker_count());
     cut_into_stretches(opened);
-    ff_status status = timeline_load(&opened->timeline, view->trace, error);
+    lives_init(&opened->lives, view->trace);
+    ff_status status = spaces_load(view, lives_add, &opened->lives, &opened->spaces, error);
     if (status == FF_OK)
         status = ff_cursor_open(view->trace, FF_WANT_VALUES, &opened->cursor, error);
     *history = status == FF_OK ? g_steal_pointer(&opened) : NULL;
@@ -57,13 +59,18 @@ void history_close(struct history *history)
     g_free(history->footprints);
     g_array_unref(history->starts);
     ff_cursor_close(history->cursor);
-    timeline_clear(&history->timeline);
+    for (unsigned i = 0; i < walk_worker_count(); i++)
+        ff_cursor_close(history->surveyors[i]);
+    g_free(history->surveyors);
+    spaces_free(history->spaces);
+    lives_clear(&history->lives);
     g_free(history);
 }
 
 ff_status history_status(const struct history *history, ff_error *error)
 {
-    *error = history->error;
+    if (history->status != FF_OK && error)
+        *error = history->error;
     return history->status;
 }
 
@@ -118,7 +125,8 @@ static const struct stretch *decode(struct history *history, size_t index)
     decoded->index = index;
     seek_stretch(history, history->cursor, index);
     ff_error error;
-    ff_status status = stretch_fill(&decoded->stretch, history->cursor, &error);
+    ff_status status =
+        stretch_fill(&decoded->stretch, history->view->trace, history->cursor, &error);
     return history_check(history, status, &error) ? &decoded->stretch : NULL;
 }
 
@@ -128,9 +136,7 @@ struct survey {
     struct history *history;
     const struct search *search;
     size_t count, steps[MOST_SURVEYED];
-    atomic_size_t next;
     _Atomic uint64_t ruled_out;
-    GMutex failure_lock;
 };
 
 /* The stretch that a search reaches after `step` others; false if that is out of its bounds. */
@@ -145,34 +151,25 @@ static bool stretch_at_step(const struct history *history, const struct search *
     return step <= last - first;
 }
 
-static ff_status survey_one(struct survey *survey, ff_cursor *cursor, size_t step, ff_error *error)
+static ff_status survey_one(void *context, size_t task, unsigned worker, ff_error *error)
 {
-    size_t index = 0;
-    stretch_at_step(survey->history, survey->search, step, &index);
-    seek_stretch(survey->history, cursor, index);
-    struct footprint **footprint = &survey->history->footprints[index];
-    footprint_free(*footprint);
+    struct survey *survey = context;
+    struct history *history = survey->history;
+    ff_cursor **cursor = &history->surveyors[worker];
+    ff_status status =
+        *cursor ? FF_OK : ff_cursor_open(history->view->trace, FF_WANT_ACCESSES, cursor, error);
+    if (status != FF_OK)
+        return status;
+    size_t index = 0, step = survey->steps[task];
+    stretch_at_step(history, survey->search, step, &index);
+    seek_stretch(history, *cursor, index);
+    footprint_free(history->footprints[index]);
     bool matched;
-    ff_status status = footprint_take(survey->history->view->trace, cursor, &survey->search->query,
-                                      footprint, &matched, error);
+    status = footprint_take(history->view->trace, *cursor, &survey->search->query,
+                            &history->footprints[index], &matched, error);
     if (!matched)
         survey->ruled_out |= 1ULL << (step - survey->search->passed);
     return status;
-}
-
-static gpointer survey_work(gpointer data)
-{
-    struct survey *survey = data;
-    g_autoptr(ff_cursor) cursor = NULL;
-    ff_error error;
-    ff_status status =
-        ff_cursor_open(survey->history->view->trace, FF_WANT_ACCESSES, &cursor, &error);
-    for (size_t i; status == FF_OK && (i = survey->next++) < survey->count;)
-        status = survey_one(survey, cursor, survey->steps[i], &error);
-    g_mutex_lock(&survey->failure_lock);
-    history_check(survey->history, status, &error);
-    g_mutex_unlock(&survey->failure_lock);
-    return NULL;
 }
 
 static bool needs_survey(const struct history *history, const struct search *search, size_t index)
@@ -190,15 +187,8 @@ static void survey_ahead(struct history *history, struct search *search)
     for (size_t step = search->passed; step < search->surveyed; step++)
         if (stretch_at_step(history, search, step, &index) && needs_survey(history, search, index))
             survey.steps[survey.count++] = step;
-    GThread *helpers[MOST_SURVEYED];
-    size_t workers = MIN(walk_worker_count(), survey.count);
-    g_mutex_init(&survey.failure_lock);
-    for (size_t i = 1; i < workers; i++)
-        helpers[i] = g_thread_new("survey", survey_work, &survey);
-    survey_work(&survey);
-    for (size_t i = 1; i < workers; i++)
-        g_thread_join(helpers[i]);
-    g_mutex_clear(&survey.failure_lock);
+    ff_error error;
+    history_check(history, share_tasks(survey.count, survey_one, &survey, &error), &error);
     search->survey_start = search->passed;
     search->ruled_out = survey.ruled_out;
     if (history->view->progress)
@@ -235,12 +225,6 @@ const struct stretch *history_next(struct history *history, struct search *searc
 
 /* ---- Within a stretch ---- */
 
-static bool wants_thread(const struct history *history, const struct query *query, uint32_t thread)
-{
-    return query->thread ? query->thread->index == thread
-                         : history_space_of(history, thread) == query->space;
-}
-
 const struct fact *search_facts(const struct history *history, const struct search *search,
                                 const struct stretch *stretch)
 {
@@ -251,7 +235,7 @@ const struct fact *search_facts(const struct history *history, const struct sear
         guint i = search->backward ? --high : low++;
         const struct fact *fact = &g_array_index(stretch->facts, struct fact, i);
         if (any_span_overlaps(query->spans[fact_use(fact)], fact_span(fact)) &&
-            wants_thread(history, query, fact->thread))
+            query_wants_thread(query, history_thread(history, fact->thread)))
             return fact;
     }
     return NULL;
@@ -264,19 +248,20 @@ static bool search_passage(const struct history *history, const struct search *s
     const ff_instruction *first = &passage->block->instructions[passage->first];
     uint64_t shift = block_shift(passage->block, passage->mapping);
     struct span whole = {first->address + shift, first[passage->count - 1].address + shift + 1};
-    if ((!query->any_instruction && !any_span_overlaps(query->spans[USE_RUN], whole)) ||
-        !wants_thread(history, query, passage->thread))
+    if (!query->any_instruction && !any_span_overlaps(query->spans[USE_RUN], whole))
+        return false;
+    const ff_thread *thread = history_thread(history, passage->thread);
+    if (!query_wants_thread(query, thread))
         return false;
     for (unsigned step = 0; step < passage->count; step++) {
         unsigned i = search->backward ? passage->count - 1 - step : step;
         uint64_t position = moment_position(passage->when) + i;
-        struct span start = {first[i].address + shift, first[i].address + shift + 1};
+        uint64_t address = first[i].address + shift;
         if (moment_before(position) <= search->after || moment_before(position) > search->until ||
-            (!query->any_instruction && !any_span_overlaps(query->spans[USE_RUN], start)))
+            (!query->any_instruction &&
+             !any_span_overlaps(query->spans[USE_RUN], span_at(address, 1))))
             continue;
-        *found = (struct executed){position, ff_trace_thread(history->view->trace, passage->thread),
-                                   passage->mapping, first[i]};
-        found->instruction.address += shift;
+        *found = (struct executed){position, thread, address, passage->mapping, first[i].kind};
         return true;
     }
     return false;
@@ -306,8 +291,8 @@ bool history_instruction(struct history *history, const ff_image *space, const f
         .backward = backward,
     };
     if (thread) {
-        search.after = MAX(search.after, history->timeline.threads[thread->index].start);
-        search.until = MIN(search.until, history->timeline.threads[thread->index].end);
+        search.after = MAX(search.after, history->lives.threads[thread->index].start);
+        search.until = MIN(search.until, history->lives.threads[thread->index].end);
     }
     for (const struct stretch *stretch; (stretch = history_next(history, &search));)
         if (search_instructions(history, &search, stretch, found))

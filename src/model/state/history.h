@@ -7,11 +7,14 @@
  * trusting that something was not found. One thread at a time may use a history. */
 #pragma once
 
+#include "model/state/footprint.h"
+#include "model/state/lives.h"
 #include "model/state/stretch.h"
 
 struct history {
     const struct view *view;
-    struct timeline timeline;
+    struct spaces *spaces;
+    struct lives lives;
     /* If set, searches ask it now and then whether to give up. It must then go on saying so until
      * the caller has dropped what the search left half done. */
     bool (*interrupted)(void *context);
@@ -21,6 +24,7 @@ struct history {
     struct footprint **footprints;
     GQueue decoded; /* the most recently used first */
     ff_cursor *cursor;
+    ff_cursor **surveyors; /* by worker; opened when first needed */
     ff_status status;
     ff_error error;
 };
@@ -69,8 +73,9 @@ const struct fact *search_facts(const struct history *history, const struct sear
 struct executed {
     uint64_t position;
     const ff_thread *thread;
+    uint64_t address;
     const ff_mapping *mapping;
-    ff_instruction instruction;
+    ff_instruction_kind kind;
 };
 
 /* Likewise for instructions, each of which lies at its moment_before(). */
@@ -78,11 +83,11 @@ bool search_instructions(const struct history *history, const struct search *sea
                          const struct stretch *stretch, struct executed *found);
 
 /* The first instruction from `position` on, or the last before it, of a thread or, if that is
- * NULL, of an address space. */
+ * NULL, of an address space or, if that is NULL too, of the trace. */
 bool history_instruction(struct history *history, const ff_image *space, const ff_thread *thread,
                          uint64_t position, bool backward, struct executed *found);
 
-static inline const ff_image *history_space_of(const struct history *history, uint32_t thread)
+static inline const ff_thread *history_thread(const struct history *history, uint32_t index)
 {
-    return image_space(ff_trace_thread(history->view->trace, thread)->image);
+    return ff_trace_thread(history->view->trace, index);
 }

@@ -1,36 +1,50 @@
-/* state.h: the memory and registers of one image at any moment of a trace.
+/* state.h: what lies behind footfall/state.h, for those who also move between positions.
  *
- * A byte is either right or unavailable. Failures are kept in the history: see history_status(). */
+ * Failures are kept in the history: see history_status(). */
 #pragma once
 
-#include "model/space/program.h"
+#include "model/space/modules.h"
 #include "model/state/history.h"
 
-struct state {
+#include <footfall/state.h>
+
+struct ff_state {
     struct history *history;
-    struct program *program;
-    const ff_image *space;
+    const ff_thread *thread;
+    struct modules *modules; /* of the thread's image */
     moment now;
     /* Private from here on. */
-    struct cached_page *pages;
+    struct view *own_view;
+    struct memory_cache *cache;
     struct register_window *window;
+    GHashTable *variables; /* by what the user typed */
 };
 
-/* Below level full, everything is unavailable. */
-ff_status state_open(const struct view *view, const ff_image *image, struct state **state,
-                     ff_error *error);
-void state_close(struct state *state); /* accepts NULL */
-typedef struct state state_t;          /* for g_autoptr */
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(state_t, state_close)
+/* ---- state.c ---- */
 
-/* ---- state.c: memory ---- */
+/* ff_state_open() for a view, which is borrowed. */
+ff_status state_open(const struct view *view, ff_state **state, ff_error *error);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ff_state, ff_state_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ff_writes, ff_writes_free)
 
-void state_move(struct state *state, moment when);
-/* The same, into another space of the same program: a parent before the fork. */
-void state_enter(struct state *state, const ff_image *space, moment when);
+/* ff_state_seek() to any moment. */
+void state_move(ff_state *state, const ff_thread *thread, moment when);
 
-/* Returns how many of the first bytes are known. `known` may be NULL. */
-size_t state_read(struct state *state, uint64_t address, size_t size, uint8_t *bytes, bool *known);
+/* For a question that cannot be answered: the history's failure, if it has had one, or else
+ * FF_ERR_UNAVAILABLE with this message. */
+ff_status state_lacks(const ff_state *state, ff_error *error, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+static inline struct spot state_spot(const ff_state *state, struct span span)
+{
+    return (struct spot){image_space(state->thread->image), state->now, span};
+}
+
+/* ---- state_memory.c ---- */
+
+/* Reads in any space and at any moment, without moving the state. Returns how many of the first
+ * bytes are known. `known` may be NULL. */
+size_t state_read_at(ff_state *state, struct spot spot, uint8_t *bytes, bool *known);
 
 /* ---- state_threads.c ---- */
 
@@ -48,16 +62,38 @@ struct whereabouts {
     const struct signal_mark *signal;
 };
 
-struct whereabouts state_whereabouts(struct state *state, const ff_thread *thread);
-bool state_thread_exists(const struct state *state, const ff_thread *thread);
-
-/* A waiting thread is shown as it was at its system call instruction. */
-bool state_registers(struct state *state, const ff_thread *thread, ff_registers *registers);
-/* Those before the instruction at `position`; quick if it is near the last one asked for. */
-bool state_registers_at(struct state *state, uint64_t position, ff_registers *registers);
-
-/* Where a thread keeps byte `offset` of a module's thread-local block. */
-bool state_thread_local(struct state *state, const ff_thread *thread,
-                        const struct loaded_module *loaded, uint64_t offset, uint64_t *address);
+struct whereabouts state_whereabouts(ff_state *state, const ff_thread *thread);
+/* Whether it is one of the current image's, and has started and not ended. */
+bool state_thread_exists(const ff_state *state, const ff_thread *thread);
 
 void register_window_free(struct register_window *window); /* accepts NULL */
+
+/* ---- thread_local.c ---- */
+
+/* Where the state's thread keeps byte `offset` of a module's thread-local block. */
+bool state_thread_local(ff_state *state, const struct loaded_module *loaded, uint64_t offset,
+                        uint64_t *address);
+
+/* ---- variable.c ---- */
+
+/* A variable as the user named it. */
+struct variable {
+    char *name;      /* without offset and size */
+    GArray *matches; /* of ff_match; NULL for an address */
+    uint64_t offset; /* or the address */
+    uint64_t size;   /* 0 if none was given */
+};
+
+/* It lives as long as the state. */
+ff_status state_parse_variable(ff_state *state, const char *text, const struct variable **variable,
+                               ff_error *error);
+
+/* `usual` if it has the symbol; else the first selected image that does, if any. */
+const ff_image *variable_home(const struct view *view, const struct variable *variable,
+                              const ff_image *usual);
+
+/* ---- static_locals.c ---- */
+
+/* Appends an ff_match for each of the module's that NAME or FUNCTION::NAME fits. */
+void add_static_locals(const struct view *view, const ff_module *module, const char *wanted,
+                       GArray *matches);

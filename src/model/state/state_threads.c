@@ -4,8 +4,6 @@
 enum {
     WINDOW = 4096,             /* instructions whose registers are kept */
     LONGEST_READ_ON = 1 << 16, /* beyond this many instructions, a seek is quicker */
-    DTV_POINTER = 8,           /* from the thread pointer; the x86-64 layout of the GNU C library */
-    DTV_ENTRY_SIZE = 16,
 };
 
 struct register_window {
@@ -13,6 +11,10 @@ struct register_window {
     const ff_batch *batch; /* the cursor's latest, which may reach past the window; or NULL */
     uint64_t start, end;
     ff_registers registers[WINDOW];
+    /* The latest answer, since a debugger asks for one register after another. */
+    const ff_thread *thread;
+    moment when;
+    ff_registers latest;
 };
 
 void register_window_free(struct register_window *window)
@@ -22,7 +24,7 @@ void register_window_free(struct register_window *window)
     g_free(window);
 }
 
-static struct register_window *window_of(struct state *state)
+static struct register_window *window_of(ff_state *state)
 {
     const struct view *view = state->history->view;
     if (!state->window && view->summary->level == FF_LEVEL_FULL) {
@@ -35,14 +37,14 @@ static struct register_window *window_of(struct state *state)
     return state->history->status == FF_OK ? state->window : NULL;
 }
 
-static bool next_batch(struct state *state)
+static bool next_batch(ff_state *state)
 {
     ff_error error;
     ff_status status = ff_cursor_next(state->window->cursor, &state->window->batch, &error);
     return history_check(state->history, status, &error) && status == FF_OK;
 }
 
-static void fill_window(struct state *state, uint64_t start)
+static void fill_window(ff_state *state, uint64_t start)
 {
     struct register_window *window = state->window;
     if (!window->batch || start < window->batch->position ||
@@ -61,7 +63,8 @@ static void fill_window(struct state *state, uint64_t start)
     }
 }
 
-bool state_registers_at(struct state *state, uint64_t position, ff_registers *registers)
+/* Quick if `position` is near the last one asked for. */
+static bool registers_before(ff_state *state, uint64_t position, ff_registers *registers)
 {
     struct register_window *window = window_of(state);
     if (!window)
@@ -77,8 +80,8 @@ bool state_registers_at(struct state *state, uint64_t position, ff_registers *re
 }
 
 /* Those after the instruction at `position`, or else of a signal that follows it. */
-static bool registers_after(struct state *state, uint64_t position,
-                            const struct signal_mark *signal, ff_registers *registers)
+static bool registers_after(ff_state *state, uint64_t position, const struct signal_mark *signal,
+                            ff_registers *registers)
 {
     struct register_window *window = window_of(state);
     if (!window)
@@ -99,10 +102,10 @@ static bool registers_after(struct state *state, uint64_t position,
 }
 
 /* The thread's first signal from `from` to `until`, or its last if `last` is set. */
-static const struct signal_mark *find_signal(const struct state *state, const ff_thread *thread,
+static const struct signal_mark *find_signal(const ff_state *state, const ff_thread *thread,
                                              moment from, moment until, bool last)
 {
-    const GArray *signals = state->history->timeline.signals;
+    const GArray *signals = state->history->lives.signals;
     guint low = from ? count_until(signals, from - 1) : 0, high = count_until(signals, until);
     while (low < high) {
         const struct signal_mark *signal =
@@ -118,9 +121,9 @@ static struct whereabouts signaled(const struct signal_mark *signal)
     return (struct whereabouts){THREAD_SIGNALED, moment_position(signal->when), NULL, signal};
 }
 
-struct whereabouts state_whereabouts(struct state *state, const ff_thread *thread)
+struct whereabouts state_whereabouts(ff_state *state, const ff_thread *thread)
 {
-    const struct wait *wait = timeline_wait(&state->history->timeline, thread, state->now);
+    const struct wait *wait = lives_wait(&state->history->lives, thread, state->now);
     if (wait)
         return (struct whereabouts){THREAD_WAITING, moment_position(wait->when) - 1, wait, NULL};
     uint64_t position = moment_position(state->now);
@@ -139,20 +142,20 @@ struct whereabouts state_whereabouts(struct state *state, const ff_thread *threa
                   : (struct whereabouts){.kind = THREAD_FINISHED, .instruction = last.position};
 }
 
-bool state_thread_exists(const struct state *state, const ff_thread *thread)
+bool state_thread_exists(const ff_state *state, const ff_thread *thread)
 {
-    const struct thread_timeline *life = &state->history->timeline.threads[thread->index];
-    return thread->image == state->program->image && thread->instructions &&
+    const struct life *life = &state->history->lives.threads[thread->index];
+    return thread->image == state->thread->image && thread->instructions &&
            life->start <= state->now && state->now < life->end;
 }
 
-bool state_registers(struct state *state, const ff_thread *thread, ff_registers *registers)
+static bool find_registers(ff_state *state, ff_registers *registers)
 {
-    struct whereabouts where = state_whereabouts(state, thread);
+    struct whereabouts where = state_whereabouts(state, state->thread);
     switch (where.kind) {
     case THREAD_BEFORE:
     case THREAD_WAITING:
-        return state_registers_at(state, where.instruction, registers);
+        return registers_before(state, where.instruction, registers);
     case THREAD_SIGNALED:
         return registers_after(state, MAX(where.instruction, 1) - 1, where.signal, registers);
     case THREAD_FINISHED:
@@ -162,39 +165,26 @@ bool state_registers(struct state *state, const ff_thread *thread, ff_registers 
     }
 }
 
-static bool read_word(struct state *state, uint64_t address, uint64_t *word)
+/* Its next recorded instruction says nothing of a thread that is outside a region. */
+static bool is_unrecorded(const ff_state *state)
 {
-    return state_read(state, address, sizeof *word, (uint8_t *)word, NULL) == sizeof *word;
+    const struct life *life = &state->history->lives.threads[state->thread->index];
+    return state->now < life->start || count_until(life->pauses, state->now) % 2;
 }
 
-static bool find_tls_block(struct state *state, const struct loaded_module *loaded,
-                           uint64_t thread_pointer, uint64_t *block)
+ff_status ff_state_registers(ff_state *state, ff_registers *registers, ff_error *error)
 {
-    const struct segments *segments = loaded->segments;
-    uint64_t slot, table;
-    if (loaded == state->program->executable) {
-        *block = thread_pointer - segments->tls_size;
-        return true;
+    struct register_window *window = window_of(state);
+    if (!window)
+        return state_lacks(state, error, "registers need a trace recorded with --level full");
+    if (window->thread != state->thread || window->when != state->now) {
+        window->thread = NULL;
+        if (is_unrecorded(state) || !find_registers(state, &window->latest))
+            return state_lacks(state, error, "thread %d is not being recorded at this position",
+                               state->thread->tid);
+        window->thread = state->thread;
+        window->when = state->now;
     }
-    if (!segments->tls_slot || !read_word(state, loaded->bias + segments->tls_slot, &slot) || !slot)
-        return false;
-    *block = thread_pointer + slot - segments->tls_slot_offset;
-    if (!segments->tls_slot_is_number)
-        return true;
-    uint64_t entries; /* the table's length lies before it, and an unused entry is 0 or -1 */
-    return read_word(state, thread_pointer + DTV_POINTER, &table) &&
-           read_word(state, table - DTV_ENTRY_SIZE, &entries) && slot <= entries &&
-           read_word(state, table + slot * DTV_ENTRY_SIZE, block) && *block && *block != UINT64_MAX;
-}
-
-bool state_thread_local(struct state *state, const ff_thread *thread,
-                        const struct loaded_module *loaded, uint64_t offset, uint64_t *address)
-{
-    ff_registers registers;
-    if (!loaded->segments || !loaded->segments->tls_size ||
-        !state_registers(state, thread, &registers) || !registers.fs_base ||
-        !find_tls_block(state, loaded, registers.fs_base, address))
-        return false;
-    *address += offset;
-    return true;
+    *registers = window->latest;
+    return FF_OK;
 }

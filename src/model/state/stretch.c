@@ -4,8 +4,12 @@
 
 #include <string.h>
 
+enum { BLOCK_UNSEEN, BLOCK_DESCRIBED, BLOCK_HIDES_WRITES };
+
 struct filler {
     struct stretch *stretch;
+    const ff_trace *trace;
+    uint8_t *block_kinds; /* by block id */
     moment last_event;
     uint32_t thread;
     struct fact *fact; /* the next one */
@@ -45,8 +49,38 @@ static inline void add_value(struct filler *filler, const uint8_t *bytes, size_t
 static inline void add_fact(struct filler *filler, moment when, enum fact_kind kind,
                             uint64_t address, uint32_t size, const uint8_t *bytes)
 {
-    *filler->fact++ = (struct fact){when, address, filler->value, kind, 0, size, filler->thread};
+    *filler->fact++ = (struct fact){
+        when, address, bytes ? filler->value : FACT_NO_VALUE, kind, 0, size, filler->thread};
     add_value(filler, bytes, size);
+}
+
+static bool hides_writes(struct filler *filler, const ff_block *block)
+{
+    uint8_t *kind = &filler->block_kinds[block->id];
+    if (G_UNLIKELY(*kind == BLOCK_UNSEEN)) {
+        *kind = BLOCK_DESCRIBED;
+        for (unsigned i = 0; i < block->count; i++)
+            if (instruction_hides_writes(filler->trace, &block->instructions[i]))
+                *kind = BLOCK_HIDES_WRITES;
+    }
+    return *kind == BLOCK_HIDES_WRITES;
+}
+
+/* Puts one in among the run's facts, which begin at `facts`. The last such instruction of a run
+ * stands for any others, since a stretch has room for one more fact for each run. */
+static void add_undescribed(struct filler *filler, struct fact *facts, const ff_run *run,
+                            uint64_t position)
+{
+    for (unsigned i = run->count; i-- > 0;) {
+        if (!instruction_hides_writes(filler->trace, &run->block->instructions[run->first + i]))
+            continue;
+        moment when = moment_after(position + i);
+        struct fact *place = filler->fact++;
+        for (; place > facts && place[-1].when > when; place--)
+            *place = place[-1];
+        *place = (struct fact){when, 0, FACT_NO_VALUE, FACT_UNDESCRIBED, 0, 0, filler->thread};
+        return;
+    }
 }
 
 static void add_runs(struct filler *filler, const ff_batch *batch)
@@ -58,6 +92,7 @@ static void add_runs(struct filler *filler, const ff_batch *batch)
     size_t next = 0;
     for (size_t i = 0; i < batch->run_count; i++) {
         const ff_run *run = &batch->runs[i];
+        struct fact *facts = filler->fact;
         g_array_index(passages, struct passage, first + i) =
             (struct passage){moment_before(position), run->block->original, run->block->mapping,
                              filler->thread,          run->first,           run->count};
@@ -70,6 +105,8 @@ static void add_runs(struct filler *filler, const ff_batch *batch)
             if (access->kind != FF_LOAD)
                 add_fact(filler, when, FACT_STORE, access->address, access->size, value.stored);
         }
+        if (G_UNLIKELY(hides_writes(filler, run->block)))
+            add_undescribed(filler, facts, run, position);
         position += run->count;
     }
 }
@@ -99,23 +136,27 @@ static void add_repeated(struct filler *filler, const ff_batch *batch, enum fact
 
 static void add_event(struct filler *filler, const ff_batch *batch)
 {
+    static const enum fact_kind kinds[] = {
+        [FF_MEMORY_SNAPSHOT] = FACT_SNAPSHOT,       [FF_MEMORY_SYSCALL] = FACT_SYSCALL,
+        [FF_MEMORY_SIGNAL] = FACT_SIGNAL_FRAME,     [FF_MEMORY_PERHAPS] = FACT_PERHAPS,
+        [FF_MEMORY_THREAD_EXIT] = FACT_THREAD_EXIT,
+    };
     const ff_event *event = batch->event;
+    uint32_t size = event_fact_size(event);
     filler->last_event = moment_of_event(filler->last_event, batch->position);
-    if (event->type != FF_EVENT_MEMORY)
+    if (!size)
         return;
-    enum fact_kind kind = event->memory.source == FF_MEMORY_SYSCALL  ? FACT_SYSCALL
-                          : event->memory.source == FF_MEMORY_SIGNAL ? FACT_SIGNAL_FRAME
-                                                                     : FACT_SNAPSHOT;
-    add_fact(filler, filler->last_event, kind, event->memory.address, (uint32_t)event->data_size,
-             event->data);
-    filler->fact[-1].syscall = (uint16_t)event->memory.syscall;
+    add_fact(filler, filler->last_event, kinds[event->memory.source], event->memory.address, size,
+             event->data_size ? event->data : NULL);
+    filler->fact[-1].syscall = (uint16_t)(event->memory.syscall % FACT_32_BIT_CALL) |
+                               (event->memory.syscall & FF_SYSCALL_32_BIT ? FACT_32_BIT_CALL : 0);
 }
 
 static void add_batch(struct filler *filler, const ff_batch *batch)
 {
     GArray *facts = filler->stretch->facts;
     guint count = facts->len;
-    g_array_set_size(facts, count + 2 * batch->access_count + 1);
+    g_array_set_size(facts, count + 2 * batch->access_count + batch->run_count + 1);
     filler->fact = &g_array_index(facts, struct fact, count);
     filler->thread = batch->thread->index;
     if (batch->kind == FF_BATCH_RUNS) {
@@ -129,14 +170,17 @@ static void add_batch(struct filler *filler, const ff_batch *batch)
     g_array_set_size(facts, (guint)(filler->fact - (struct fact *)facts->data));
 }
 
-ff_status stretch_fill(struct stretch *stretch, ff_cursor *cursor, ff_error *error)
+ff_status stretch_fill(struct stretch *stretch, const ff_trace *trace, ff_cursor *cursor,
+                       ff_error *error)
 {
-    struct filler filler = {.stretch = stretch};
+    struct filler filler = {stretch, trace,
+                            .block_kinds = g_malloc0(ff_trace_block_count(trace) + 1)};
     g_array_set_size(stretch->facts, 0);
     g_array_set_size(stretch->passages, 0);
     const ff_batch *batch;
     ff_status status;
     while ((status = ff_cursor_next(cursor, &batch, error)) == FF_OK)
         add_batch(&filler, batch);
+    g_free(filler.block_kinds);
     return status == FF_END ? FF_OK : status;
 }

@@ -1,25 +1,7 @@
 /* stretch.h: a few million instructions, decoded into arrays that can be searched either way. */
 #pragma once
 
-#include "model/state/footprint.h"
-
-enum fact_kind {
-    FACT_LOAD,
-    FACT_REPEATED_LOAD, /* gathered out of order, so it says nothing about earlier moments */
-    FACT_STORE,
-    FACT_SYSCALL, /* the kernel wrote, in system call `syscall` */
-    FACT_SIGNAL_FRAME,
-    FACT_SNAPSHOT, /* seen, and perhaps changed */
-};
-
-/* From `when` on, these bytes held this value. */
-struct fact {
-    moment when;
-    uint64_t address;
-    uint64_t value : 44; /* where its bytes lie in the stretch's values, at level full */
-    uint64_t kind : 4, syscall : 16;
-    uint32_t size, thread;
-};
+#include "model/state/fact.h"
 
 /* Adjacent instructions that ran. */
 struct passage {
@@ -38,14 +20,12 @@ struct stretch {
 void stretch_init(struct stretch *stretch);
 void stretch_clear(struct stretch *stretch);
 /* Replaces what it holds by the rest of a cursor that wants values. */
-ff_status stretch_fill(struct stretch *stretch, ff_cursor *cursor, ff_error *error);
+ff_status stretch_fill(struct stretch *stretch, const ff_trace *trace, ff_cursor *cursor,
+                       ff_error *error);
 
-static inline struct span fact_span(const struct fact *fact)
+/* NULL if the trace does not hold them. */
+static inline const uint8_t *fact_bytes(const struct stretch *stretch, const struct fact *fact)
 {
-    return (struct span){fact->address, fact->address + fact->size};
-}
-
-static inline enum use fact_use(const struct fact *fact)
-{
-    return fact->kind <= FACT_REPEATED_LOAD ? USE_READ : USE_WRITE;
+    return fact->value == FACT_NO_VALUE ? NULL
+                                        : (const uint8_t *)stretch->values->str + fact->value;
 }

@@ -1,226 +1,242 @@
-/* writers.c: collect the facts about some bytes, then give each its values and call stack. */
+/* writers.c: go back from a position, and list the facts and changes that touch some bytes. */
 #include "model/state/writers.h"
 
-#include "model/state/recall.h"
-#include "model/walk/stack_walk.h"
 #include "util/fail.h"
 #include "util/text.h"
+
+#include <sys/syscall.h>
+
+struct ff_writes {
+    GArray *touches;
+    char *reason;
+};
 
 static struct touch *touch_at(const GArray *touches, guint index)
 {
     return &g_array_index(touches, struct touch, index);
 }
 
-static struct touch touch_of(const struct history *history, const struct fact *fact)
+static bool wants_more(const struct inquiry *inquiry)
 {
-    struct touch touch = {
-        .kind = fact_use(fact) == USE_READ ? FACT_LOAD : fact->kind,
-        .thread = ff_trace_thread(history->view->trace, fact->thread),
-        .position = MAX(moment_position(fact->when), 1) - 1,
-        .shown = fact_span(fact),
-        .first = fact->when,
-        .last = fact->when,
-    };
-    const struct wait *wait = timeline_wait(&history->timeline, touch.thread, fact->when);
-    if (wait && (fact->kind == FACT_SYSCALL || fact->kind == FACT_SNAPSHOT))
-        touch.position = moment_position(wait->when) - 1;
-    touch.syscall = wait ? wait->number : fact->syscall;
-    return touch;
+    /* Loads may fill the list before it is clear who wrote last; then that is not asked. */
+    return inquiry->listed < inquiry->limit && history_is_sound(inquiry->history);
 }
 
 /* One instruction or system call may leave many facts. Returns false if `earlier` is another's. */
 static bool join(struct touch *touch, const struct touch *earlier)
 {
-    if (touch->position != earlier->position || touch->thread != earlier->thread)
+    if (touch->write.position != earlier->write.position ||
+        touch->write.thread != earlier->write.thread || touch->is_perhaps != earlier->is_perhaps)
         return false;
-    if (earlier->kind != touch->kind)
-        return earlier->kind == FACT_LOAD; /* the first half of a change in place */
+    if (earlier->write.kind != touch->write.kind)
+        return earlier->write.kind == FF_WRITE_LOAD; /* the first half of a change in place */
     touch->first = earlier->first;
-    touch->shown.start = MIN(touch->shown.start, earlier->shown.start);
-    touch->shown.end = MAX(touch->shown.end, earlier->shown.end);
+    touch->touched.start = MIN(touch->touched.start, earlier->touched.start);
+    touch->touched.end = MAX(touch->touched.end, earlier->touched.end);
     return true;
 }
 
-/* Adds up to `room` touches. Returns the moment before them if the stretch has more, else 0. */
-static moment gather(const struct history *history, const struct search *search,
-                     const struct stretch *stretch, uint64_t room, GArray *found)
+static bool is_no_write(const struct inquiry *inquiry, const struct fact *fact,
+                        const struct touch *touch)
 {
-    const struct query *query = &search->query;
+    int64_t call = touch->write.syscall;
+    if (fact->kind == FACT_UNDESCRIBED)
+        return inquiry->is_settled || inquiry->doubt.write.doubt;
+    return fact->kind == FACT_SNAPSHOT && (inquiry->history->view->summary->format_version > 1 ||
+                                           call == NO_SYSCALL || call == SYS_mmap);
+}
+
+/* Adds as many touches as the list has room for. Returns the moment before them if the stretch has
+ * more, else 0. */
+static moment gather(const struct inquiry *inquiry, const struct search *search,
+                     const struct stretch *stretch, GArray *found)
+{
+    const struct history *history = inquiry->history;
     guint low = count_until(stretch->facts, search->after);
     for (guint i = count_until(stretch->facts, search->until); i-- > low;) {
         const struct fact *fact = &g_array_index(stretch->facts, struct fact, i);
-        if (!any_span_overlaps(query->spans[fact_use(fact)], fact_span(fact)) ||
-            history_space_of(history, fact->thread) != query->space)
+        struct span wanted;
+        if (!any_span_overlaps(search->query.spans[fact_use(fact)], fact_span(fact)) ||
+            !target_reached(history->spaces, &inquiry->target,
+                            history_thread(history, fact->thread), fact->when, fact_span(fact),
+                            &wanted))
             continue;
-        struct touch touch = touch_of(history, fact);
-        if (found->len && join(touch_at(found, found->len - 1), &touch))
+        struct touch touch = touch_of_fact(history, fact, wanted);
+        if (is_no_write(inquiry, fact, &touch) ||
+            (found->len && join(touch_at(found, found->len - 1), &touch)))
             continue;
-        if (found->len == room)
+        if (found->len == inquiry->limit - inquiry->listed)
             return fact->when;
         g_array_append_val(found, touch);
     }
     return 0;
 }
 
-static struct span shown_part(const struct touch_query *query, struct span access)
+/* Only a change in the bytes shows that a call wrote what it perhaps did. */
+static bool turns_out_to_write(struct inquiry *inquiry, const struct touch *touch)
 {
-    struct span wanted = query->span;
-    bool is_small = (query->is_bare_address ? access.end - access.start
-                                            : wanted.end - wanted.start) <= sizeof(uint64_t);
-    if (is_small)
-        return query->is_bare_address ? access : wanted;
-    if (query->is_bare_address)
-        wanted.end = wanted.start + sizeof(uint64_t);
-    uint64_t start = MAX(wanted.start, access.start);
-    return (struct span){start, MIN(MIN(wanted.end, access.end), start + MOST_SHOWN_BYTES)};
+    struct spot after = {image_space(touch->write.thread->image), touch->last,
+                         span_common(touch->wanted, touch->touched)};
+    enum comparison verdict = compare_bytes(inquiry->state, after, touch->first - 1);
+    bool is_instruction = touch->write.kind == FF_WRITE_UNKNOWN;
+    if (verdict == BYTES_UNKNOWN || (verdict == BYTES_DIFFER && is_instruction))
+        doubt_touch(inquiry, touch, is_instruction ? FF_DOUBT_INSTRUCTION : FF_DOUBT_SYSCALL);
+    return verdict == BYTES_DIFFER && !is_instruction;
 }
 
-static void read_value(struct state *state, moment when, struct span span,
-                       struct shown_value *value)
+static void add_touch(struct inquiry *inquiry, struct touch *touch)
 {
-    size_t size = span.end - span.start;
-    state_move(state, when);
-    value->known = state_read(state, span.start, size, value->bytes, NULL) == size;
-}
-
-/* Returns false if it turns out to be no write. */
-static bool complete(struct state *state, const struct touch_query *query, struct touch *touch)
-{
-    struct history *history = state->history;
-    if (touch->kind == FACT_SNAPSHOT &&
-        !timeline_wait(&history->timeline, touch->thread, touch->last))
-        return false;
-    struct executed executed;
-    if (history_instruction(history, NULL, touch->thread, touch->position + 1, true, &executed)) {
-        const ff_mapping *mapping = executed.mapping;
-        uint64_t address = executed.instruction.address;
-        touch->position = executed.position;
-        touch->site = (struct call_site){ff_function_at(history->view->symbols, mapping, address),
-                                         mapping, address};
+    ff_write_kind kind = touch->write.kind;
+    if (touch->is_perhaps && !turns_out_to_write(inquiry, touch))
+        return;
+    if (kind != FF_WRITE_LOAD && kind != FF_WRITE_MOVE && !inquiry->is_settled) {
+        doubt_interval(inquiry, touch->last);
+        doubt_newest(inquiry, touch, inquiry->target.spot.when);
+        inquiry->is_settled = kind != FF_WRITE_MAP || span_covers(touch->touched, touch->wanted);
     }
-    touch->shown = shown_part(query, touch->shown);
-    if (history->view->summary->level == FF_LEVEL_FULL) {
-        read_value(state, touch->last, touch->shown, &touch->new);
-        if (touch->kind != FACT_LOAD)
-            read_value(state, touch->first - 1, touch->shown, &touch->old);
-    }
-    if (touch->kind != FACT_SNAPSHOT)
-        return true;
-    /* The kernel may or may not have written here; a change shows that it did. */
-    touch->kind = FACT_SYSCALL;
-    return touch->old.known &&
-           touch->new.known &&memcmp(touch->old.bytes, touch->new.bytes,
-                                     touch->shown.end - touch->shown.start) != 0;
+    bool is_held =
+        kind == FF_WRITE_MAP || (kind == FF_WRITE_UNMAP && inquiry->touches->len > inquiry->listed);
+    g_array_append_vals(inquiry->touches, touch, 1);
+    while (!is_held && inquiry->listed < MIN(inquiry->touches->len, inquiry->limit))
+        touch_complete(inquiry->state, touch_at(inquiry->touches, inquiry->listed++),
+                       inquiry->flags);
 }
 
-static void search_space(struct state *state, const struct touch_query *query, uint64_t limit,
-                         GArray *touches)
+static void add_facts(struct inquiry *inquiry, moment after)
 {
-    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(struct span));
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct touch));
-    g_array_append_vals(spans, &query->span, 1);
-    struct search start = {
-        .query = {.space = state->space,
-                  .spans = {[USE_READ] = query->reads ? spans : NULL, [USE_WRITE] = spans}},
-        .until = state->now,
-        .backward = true,
-    };
+    struct search start = target_search(&inquiry->target, inquiry->flags & FF_WRITES_AND_LOADS,
+                                        after, inquiry->target.spot.when);
     struct search search = start;
     const struct stretch *stretch;
-    while (touches->len < limit && (stretch = history_next(state->history, &search))) {
+    while (wants_more(inquiry) && (stretch = history_next(inquiry->history, &search))) {
         g_array_set_size(found, 0);
-        start.until = gather(state->history, &search, stretch, limit - touches->len, found);
+        start.until = gather(inquiry, &search, stretch, found);
         if (start.until)
             search = start;
-        for (guint i = 0; i < found->len; i++)
-            if (complete(state, query, touch_at(found, i)))
-                g_array_append_vals(touches, touch_at(found, i), 1);
+        for (guint i = 0; i < found->len && wants_more(inquiry); i++)
+            add_touch(inquiry, touch_at(found, i));
     }
 }
 
-/* ---- Call stacks: one walk for all ---- */
-
-struct stack_taker {
-    GPtrArray *waiting; /* of struct touch, the earliest last */
-    GArray *previous;
-};
-
-static GArray *callers_of(const struct stack *stack)
+/* Unmapping a shared object leaves it as it is, and so does discarding, unless the object's own
+ * pages are removed: that is among the object's doubts. */
+static const struct map_change *last_change(const struct inquiry *inquiry)
 {
-    GArray *callers = g_array_new(FALSE, FALSE, sizeof(struct call_site));
-    for (size_t depth = stack->depth - 1; depth > 0; depth--) {
-        const struct frame *callee = &stack->frames[depth], *caller = callee - 1;
-        struct call_site site = {caller->function, caller->mapping, 0};
-        if (callee->site) {
-            site.mapping = callee->site->mapping;
-            site.address = callee->site->instructions[callee->site_index].address;
-        }
-        g_array_append_val(callers, site);
+    const struct spot *spot = &inquiry->target.spot;
+    if (inquiry->target.shared.change)
+        return NULL;
+    return incident_overlapping(space_of(inquiry->history->spaces, spot->space)->changes,
+                                inquiry->floor, spot->when, spot->span, true);
+}
+
+static void pass_change(struct inquiry *inquiry, const struct map_change *change)
+{
+    static const ff_write_kind kinds[] = {[CHANGE_MAPPED] = FF_WRITE_MAP,
+                                          [CHANGE_UNMAPPED] = FF_WRITE_UNMAP,
+                                          [CHANGE_DISCARDED] = FF_WRITE_DISCARD,
+                                          [CHANGE_MOVED] = FF_WRITE_MOVE};
+    struct spot *spot = &inquiry->target.spot;
+    struct touch touch = touch_of_incident(inquiry->history, &change->at, spot->span);
+    touch.write.kind = kinds[change->kind];
+    add_touch(inquiry, &touch);
+    spot->when = change->at.when - 1;
+    if (change->kind == CHANGE_MOVED && span_covers(change->at.span, spot->span))
+        spot->span = span_at(change->offset + (spot->span.start - change->at.span.start),
+                             span_size(spot->span));
+}
+
+static void search_back(struct inquiry *inquiry)
+{
+    const struct spaces *spaces = inquiry->history->spaces;
+    struct target *target = &inquiry->target;
+    moment asked = target->spot.when;
+    for (bool is_first = true; wants_more(inquiry); is_first = false) {
+        target_aim(spaces, target);
+        doubt_target(inquiry);
+        if (is_first)
+            doubt_future(inquiry, asked);
+        const struct map_change *change = last_change(inquiry);
+        moment after = change ? change->at.when : inquiry->floor;
+        add_facts(inquiry, after);
+        if (!wants_more(inquiry))
+            return;
+        doubt_interval(inquiry, after);
+        if (change)
+            pass_change(inquiry, change);
+        else if (target->shared.change || !spot_to_parent(spaces, &target->spot))
+            break;
     }
-    return callers;
+    if (spaces_are_partial(spaces) && !inquiry->floor)
+        doubt_touch(inquiry, &(struct touch){.write.syscall = NO_SYSCALL}, FF_DOUBT_GAP);
 }
 
-static ff_status take_stacks(void *state, struct stack *stack, const ff_batch *batch,
-                             G_GNUC_UNUSED ff_error *error)
+/* Takes over the touches. */
+static ff_writes *make_list(struct inquiry *inquiry, struct span asked)
 {
-    struct stack_taker *taker = state;
-    for (GPtrArray *waiting = taker->waiting; waiting->len; waiting->len--) {
-        struct touch *touch = waiting->pdata[waiting->len - 1];
-        if (batch->kind != FF_BATCH_RUNS ||
-            touch->position >= batch->position + batch->instruction_count)
-            return FF_OK;
-        if (touch->thread != batch->thread)
-            continue;
-        g_autoptr(GArray) callers = callers_of(stack);
-        const GArray *previous = taker->previous;
-        if (!previous || previous->len != callers->len ||
-            (callers->len &&
-             memcmp(previous->data, callers->data, callers->len * sizeof(struct call_site)) != 0))
-            taker->previous = callers;
-        touch->callers = g_array_ref(taker->previous);
+    ff_writes *writes = g_new0(ff_writes, 1);
+    writes->touches = g_array_set_size(inquiry->touches, inquiry->listed);
+    if (inquiry->doubt.write.doubt) {
+        inquiry->doubt.wanted = inquiry->doubt.touched = asked;
+        touch_complete(inquiry->state, &inquiry->doubt, 0);
+        writes->reason = doubt_reason(inquiry);
+        g_array_prepend_val(writes->touches, inquiry->doubt);
     }
-    return FF_END;
+    for (guint i = 0; i < writes->touches->len; i++) {
+        struct touch *touch = touch_at(writes->touches, i);
+        touch->write.old_bytes = touch->has_old ? touch->old : NULL;
+        touch->write.new_bytes = touch->has_new ? touch->new : NULL;
+        touch->write.reason = touch->write.doubt ? writes->reason : "";
+    }
+    return writes;
 }
 
-static int latest_first(const void *left, const void *right)
+ff_status ff_state_writes(ff_state *state, const ff_range *range, unsigned flags, uint64_t limit,
+                          ff_writes **writes, ff_error *error)
 {
-    const struct touch *a = *(struct touch *const *)left, *b = *(struct touch *const *)right;
-    return (a->position < b->position) - (a->position > b->position);
-}
-
-static ff_status add_stacks(const struct view *view, GArray *touches, ff_error *error)
-{
-    g_autoptr(GPtrArray) waiting = g_ptr_array_sized_new(touches->len);
-    for (guint i = 0; i < touches->len; i++)
-        g_ptr_array_add(waiting, touch_at(touches, i));
-    g_ptr_array_sort(waiting, latest_first);
-    struct view whole = *view;
-    whole.selection = (struct selection){0};
-    return stack_walk(&whole, 0, &(struct stack_visitor){.batch = take_stacks},
-                      &(struct stack_taker){waiting, NULL}, error);
-}
-
-static void clear_touch(void *touch)
-{
-    g_clear_pointer(&((struct touch *)touch)->callers, g_array_unref);
-}
-
-ff_status touches_find(struct state *state, const struct touch_query *query, GArray **touches,
-                       ff_error *error)
-{
-    *touches = g_array_new(FALSE, FALSE, sizeof(struct touch));
-    g_array_set_clear_func(*touches, clear_touch);
-    const ff_image *space = state->space;
-    moment when = state->now;
-    do {
-        state_enter(state, space, when);
-        search_space(state, query, MIN(query->limit, MOST_TOUCHES + 1), *touches);
-    } while (recall_parent(state->history, &space, &when));
-    if ((*touches)->len > MOST_TOUCHES)
+    *writes = NULL;
+    ff_status status = view_need_level(state->history->view, FF_LEVEL_MEMORY, "who", error);
+    if (status != FF_OK)
+        return FF_ERR_UNAVAILABLE;
+    if (range->address + range->size <= range->address)
+        return FAIL(error, FF_ERR_ARGUMENT, "the range is empty, or runs past the last address");
+    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+    struct span asked = span_at(range->address, range->size);
+    uint64_t from = MIN(range->from, state->history->view->summary->instructions);
+    struct inquiry inquiry = {
+        .state = state,
+        .history = state->history,
+        .flags = flags,
+        .limit = MIN(limit, FF_MAX_WRITES + 1),
+        .floor = from ? moment_after(from - 1) : 0,
+        .target = {.spot = state_spot(state, asked), .spans = spans},
+        .touches = g_array_new(FALSE, FALSE, sizeof(struct touch)),
+    };
+    if (range->until < ff_state_position(state))
+        inquiry.target.spot.when = moment_before(range->until);
+    if (inquiry.target.spot.when > inquiry.floor)
+        search_back(&inquiry);
+    g_autoptr(ff_writes) list = make_list(&inquiry, asked);
+    if (inquiry.listed > FF_MAX_WRITES)
         return FAIL(error, FF_ERR_LIMIT,
                     "there are more than %s of them; choose some with --before and --count",
-                    text_count(MOST_TOUCHES).text);
-    ff_status status = history_status(state->history, error);
-    return status == FF_OK && (*touches)->len ? add_stacks(state->history->view, *touches, error)
-                                              : status;
+                    text_count(FF_MAX_WRITES).text);
+    status = history_status(state->history, error);
+    if (status == FF_OK)
+        *writes = g_steal_pointer(&list);
+    return status;
+}
+
+const ff_write *ff_writes_at(const ff_writes *writes, size_t index)
+{
+    return index < writes->touches->len ? &touch_at(writes->touches, (guint)index)->write : NULL;
+}
+
+void ff_writes_free(ff_writes *writes)
+{
+    if (!writes)
+        return;
+    g_array_unref(writes->touches);
+    g_free(writes->reason);
+    g_free(writes);
 }

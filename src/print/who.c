@@ -1,0 +1,215 @@
+/* who.c: print writes with their values and call stacks. */
+#include "print/who.h"
+
+#include "abi/syscalls.h"
+#include "render/json.h"
+
+#include <inttypes.h>
+
+enum { MOST_FRAMES_AS_TEXT = 33 };
+
+static const struct {
+    const char *key, *words;
+} kinds[] = {
+    [FF_WRITE_UNKNOWN] = {"unknown", NULL},
+    [FF_WRITE_STORE] = {"store", "wrote"},
+    [FF_WRITE_LOAD] = {"load", "read"},
+    [FF_WRITE_SYSCALL] = {"syscall", "the kernel wrote"},
+    [FF_WRITE_SIGNAL_FRAME] = {"signal-frame", "the kernel wrote a signal frame"},
+    [FF_WRITE_THREAD_EXIT] = {"thread-exit", "the kernel wrote as the thread ended"},
+    [FF_WRITE_MAP] = {"map", "mapped anew"},
+    [FF_WRITE_UNMAP] = {"unmap", "unmapped"},
+    [FF_WRITE_DISCARD] = {"discard", "discarded"},
+    [FF_WRITE_MOVE] = {"move", "moved here"},
+};
+
+/* The bytes as one little-endian number, or NULL if they are not known. */
+static char *value_text(const uint8_t *bytes, size_t size)
+{
+    if (!bytes)
+        return NULL;
+    while (size > 1 && !bytes[size - 1])
+        size--;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "0x%x", bytes[--size]);
+    while (size-- > 0)
+        g_string_append_printf(text, "%02x", bytes[size]);
+    return g_string_free(text, FALSE);
+}
+
+static guint frame_count(const GArray *stack)
+{
+    return stack ? stack->len : 0;
+}
+
+/* ---- JSON ---- */
+
+static json_t *frame_json(const ff_frame *frame)
+{
+    json_t *object =
+        json_pack("{so so so so}", "function", json_from_text(frame->name), "file",
+                  json_from_text(frame->source.file), "line",
+                  frame->source.file ? json_integer(frame->source.line) : json_null(),
+                  "instruction", frame->address ? json_from_address(frame->address) : json_null());
+    if (frame->inlined)
+        json_object_set_new(object, "inlined", json_true());
+    return object;
+}
+
+/* Who did it, and where. */
+static json_t *actor_json(const ff_write *write, const GArray *stack)
+{
+    const ff_thread *thread = write->thread;
+    json_t *object = thread ? json_pack("{sI si si}", "position", (json_int_t)write->position,
+                                        "pid", thread->image->pid, "tid", thread->tid)
+                            : json_pack("{sn sn sn}", "position", "pid", "tid");
+    json_object_update_new(
+        object,
+        frame_json(frame_count(stack) ? &g_array_index(stack, ff_frame, 0) : &(ff_frame){0}));
+    if (write->syscall >= 0)
+        json_put_text(object, "syscall", syscall_label((uint64_t)write->syscall).text);
+    json_t *frames = json_array();
+    for (guint i = 0; i < frame_count(stack); i++)
+        json_array_append_new(frames, frame_json(&g_array_index(stack, ff_frame, i)));
+    json_object_set_new(object, "stack", frames);
+    return object;
+}
+
+/* It has every key of a write, but the suspect is kept apart, so that nobody takes it for one. */
+static json_t *doubt_json(const ff_write *write, const GArray *stack)
+{
+    static const char *const causes[] = {
+        [FF_DOUBT_SYSCALL] = "syscall", [FF_DOUBT_INSTRUCTION] = "instruction",
+        [FF_DOUBT_ASYNC] = "async",     [FF_DOUBT_PROCESS] = "process",
+        [FF_DOUBT_ORDER] = "order",     [FF_DOUBT_GAP] = "gap",
+        [FF_DOUBT_CHANGED] = "changed",
+    };
+    json_t *object = actor_json(&(ff_write){.syscall = -1}, NULL);
+    json_put_text(object, "function", "[unknown]");
+    json_put_text(object, "cause", causes[write->doubt]);
+    json_put_text(object, "reason", write->reason);
+    json_object_set_new(object, "suspect", write->thread ? actor_json(write, stack) : json_null());
+    return object;
+}
+
+static json_t *write_json(const ff_write *write, const GArray *stack)
+{
+    json_t *object = write->doubt ? doubt_json(write, stack) : actor_json(write, stack);
+    g_autofree char *old = value_text(write->old_bytes, write->size);
+    g_autofree char *new = value_text(write->new_bytes, write->size);
+    json_put_text(object, "kind", kinds[write->kind].key);
+    json_put_address(object, "address", write->address);
+    json_put_number(object, "size", write->size);
+    json_put_text(object, "value", new);
+    json_object_set_new(object, "bytes",
+                        new ? json_from_bytes(write->new_bytes, write->size) : json_null());
+    if (write->kind != FF_WRITE_LOAD)
+        json_put_text(object, "old_value", old);
+    if (write->kind == FF_WRITE_SIGNAL_FRAME)
+        json_object_set_new(object, "signal_frame", json_true());
+    return object;
+}
+
+/* One entry at a time, since there may be a million. */
+static void print_json_list(struct writer *out, const struct who_answer *answer, bool reads)
+{
+    writer_printf(out, ",\n\"%s\": [\n", reads ? "reads" : "writes");
+    bool any = false;
+    const ff_write *write;
+    for (size_t i = 0; (write = ff_writes_at(answer->writes, i)); i++) {
+        if ((write->kind == FF_WRITE_LOAD) != reads)
+            continue;
+        writer_text(out, any ? "," : " ");
+        json_write_line(out, write_json(write, answer->stacks->pdata[i]));
+        any = true;
+    }
+    writer_char(out, ']');
+}
+
+void who_print_json(struct writer *out, const struct who_answer *answer, bool with_reads)
+{
+    const ff_summary *summary = answer->view->summary;
+    bool covers_kernel = summary->level == FF_LEVEL_FULL || summary->format_version > 1;
+    writer_printf(out,
+                  "{\"pid\": %d, \"address\": \"0x%" PRIx64 "\", \"size\": %" PRIu64
+                  ", \"covers_kernel\": %s",
+                  answer->image->pid, answer->range.address, answer->range.size,
+                  covers_kernel ? "true" : "false");
+    print_json_list(out, answer, false);
+    if (with_reads)
+        print_json_list(out, answer, true);
+    writer_text(out, "}\n");
+}
+
+/* ---- Text ---- */
+
+static void print_frame(struct writer *out, const struct view *view, const char *word,
+                        const ff_frame *frame)
+{
+    g_autofree char *place = frame->source.file || !frame->address
+                                 ? g_strdup(frame->name)
+                                 : symbolizer_place(view->symbols, frame->mapping, frame->address);
+    writer_printf(out, "  %4s ", word);
+    writer_safe(out, place);
+    if (frame->source.file) {
+        writer_text(out, " at ");
+        writer_safe(out, frame->source.file);
+        writer_printf(out, ":%u", frame->source.line);
+    }
+    writer_text(out, frame->inlined ? " (inlined)\n" : "\n");
+}
+
+static void print_deed(struct writer *out, const struct who_answer *answer, const ff_write *write)
+{
+    writer_text(out, kinds[write->kind].words);
+    if (write->syscall >= 0)
+        writer_printf(out, " in %s()", syscall_label((uint64_t)write->syscall).text);
+    else if (write->kind == FF_WRITE_DISCARD)
+        writer_text(out, " at the fork");
+    if (write->address != answer->range.address || write->size != answer->range.size)
+        writer_printf(out, " 0x%" PRIx64 ":%" PRIu64, write->address, write->size);
+    if (answer->view->summary->level != FF_LEVEL_FULL || write->kind == FF_WRITE_UNMAP)
+        return;
+    g_autofree char *old = value_text(write->old_bytes, write->size);
+    g_autofree char *new = value_text(write->new_bytes, write->size);
+    if (write->kind == FF_WRITE_LOAD || write->kind == FF_WRITE_MOVE)
+        writer_printf(out, ": %s", new ? new : "unavailable");
+    else
+        writer_printf(out, ": %s -> %s", old ? old : "unavailable", new ? new : "unavailable");
+}
+
+static void print_write(struct writer *out, const struct who_answer *answer, const ff_write *write,
+                        const GArray *stack)
+{
+    writer_char(out, '\n');
+    if (write->doubt)
+        writer_printf(out, "The last writer is unknown: %s.\n", write->reason);
+    if (!write->thread)
+        return;
+    writer_printf(out, "Position %" PRIu64 ", thread %d", write->position, write->thread->tid);
+    if (write->thread->image->pid != answer->image->pid)
+        writer_printf(out, " of process %d", write->thread->image->pid);
+    writer_text(out, ": ");
+    if (write->doubt)
+        writer_text(out, "may have been the last");
+    else
+        print_deed(out, answer, write);
+    writer_char(out, '\n');
+    for (guint i = 0; i < MIN(frame_count(stack), MOST_FRAMES_AS_TEXT); i++)
+        print_frame(out, answer->view, i ? "from" : "in", &g_array_index(stack, ff_frame, i));
+    if (frame_count(stack) > MOST_FRAMES_AS_TEXT)
+        writer_printf(out, "   and %u more\n", frame_count(stack) - MOST_FRAMES_AS_TEXT);
+}
+
+void who_print_text(struct writer *out, const struct who_answer *answer)
+{
+    writer_safe(out, answer->name);
+    writer_printf(out, " is 0x%" PRIx64 ":%" PRIu64 " in process %d", answer->range.address,
+                  answer->range.size, answer->image->pid);
+    if (answer->range.until != FF_POSITION_END)
+        writer_printf(out, ", and exists until position %" PRIu64, answer->range.until);
+    writer_text(out, ". Newest first:\n");
+    const ff_write *write;
+    for (size_t i = 0; (write = ff_writes_at(answer->writes, i)); i++)
+        print_write(out, answer, write, answer->stacks->pdata[i]);
+}
