@@ -37,7 +37,7 @@ class Call:
                 size = min(event["size"], SIZE - start)
                 given = bytes.fromhex(event.get("bytes") or "")[:size]
                 rest = 0 if event.get("content") == "zero" else None
-                state[start : start + size] = [*given, *[rest] * (size - len(given))]
+                state[start:start + size] = [*given, *[rest] * (size - len(given))]
         return state
 
 
@@ -54,7 +54,7 @@ def observe(folder, name, level):
     trace = folder / "trace"
     lines = record(trace, guest(f"kernel/{name}"), level=level, cwd=folder).stdout.splitlines()
     saved = (folder / "saved").read_bytes()
-    images = [saved[i : i + SIZE] for i in range(0, len(saved), SIZE)]
+    images = [saved[i:i + SIZE] for i in range(0, len(saved), SIZE)]
     stretches = [[]]
     for event in dump(trace, "--events"):
         if is_save(event):
@@ -62,7 +62,7 @@ def observe(folder, name, level):
         stretches[-1].append(event)
     assert len(images) == len(stretches) - 1 == 2 * len(lines)
     return trace, [
-        Call(*line.split("\t"), *images[2 * i : 2 * i + 2], stretches[2 * i + 1])
+        Call(*line.split("\t"), *images[2 * i:2 * i + 2], stretches[2 * i + 1])
         for i, line in enumerate(lines)
     ]
 
@@ -146,7 +146,7 @@ def test_shared_objects_have_one_name_in_every_process(level, trace):
     assert len({names[kind] for kind in ("anonymous", "other", "file", "segment", "kept")}) == 5
 
     in_child = {kind: [e["content"] for e in maps[kind] if e["pid"] != parent] for kind in maps}
-    assert (in_child["wiped"], in_child["omitted"], in_child["kept"]) == (["zero"], ["unmapped"], [])
+    assert [in_child[kind] for kind in ("wiped", "omitted", "kept")] == [["zero"], ["unmapped"], []]
     assert in_child["child_segment"] == ["shared", "unmapped"]
     [written] = [e for e in events if e.get("content") == "object_changed"]
     assert (written["device"], written["inode"]) == names["file"]

@@ -5,7 +5,7 @@
  * a failure that can leave a copy half done. */
 #pragma once
 
-#include "abi/table/syscall_memory.h"
+#include "abi/table/inquiry.h"
 
 #include <errno.h>
 
@@ -67,7 +67,7 @@ static inline uint64_t result_up_to(const struct syscall_inquiry *call, uint64_t
     return call->is_bound ? capacity : call->result > 0 ? least(call->result, capacity) : 0;
 }
 
-/* ---- syscall_memory.c ---- */
+/* ---- rules.c ---- */
 
 void wrote(struct syscall_inquiry *call, place where, uint64_t size);
 void perhaps_wrote(struct syscall_inquiry *call, place where, uint64_t size);

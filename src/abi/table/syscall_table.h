@@ -3,16 +3,9 @@
  * The engine uses this folder inside the traced process, so it needs no GLib, heap or errno. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "abi/table/inquiry.h"
 
 #define SYSCALL_ARGUMENTS 6
-
-/* Names one of a call's arguments, or none. */
-struct syscall_argument {
-    bool exists;
-    uint8_t index;
-};
 
 /* How much a call reads or writes where an argument points. A null pointer stands for nothing. */
 enum buffer_shape {
@@ -38,8 +31,6 @@ struct syscall_buffer {
 
 /* What a call does when its first path ends in a symbolic link. */
 enum link_use { LINK_KEPT, LINK_FOLLOWED, LINK_OPENED, LINK_READ };
-
-struct syscall_inquiry;
 
 struct syscall_row {
     char name[24]; /* "" if the number is not known */

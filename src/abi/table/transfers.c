@@ -1,5 +1,6 @@
 /* transfers.c: what calls write that move data: into buffers, iovecs and messages. */
 #include "abi/table/rules.h"
+#include "abi/table/syscall_table.h"
 
 #include <fcntl.h>
 #include <linux/aio_abi.h>

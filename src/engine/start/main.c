@@ -9,6 +9,7 @@
 #include "engine/log/log.h"
 #include "engine/log/slots.h"
 #include "engine/run/live.h"
+#include "engine/run/memory/file_names.h"
 #include "engine/run/process/image.h"
 #include "engine/run/process/restrictions.h"
 #include "engine/run/region/region.h"

@@ -18,7 +18,7 @@
 
 enum { PAGE = 4096, ARENA = 2 * PAGE, SAVED = 40 /* the descriptor that takes the bytes */ };
 
-/* An inaccessible page follows it. */
+/* Nothing is mapped after it. */
 #define arena ((char *)0x10000000)
 #define AT(type, offset) ((type *)(arena + (offset)))
 #define A arena
@@ -73,10 +73,15 @@ static void judge(const char *expected, const char *text, long result, int error
 #define BOUNDED(error, name, ...)                                                                  \
     OBSERVE("bounded", error, #name ": " #__VA_ARGS__, syscall(SYS_##name, __VA_ARGS__))
 
+static void map_arena(int flags, int file)
+{
+    if (mmap(arena, ARENA, PROT_READ | PROT_WRITE, flags | MAP_FIXED, file, 0) != arena)
+        exit(2);
+}
+
 static void run_twice(void (*calls)(void))
 {
-    mmap(arena, ARENA + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-    mprotect(arena, ARENA, PROT_READ | PROT_WRITE);
+    map_arena(MAP_PRIVATE | MAP_ANONYMOUS, -1);
     int file = creat("saved", 0600);
     dup2(file, SAVED);
     close(file);

@@ -8,11 +8,6 @@ enum { GUARD_INSTALL = 102, GUARD_REMOVE = 103 };
 
 #define CHANGE(call) OBSERVE("exact", 0, #call, call)
 
-static void map_arena(int flags, int file)
-{
-    mmap(arena, ARENA, PROT_READ | PROT_WRITE, flags | MAP_FIXED, file, 0);
-}
-
 /* Older kernels do not know the advice. */
 static long install_guard(void)
 {
@@ -85,7 +80,7 @@ static void under_file(void)
     EXACT(copy_file_range, file, &(long){ARENA - 1}, file, &(long){300}, 1, 0);
     file = mapped_file();
     EXACT(ftruncate, file, ARENA - 10);
-    file = mapped_file();
+    mapped_file();
     EXACT(truncate, "data", ARENA - 20);
     file = mapped_file();
     CHANGE(truncate_and_extend(file));
@@ -93,7 +88,7 @@ static void under_file(void)
     EXACT(fallocate, file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, PAGE);
     /* The number of a descriptor that was written to comes to stand for the file. */
     int other = open("/dev/null", O_WRONLY);
-    file = mapped_file();
+    mapped_file();
     EXACT(write, other, "fresh", 5);
     file = mapped_file();
     dup2(file, other);

@@ -144,7 +144,7 @@ void changes_report(struct changes *changes,
 {
     struct reporter reporter = {.report = report, .context = context};
     const uint8_t *was_resident = changes->was_resident, *copy = changes->copies;
-    uint8_t is_resident[BATCH_PAGES];
+    uint8_t is_resident[BATCH_PAGES] = {0};
     for (size_t index = 0; index < changes->area_count; index++) {
         const struct watched_area *area = &changes->areas[index];
         uint64_t pages = compared_pages(area);

@@ -3,8 +3,8 @@
 #include "engine/cache/cache.h"
 #include "engine/cache/code_map.h"
 #include "engine/log/log.h"
+#include "engine/run/memory/file_names.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
@@ -24,15 +24,6 @@ void contents_lock(struct thread *thread)
 void contents_unlock(void)
 {
     lock_release(&cache_lock);
-}
-
-bool path_of_file(int file, char path[PATH_MAX])
-{
-    char link[48];
-    snprintf(link, sizeof link, "/proc/thread-self/fd/%d", file);
-    long length = raw_syscall(SYS_readlink, link, path, PATH_MAX - 1);
-    path[length > 0 ? length : 0] = 0;
-    return length > 0;
 }
 
 /* A loader maps one file several times in a row. Renaming it would change its ctime. */

@@ -48,6 +48,3 @@ static inline struct object object_of_file(const struct stat *facts)
 #define DEVICE_ANONYMOUS ((uint64_t)1 << 32)
 #define DEVICE_SYSTEM_V ((uint64_t)2 << 32)
 #define DEVICE_AIO ((uint64_t)3 << 32)
-
-/* False, with an empty path, without /proc. */
-bool path_of_file(int file, char path[PATH_MAX]);

@@ -3,15 +3,10 @@
 #include "engine/cache/cache.h"
 #include "engine/cache/code_map.h"
 #include "engine/log/messages.h"
-#include "engine/run/memory/memory.h"
+#include "engine/run/memory/file_names.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/statfs.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 /* An exposure is a file's key, or this with the id of a thread whose memory it is. */
@@ -93,19 +88,6 @@ bool exposure_may_be_code(const struct stat *facts)
     return set_has(engine.channel->exposures.mapped_as_code, key_of(facts));
 }
 
-/* 0 unless the file is /proc/ID/mem or /proc/PID/task/ID/mem. */
-static uint32_t owner_of_memory(int file, const struct stat *facts)
-{
-    struct statfs system = {0};
-    char path[PATH_MAX];
-    if (facts->st_size || major(facts->st_dev) || raw_syscall(SYS_fstatfs, file, &system) != 0 ||
-        system.f_type != PROC_SUPER_MAGIC || !path_of_file(file, path) ||
-        strcmp(basename(path), "mem") != 0)
-        return 0;
-    *strrchr(path, '/') = 0;
-    return (uint32_t)strtoul(basename(path), NULL, 10);
-}
-
 /* Its place may still hold an older one, so the count is raised only after the store. */
 static void publish(uint64_t exposure)
 {
@@ -135,7 +117,7 @@ void exposure_note_writer(const struct thread *thread, int file)
     struct stat facts = {0};
     if (raw_syscall(SYS_fstat, file, &facts) != 0 || !S_ISREG(facts.st_mode))
         return;
-    uint32_t owner = owner_of_memory(file, &facts);
+    uint32_t owner = (uint32_t)owner_in_proc(file, &facts, "mem");
     uint64_t exposure = owner ? EXPOSES_MEMORY | owner : key_of(&facts);
     set_add(engine.channel->exposures.opened_to_write, key_of(&facts));
     if (!owner && !exposure_may_be_code(&facts))

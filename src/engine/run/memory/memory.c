@@ -8,6 +8,7 @@
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
 #include "engine/run/memory/exposure.h"
+#include "engine/run/memory/file_names.h"
 
 #include <errno.h>
 #include <fcntl.h>

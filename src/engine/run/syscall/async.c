@@ -78,7 +78,7 @@ static size_t ring_count;
 
 static bool name_file(int descriptor, struct object *object)
 {
-    struct stat facts;
+    struct stat facts = {0};
     if (raw_syscall(SYS_fstat, descriptor, &facts) != 0)
         return false;
     *object = object_of_file(&facts);

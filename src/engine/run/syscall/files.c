@@ -1,18 +1,16 @@
 #include "engine/run/syscall/files.h"
 
 #include "abi/table/syscall_memory.h"
+#include "engine/run/memory/file_names.h"
 #include "engine/run/memory/memory.h"
 #include "engine/run/process/names.h"
 
 #include <fcntl.h>
 #include <linux/close_range.h>
 #include <linux/fs.h>
-#include <linux/magic.h>
 #include <linux/sched.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/statfs.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #define END_OF_ANY_FILE ((uint64_t)INT64_MAX)
@@ -24,6 +22,7 @@ enum file_kind { FILE_NOT_SEEN, FILE_PLAIN, FILE_MAPPABLE, FILE_MEMORY, FILE_THR
 static struct descriptor {
     uint8_t kind;
     uint16_t hash; /* of a mappable file's object */
+    int32_t owner; /* of a file in /proc */
     int flags;     /* plus 1, or 0 if they were not asked for */
 } descriptors[1024];
 static bool is_distrusted;
@@ -54,36 +53,20 @@ int descriptor_flags(int descriptor)
     return flags;
 }
 
-/* Of a file in /proc/TID or /proc/PID/task/TID, however it was opened. */
-static enum file_kind kind_in_proc(int descriptor, int32_t *tid)
-{
-    char path[PATH_MAX];
-    if (!path_of_file(descriptor, path))
-        return FILE_PLAIN;
-    const char *name = basename(path), *number = name - 1;
-    while (number > path && number[-1] >= '0' && number[-1] <= '9')
-        number--;
-    for (*tid = 0; number < name - 1; number++)
-        *tid = *tid * 10 + *number - '0';
-    if (*tid && strcmp(name, "mem") == 0)
-        return FILE_MEMORY;
-    return *tid && strcmp(name, "comm") == 0 ? FILE_THREAD_NAME : FILE_PLAIN;
-}
-
 static struct descriptor look_at(int descriptor)
 {
     struct descriptor spare, *entry = entry_of(descriptor, &spare);
-    struct stat facts;
-    struct statfs system;
-    int32_t tid;
-    if (__atomic_load_n(&entry->kind, __ATOMIC_ACQUIRE) ||
-        raw_syscall(SYS_fstat, descriptor, &facts) != 0)
+    if (__atomic_load_n(&entry->kind, __ATOMIC_ACQUIRE))
+        return *entry;
+    struct stat facts = {0};
+    if (raw_syscall(SYS_fstat, descriptor, &facts) != 0)
         return *entry;
     enum file_kind kind =
         S_ISREG(facts.st_mode) || S_ISBLK(facts.st_mode) ? FILE_MAPPABLE : FILE_PLAIN;
-    if (S_ISREG(facts.st_mode) && !facts.st_size && !major(facts.st_dev) &&
-        raw_syscall(SYS_fstatfs, descriptor, &system) == 0 && system.f_type == PROC_SUPER_MAGIC)
-        kind = kind_in_proc(descriptor, &tid);
+    if ((entry->owner = owner_in_proc(descriptor, &facts, "mem")))
+        kind = FILE_MEMORY;
+    else if ((entry->owner = owner_in_proc(descriptor, &facts, "comm")))
+        kind = FILE_THREAD_NAME;
     entry->hash = object_hash(object_of_file(&facts));
     __atomic_store_n(&entry->kind, kind, __ATOMIC_RELEASE);
     return *entry;
@@ -107,7 +90,7 @@ static void change_object(struct thread *thread, const struct stat *facts, uint6
 
 static void change_file(struct thread *thread, int descriptor, uint64_t start, uint64_t end)
 {
-    struct stat facts;
+    struct stat facts = {0};
     if (may_be_mapped(descriptor) && raw_syscall(SYS_fstat, descriptor, &facts) == 0)
         change_object(thread, &facts, start, end);
 }
@@ -131,7 +114,7 @@ static uint64_t where_written(long number, const uint64_t *arguments, int descri
     const struct syscall_row *row = syscall_row((uint64_t)number);
     uint64_t end;
     if (row->file_offset.exists && arguments[row->file_offset.index] != UINT64_MAX) {
-        bool appends = descriptor_flags(descriptor) & O_APPEND ||
+        bool appends = raw_syscall(SYS_fcntl, descriptor, F_GETFL) & O_APPEND ||
                        (number == SYS_pwritev2 && arguments[5] & RWF_APPEND);
         return appends ? size_of(descriptor) - size : arguments[row->file_offset.index];
     }
@@ -153,22 +136,20 @@ static void after_transfer(struct thread *thread, long number, const uint64_t *a
                            int descriptor, uint64_t size)
 {
     struct descriptor seen = look_at(descriptor);
-    int32_t tid = 0;
     if (seen.kind == FILE_MAPPABLE && object_may_be_mapped(seen.hash)) {
         uint64_t start = where_written(number, arguments, descriptor, size);
         change_file(thread, descriptor, start, start + size);
     } else if (seen.kind == FILE_MEMORY) {
-        kind_in_proc(descriptor, &tid);
-        memory_note_write(thread, tid, where_written(number, arguments, descriptor, size), size,
-                          FF_MEMORY_SYSCALL);
-    } else if (seen.kind == FILE_THREAD_NAME && kind_in_proc(descriptor, &tid) == seen.kind) {
+        memory_note_write(thread, seen.owner, where_written(number, arguments, descriptor, size),
+                          size, FF_MEMORY_SYSCALL);
+    } else if (seen.kind == FILE_THREAD_NAME) {
         char name[THREAD_NAME_SIZE] = "";
         syscall_reads(&(struct syscall_inquiry){.number = (uint64_t)number,
                                                 .arguments = arguments,
                                                 .read = guest_read_for,
                                                 .report = take_name,
                                                 .context = name});
-        names_note_change(thread, tid, name);
+        names_note_change(thread, seen.owner, name);
     }
 }
 
@@ -188,6 +169,13 @@ static uint64_t least(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
+static void after_truncate(struct thread *thread, const uint64_t *arguments, uint64_t old_size)
+{
+    struct stat facts = {0};
+    if (raw_syscall(SYS_stat, arguments[0], &facts) == 0)
+        change_object(thread, &facts, least(arguments[1], old_size), END_OF_ANY_FILE);
+}
+
 static void after_fallocate(struct thread *thread, const uint64_t *arguments, uint64_t old_size)
 {
     int descriptor = (int)arguments[0], mode = (int)arguments[1];
@@ -203,13 +191,12 @@ static void after_success(struct thread *thread, long number, const uint64_t *ar
                           uint64_t old_size, long result)
 {
     const struct syscall_row *row = syscall_row((uint64_t)number);
-    struct stat facts;
     if (row->to.exists && result > 0)
         after_transfer(thread, number, arguments, (int)arguments[row->to.index], (uint64_t)result);
     else if (number == SYS_ftruncate)
         change_file(thread, (int)arguments[0], least(arguments[1], old_size), END_OF_ANY_FILE);
-    else if (number == SYS_truncate && raw_syscall(SYS_stat, arguments[0], &facts) == 0)
-        change_object(thread, &facts, least(arguments[1], old_size), END_OF_ANY_FILE);
+    else if (number == SYS_truncate)
+        after_truncate(thread, arguments, old_size);
     else if (number == SYS_fallocate)
         after_fallocate(thread, arguments, old_size);
     else if (number == SYS_ioctl &&
@@ -230,8 +217,7 @@ static void forget_closed(long number, const uint64_t *arguments)
         descriptors[(uint32_t)arguments[row->closed.index]] = (struct descriptor){0};
     else if (number == SYS_close_range)
         memset(descriptors, 0, sizeof descriptors);
-    else if (number == SYS_fcntl && (int)arguments[1] == F_SETFL &&
-             arguments[2] & (O_DIRECT | O_APPEND))
+    else if (number == SYS_fcntl && (int)arguments[1] == F_SETFL && arguments[2] & O_DIRECT)
         for (size_t i = 0; i < COUNT_OF(descriptors); i++)
             descriptors[i].flags = 0;
 }
@@ -240,6 +226,11 @@ static void forget_closed(long number, const uint64_t *arguments)
 static bool splits_or_shares_table(long number, const uint64_t *arguments)
 {
     uint64_t flags = arguments[0];
+    const struct thread *thread = current_thread();
+    /* A vfork child's own child would inherit answers that are about its grandparent's table. */
+    if (thread->process == &thread->own_process &&
+        (number == SYS_clone || number == SYS_clone3 || number == SYS_fork))
+        return true;
     if (number == SYS_clone || (number == SYS_clone3 && guest_read(&flags, flags, sizeof flags)))
         return !(flags & CLONE_FILES) != !(flags & CLONE_THREAD);
     return (number == SYS_unshare && flags & CLONE_FILES) ||

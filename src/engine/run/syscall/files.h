@@ -19,5 +19,5 @@ void files_note_written(struct thread *thread, int descriptor);
 /* From now on, descriptors may be closed by something that the engine does not see. */
 void files_distrust_descriptors(void);
 
-/* As F_GETFL gives them. */
+/* As F_GETFL gives them. Only the access mode and O_DIRECT are sure to be up to date. */
 int descriptor_flags(int descriptor);

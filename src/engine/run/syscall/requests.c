@@ -69,7 +69,7 @@ void requests_begin(struct thread *thread, struct request_name name, long number
 {
     const struct syscall_row *row = syscall_row((uint64_t)number);
     struct entry entry = {.name = name};
-    struct stat facts;
+    struct stat facts = {0};
     if (row->to.exists && raw_syscall(SYS_fstat, arguments[row->to.index], &facts) == 0 &&
         S_ISREG(facts.st_mode))
         entry.file = object_of_file(&facts);
