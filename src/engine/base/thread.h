@@ -207,6 +207,9 @@ struct engine {
     struct channel *channel;
     int channel_id;
     ff_level level;
+    /* Counting what is recorded takes a pass over its paths. If nothing will ask, `retired` leaves
+     * out what ran with neither a stop nor a budget. */
+    bool skips_count;
     char executable[PATH_MAX];
     void (*run_thread)(struct thread *thread); /* the dispatcher, where new threads go on */
 };

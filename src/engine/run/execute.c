@@ -134,6 +134,8 @@ static uint64_t execute_recording(struct thread *thread, const struct block *blo
         memcpy(log->path, start, count * sizeof *start);
     log->path += count;
     log->word = thread->word;
+    if (engine.skips_count && allowance == NO_STOP && !(block->variant & VARIANT_ONE_STEP))
+        return 0;
     return raw_count_instructions(start, count);
 }
 
