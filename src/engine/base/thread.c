@@ -66,7 +66,7 @@ struct thread *thread_new(struct process *process)
         thread->private_paths = (uint32_t *)(thread->signal_stack + SIGNAL_STACK_SIZE);
         thread->private_paths_end = thread->private_paths + PRIVATE_PATHS_SIZE / sizeof(uint32_t);
         uint8_t *returns = (uint8_t *)thread->private_paths_end + 2 * CHANNEL_GUARD;
-        thread->returns_bottom = (struct return_frame *)(returns + RETURN_STACK_SIZE) - 1;
+        thread->returns_bottom = (const uint8_t **)(returns + RETURN_STACK_SIZE) - 1;
         thread->signals.alternate_stack.ss_flags = SS_DISABLE;
         thread->next = live;
         live = thread;

@@ -134,12 +134,6 @@ static inline bool same_placement(struct placement a, struct placement b)
     return a.progress == b.progress && a.second == b.second;
 }
 
-/* The way back from a call, on a stack of the engine's own. */
-struct return_frame {
-    const uint8_t *landing;
-    uint64_t address; /* as the program knows it */
-};
-
 struct thread {
     struct thread *self;
     /* The program's. While translated code runs, only those that it has borrowed are up to date. */
@@ -156,9 +150,9 @@ struct thread {
     uint32_t exit;   /* how it left: see cache/block.h */
     uint32_t source; /* the number of the last block that ended in an indirect branch */
     uint64_t saved_scratch, saved_rax, saved_rcx, saved_address, temporary;
-    uint8_t *word;                /* the next free byte, while no register holds it */
-    struct return_frame *returns; /* likewise, the top of the return stack */
-    uint64_t not_region_stack;    /* ~(the stack pointer on entering the selected function) */
+    uint8_t *word;             /* the next free byte, while no register holds it */
+    const uint8_t **returns;   /* likewise, the top of the return stack */
+    uint64_t not_region_stack; /* ~(the stack pointer on entering the selected function) */
     struct varying_start varying;
 
     /* The end of the path buffer in use, and where the cursor was when a signal moved it to the
@@ -166,8 +160,8 @@ struct thread {
     uint32_t *paths_end, *moved_from;
     const struct block *faulted_block; /* or the one that met a guard page */
     unsigned faulted_instruction;
-    /* The return stack's frames lead into code of this variant, from before the next flush. */
-    struct return_frame *returns_bottom;
+    /* The return stack's entries lead into code of this variant, from before the next flush. */
+    const uint8_t **returns_bottom;
     uint32_t returns_variant, returns_generation;
 
     /* The program's instructions that it has completed, by the counting rules of the trace. One

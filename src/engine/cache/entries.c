@@ -49,6 +49,21 @@ static void emit_comparison(uint8_t **at, struct entry *entry, const uint8_t *mi
     emit_short_target(at, if_equal);
 }
 
+/* The same comparison, but code runs into it and its miss never changes. Where `loop` is quick, the
+ * jump lies inside a long nop:
+ *     reduce rcx to 1; loop 1f + 3; 1: a nop whose last five bytes are jmp return_elsewhere */
+void entries_emit_landing(uint8_t **at, uint64_t pc, unsigned variant)
+{
+    emit_swap_stacks(at);
+    emit_reduce(at, pc, cpu.has_quick_loop);
+    if (cpu.has_quick_loop)
+        EMIT(at, OPCODE_LOOP, 3, 0x0f, 0x1f, 0x84);
+    else
+        EMIT(at, OPCODE_JRCXZ, 5);
+    emit_jump(at, space.routines.return_elsewhere[variant]);
+    emit_memory(at, OP_LOAD, RCX, at_register(R11, SPILL_AT_LANDING));
+}
+
 /* stop: jmp lookup_miss; compare; test the count; jrcxz stop; mov %gs:saved_rcx, %rcx */
 static void emit_lookup(uint8_t **at, struct entry *entry, bool polls)
 {

@@ -85,7 +85,7 @@ static bool in_guard(const void *address, const void *start)
     return (uintptr_t)address - (uintptr_t)start < CHANNEL_GUARD;
 }
 
-/* Deep recursion fills the return stack, and so do calls that never return. Its frames are only
+/* Deep recursion fills the return stack, and so do calls that never return. Its entries are only
  * hints, so it starts again. Its top is in rsp during a call, and otherwise in r11. */
 static bool empty_full_return_stack(struct thread *thread, greg_t *context, const void *address)
 {

@@ -7,9 +7,10 @@ struct routines {
     const uint8_t *leave;
     /* Of a jump, and of a paired call. The target is in thread->pc, and rcx is saved. */
     const uint8_t *lookup_miss[2];
-    /* These finish a paired return, without and with a poll. Its address is in rcx, and the
-     * program's rcx is at RETURN_SPILL. */
-    const uint8_t *returns[VARIANT_ONE_STEP][2];
+    /* For a paired return that is not to its landing, one that finds no landing, and one whose poll
+     * stops it. The address lies just below rsp, and the program's rcx is still spilled. */
+    const uint8_t *return_elsewhere[VARIANT_ONE_STEP], *return_from_empty[VARIANT_ONE_STEP];
+    const uint8_t *return_and_stop;
 };
 
 /* Starts an empty cache. */
@@ -18,8 +19,8 @@ void routines_emit(void);
 /* Before the first block of a variant. */
 void routines_prepare(unsigned variant);
 
-/* From r11: the space below the top of the return stack is free. */
-#define RETURN_SPILL (-8)
+/* Where a paired return keeps rcx: below the return stack's top, before and after it takes that. */
+enum { SPILL_AT_RETURN = -8, SPILL_AT_LANDING = -16 };
 
 /* Makes an exit's stub, which leaves the cache. */
 void routines_add_stub(struct exit *exit);

@@ -6,18 +6,17 @@
 
 #include <string.h>
 
-#define NO_RETURN_ADDRESS 0xf007fa11f007fa11 /* not canonical, so no call has pushed it */
-
-/* The return stack's frames lead into the code of one variant, and do not outlive a flush. */
+/* The return stack's landings lie in the code of one variant, and do not outlive a flush. */
 static void check_return_stack(struct thread *thread, unsigned variant)
 {
-    variant &= ~VARIANT_ONE_STEP;
+    if (variant & VARIANT_ONE_STEP)
+        return;
     if (thread->returns_variant == variant && thread->returns_generation == space.generation)
         return;
     thread->returns_variant = variant;
     thread->returns_generation = space.generation;
     thread->returns = thread->returns_bottom;
-    *thread->returns = (struct return_frame){NULL, NO_RETURN_ADDRESS};
+    *thread->returns = space.routines.return_from_empty[variant];
 }
 
 static struct placement placement_on_leaving(const struct thread *thread)

@@ -2,7 +2,8 @@
  *
  * The program's stack holds its own return addresses. So that the processor can still predict
  * returns, a *paired* call is a real one too, made on the thread's return stack. The code after it
- * is its *landing*, which a return reaches if its address is the one in the newest frame. */
+ * is its *landing*, which checks that the return is really to the next instruction. */
+#include "engine/cache/entries.h"
 #include "engine/cache/space.h"
 #include "engine/translate/translation.h"
 
@@ -42,8 +43,7 @@ static bool is_paired_call(const struct translation *t)
 bool control_is_paired_return(const struct translation *t)
 {
     return variant_pairs_calls(t->block->variant) &&
-           t->instruction->kind == FF_INSTRUCTION_RETURN &&
-           t->instruction->arguments[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE;
+           t->instruction->kind == FF_INSTRUCTION_RETURN && !t->instruction->released;
 }
 
 /* push $address, or for a high one push literal(%rip): one store, so a return can forward it. */
@@ -65,17 +65,15 @@ static void fetch_indirect_target(struct translation *t)
     const struct instruction *instruction = t->instruction;
     const ZydisDecodedOperand *first = &instruction->arguments[0];
     if (control_is_paired_return(t)) {
-        emit_memory(&t->at, OP_STORE, RCX, at_register(R11, RETURN_SPILL));
+        emit_memory(&t->at, OP_STORE, RCX, at_register(R11, SPILL_AT_RETURN));
     } else {
         emit_save(&t->at, RCX, FIELD(saved_rcx));
         t->recovery->rcx_saved_at = t->at - t->block->entry;
     }
     if (instruction->kind == FF_INSTRUCTION_RETURN) {
-        int32_t extra =
-            first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? (uint16_t)first->imm.value.u : 0;
         EMIT(&t->at, 0x59);
-        emit_advance(&t->at, RSP, extra);
-        t->block->last_stack_change = 8 + extra;
+        emit_advance(&t->at, RSP, instruction->released);
+        t->block->last_stack_change = 8 + instruction->released;
     } else if (first->type == ZYDIS_OPERAND_TYPE_MEMORY) {
         copy_load(t, OP_LOAD, RCX, &instruction->operands[0]);
     } else if (argument_register(first) != RCX) {
@@ -128,22 +126,41 @@ static void jump_indirectly(struct translation *t)
     }
 }
 
-/* xchg %rsp, %r11; push $address; call target; landing: xchg %rsp, %r11; jmp address */
+/* xchg %rsp, %r11; call target; the landing; jmp next */
 static void call_in_pair(struct translation *t)
 {
     const struct instruction *instruction = t->instruction;
     emit_swap_stacks(&t->at);
-    push_return_address(t);
     if (instruction->control == CONTROL_CALL) {
         leave_by(t, AS_CALL, EXIT_BRANCH, instruction->target, APPROACH_CALL);
     } else {
         emit_save(&t->at, RCX, FIELD(pc));
         routines_emit_lookup(&t->at, t->block->variant, RCX, true);
     }
-    emit_swap_stacks(&t->at);
+    entries_emit_landing(&t->at, next_address(instruction), t->block->variant);
     t->landing = leave_by(t, ALWAYS, EXIT_BRANCH, next_address(instruction),
                           t->logs_stack ? APPROACH_CHECK : 0);
     t->landing->distance = LEEWAY_LEAST; /* the return has polled, or its block has */
+}
+
+/* xchg %rsp, %r11; ret
+ * If the block has not polled, first: test the count; jrcxz stop; mov -8(%rsp), %rcx */
+static void return_in_pair(struct translation *t)
+{
+    bool polls = !t->logs_stack && !t->has_polled;
+    uint8_t *if_stopped = NULL;
+    if (polls) {
+        routines_emit_count_test(&t->at, R10);
+        EMIT(&t->at, OPCODE_JRCXZ, 0);
+        if_stopped = t->at;
+        emit_memory(&t->at, OP_LOAD, RCX, at_register(RSP, -8));
+    }
+    emit_swap_stacks(&t->at);
+    EMIT(&t->at, 0xc3);
+    if (polls) {
+        emit_short_target(&t->at, if_stopped);
+        emit_jump(&t->at, space.routines.return_and_stop);
+    }
 }
 
 static void transfer(struct translation *t)
@@ -156,8 +173,7 @@ static void transfer(struct translation *t)
     if (is_paired_call(t))
         call_in_pair(t);
     else if (control_is_paired_return(t))
-        emit_jump(&t->at,
-                  space.routines.returns[t->block->variant][!t->logs_stack && !t->has_polled]);
+        return_in_pair(t);
     else if (instruction->control == CONTROL_INDIRECT)
         jump_indirectly(t);
     else
@@ -201,7 +217,7 @@ void control_leave(struct translation *t, bool is_last)
         return;
     progress_note(t, t->block->count);
     if (control == CONTROL_BRANCH)
-        leave_by(t, instruction->decoded.opcode & 15, EXIT_BRANCH, instruction->target, 0);
+        leave_by(t, instruction->condition, EXIT_BRANCH, instruction->target, 0);
 
     if (control == CONTROL_JUMP || control == CONTROL_CALL || control == CONTROL_INDIRECT)
         transfer(t);

@@ -70,10 +70,13 @@ static void classify_transfer(struct instruction *instruction, enum control cont
     if (first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && first->imm.is_relative) {
         instruction->control = control;
         instruction->kind = direct;
+        instruction->condition = instruction->decoded.opcode & 15;
         instruction->target = instruction->pc + instruction->decoded.length + first->imm.value.u;
     } else {
         instruction->control = CONTROL_INDIRECT;
         instruction->kind = indirect;
+        if (first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+            instruction->released = first->imm.value.u;
         instruction->used |= 1 << RCX;
     }
 }
@@ -185,10 +188,15 @@ enum decode_result decode(const uint8_t *bytes, size_t size, uint64_t pc,
 
     instruction->pc = pc;
     instruction->bytes = bytes;
-    memset(&instruction->control, 0, sizeof *instruction - offsetof(struct instruction, control));
+    memset(&instruction->control, 0,
+           offsetof(struct instruction, decoded) - offsetof(struct instruction, control));
     note_registers(instruction);
     decode_operands(instruction);
     classify(instruction);
+    unsigned count = instruction->operand_count;
+    instruction->accesses_memory = count || instruction->is_undescribed;
+    instruction->stores =
+        instruction->is_undescribed || (count && instruction->operands[count - 1].kind != FF_LOAD);
     return DECODED;
 }
 

@@ -16,28 +16,39 @@ enum control {
 };
 
 struct instruction {
-    uint64_t pc, target;
+    uint64_t pc;
     const uint8_t *bytes;
-    ZydisDecodedInstruction decoded;
-    ZydisDecodedOperand arguments[ZYDIS_MAX_OPERAND_COUNT];
+    /* From here to `operands`, what is not known starts as zero. */
     enum control control;
     ff_instruction_kind kind;
     enum exit_kind exit; /* if it is the block's last */
+    uint64_t target;
+    uint8_t condition; /* of a branch */
     bool pushes_flags, pops_flags;
-    bool ends_block, does_nothing, is_undescribed;
+    bool ends_block, does_nothing, is_undescribed, accesses_memory, stores;
     uint16_t used, written; /* general registers, as bits */
     uint16_t written_xmm;
+    uint16_t released; /* by a return, above its address */
+    /* Its ModRM operand is relative to rip or GS, and so cannot be copied as it is. */
+    bool needs_new_address;
+    /* Then of what follows only the mnemonic and the length are there. */
+    bool is_brief;
+    int8_t stack_change;    /* if it is brief */
     unsigned operand_count; /* loads first */
     struct operand operands[2];
-    /* Its ModRM operand, if that is relative to rip or GS and so cannot be copied as it is. */
-    bool needs_new_address;
-    struct operand address;
+    struct operand address; /* the one that is needed */
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand arguments[ZYDIS_MAX_OPERAND_COUNT];
 };
 
 enum decode_result { DECODED, DECODE_INVALID, DECODE_CUT_SHORT };
 
 enum decode_result decode(const uint8_t *bytes, size_t size, uint64_t pc,
                           struct instruction *instruction);
+
+/* The same for code that logs no accesses, and much quicker. Needs `cache_lock`. */
+enum decode_result decode_briefly(const uint8_t *bytes, size_t size, uint64_t pc,
+                                  struct instruction *instruction);
 
 /* Fills in the memory operands. */
 void decode_operands(struct instruction *instruction);

@@ -203,8 +203,7 @@ static unsigned follow_stack(struct translation *t)
         knowledge_copy(t, RSP, RSP, -8);
         break;
     case ZYDIS_CATEGORY_RET:
-        knowledge_copy(t, RSP, RSP,
-                       8 + (first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? first->imm.value.s : 0));
+        knowledge_copy(t, RSP, RSP, 8 + instruction->released);
         break;
     default:
         if (instruction->decoded.mnemonic != ZYDIS_MNEMONIC_LEAVE)
@@ -270,10 +269,14 @@ void effects_apply(struct translation *t, unsigned loaded)
 {
     const struct instruction *instruction = t->instruction;
     unsigned written = instruction->written, followed = 0;
-    if (written && instruction->control == CONTROL_COUNTED_BRANCH)
+    if (instruction->is_brief) {
+        knowledge_copy(t, RSP, RSP, instruction->stack_change);
+        followed = 1U << RSP;
+    } else if (written && instruction->control == CONTROL_COUNTED_BRANCH) {
         followed = follow_loop(t);
-    else if (written && !(written >> RSP & 1 && (followed = follow_stack(t))))
+    } else if (written && !(written >> RSP & 1 && (followed = follow_stack(t)))) {
         followed = follow_first_argument(t, loaded);
+    }
     for (unsigned rest = written & ~followed; rest; rest &= rest - 1)
         knowledge_forget(t, __builtin_ctz(rest));
 

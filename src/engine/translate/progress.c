@@ -19,7 +19,7 @@ static bool sets_every_flag_safely(const struct instruction *instruction)
     case ZYDIS_MNEMONIC_OR:
     case ZYDIS_MNEMONIC_XOR:
     case ZYDIS_MNEMONIC_TEST:
-        return !instruction->operand_count;
+        return !instruction->accesses_memory;
     default:
         return false;
     }

@@ -11,7 +11,7 @@
 
 #define MAX_CODE_SIZE 256
 #define MAX_BRANCHES 6    /* what follows each is translated before it is known to run */
-#define MAX_CALLS_AHEAD 4 /* likewise */
+#define MAX_CALLS_AHEAD 2 /* likewise */
 
 struct stretch {
     struct code_window window;
@@ -36,20 +36,13 @@ static size_t fetch(struct stretch *code, uint64_t pc)
     return in_page < size && guest_read(code->bytes, pc, in_page) ? in_page : 0;
 }
 
-static bool stores(const struct instruction *instruction)
-{
-    unsigned count = instruction->operand_count;
-    return instruction->is_undescribed ||
-           (count && instruction->operands[count - 1].kind != FF_LOAD);
-}
-
 static bool may_go_on(const struct stretch *code, uint64_t pc, unsigned variant)
 {
     const struct instruction *last = &code->instructions[code->count - 1];
     /* A store may have changed what follows, which only a block's entry checks. */
     return !last->ends_block && !(variant & VARIANT_ONE_STEP) &&
            code->count < BLOCK_MAX_INSTRUCTIONS && pc < code->window.range_end &&
-           !(code->window.can_change && stores(last)) &&
+           !(code->window.can_change && last->stores) &&
            (variant & VARIANT_IN_FUNCTION || !code_map_entry_point(pc));
 }
 
@@ -65,8 +58,8 @@ static enum decode_result choose_instructions(struct stretch *code, uint64_t pc,
     code->size = code->count = code->branches = code->used = 0;
     do {
         struct instruction *instruction = &code->instructions[code->count];
-        enum decode_result result = decode(code->bytes + code->size, code->fetched - code->size,
-                                           pc + code->size, instruction);
+        enum decode_result result = (variant_logs_accesses(variant) ? decode : decode_briefly)(
+            code->bytes + code->size, code->fetched - code->size, pc + code->size, instruction);
         if (result != DECODED)
             return result;
         if (code->count && !has_room_for(code, instruction))
@@ -99,7 +92,8 @@ static bool moves_stack_by_constant(const struct instruction *instruction)
 
 static bool may_log_stack(const struct instruction *instruction)
 {
-    return instruction->written >> RSP & 1 && !moves_stack_by_constant(instruction);
+    return instruction->written >> RSP & 1 && !instruction->is_brief &&
+           !moves_stack_by_constant(instruction);
 }
 
 static bool may_log_words(const struct translation *t, const struct stretch *code)
@@ -153,7 +147,8 @@ static void start(struct translation *t, const struct stretch *code, struct bloc
     t->placement = block->placement;
     t->used = code->used;
     t->scratch = NO_REG;
-    knowledge_start(t);
+    if (t->logs_stack)
+        knowledge_start(t);
     space_add_fragment(t->at, block, block->placement.progress);
 }
 

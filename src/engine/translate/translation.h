@@ -148,7 +148,7 @@ void varying_after(struct translation *t, const struct access_plan *plan);
 
 /* ---- control.c: into and out of the block ---- */
 
-/* Whether it is a return that takes its frame from the return stack. */
+/* Whether it is a return that takes its landing from the return stack. */
 bool control_is_paired_return(const struct translation *t);
 /* The part of a transfer that touches the program's state and can fault. */
 void control_perform(struct translation *t);

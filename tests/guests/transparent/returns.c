@@ -3,7 +3,7 @@
 #include <setjmp.h>
 #include <ucontext.h>
 
-#define ROUNDS 20000 // of frames or abandoned calls: more than the engine keeps hints for
+#define ROUNDS 40000 // of frames or abandoned calls: more than the engine keeps hints for
 
 OPAQUE static long descend(long depth)
 {
