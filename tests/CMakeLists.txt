@@ -42,11 +42,6 @@ add_executable(oracle ${oracle_sources})
 target_link_libraries(oracle PRIVATE ff_trace PkgConfig::GLIB ${ZYDIS_LIBRARY})
 add_dependencies(tests oracle)
 
-# scripts/fuzz links the fuzzer. Here it is only compiled, so that it is linted and cannot go stale.
-add_library(fuzz_reader OBJECT fuzz/reader.c)
-target_link_libraries(fuzz_reader PRIVATE ff_trace PkgConfig::GLIB)
-add_dependencies(tests fuzz_reader)
-
 # The commands, on a reader that gives each process blocks of its own. They must answer the same.
 get_target_property(cli_sources footfall SOURCES)
 get_target_property(cli_libraries footfall LINK_LIBRARIES)
@@ -55,3 +50,19 @@ target_link_libraries(footfall-unshared PRIVATE ${cli_libraries})
 target_link_options(footfall-unshared PRIVATE
     LINKER:--wrap=ff_trace_open_shared LINKER:--defsym=__wrap_ff_trace_open_shared=ff_trace_open)
 add_dependencies(tests footfall-unshared)
+
+# Each fuzz/fuzz_*.c is a fuzzer. Other builds only compile them, so that they cannot go stale.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+if(FOOTFALL_FUZZ)
+    add_custom_target(fuzzers)
+    foreach(source ${fuzz_sources})
+        get_filename_component(name ${source} NAME_WE)
+        add_executable(${name} ${source} fuzz/commands.c)
+        target_link_libraries(${name} PRIVATE ${libraries} -fsanitize=fuzzer)
+        add_dependencies(fuzzers ${name})
+    endforeach()
+else()
+    add_library(fuzzers OBJECT ${fuzz_sources} fuzz/commands.c)
+    target_link_libraries(fuzzers PRIVATE ff_cli)
+endif()
+add_dependencies(tests fuzzers)

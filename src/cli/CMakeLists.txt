@@ -1,4 +1,5 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-add_executable(footfall ${sources})
+# The commands are a library, so that the fuzzers can run them too.
 get_property(libraries GLOBAL PROPERTY FOOTFALL_LIBRARIES)
-target_link_libraries(footfall PRIVATE ${libraries})
+footfall_folder(cli ${libraries})
+add_executable(footfall main.c)
+target_link_libraries(footfall PRIVATE ff_cli)

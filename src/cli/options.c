@@ -228,8 +228,9 @@ static GPtrArray *take_arguments(const struct parser *parser, int argc, char **a
             g_string_append_printf(letters, "%c%s", option->letter, takes_value ? ":" : "");
     }
     GPtrArray *operands = g_ptr_array_new();
-    while (optind < argc) {
-        refuse_missing_dash(parser, argv[optind]);
+    optind = 0; /* starts afresh, at the first argument */
+    for (int next = 1; next < argc; next = optind) {
+        refuse_missing_dash(parser, argv[next]);
         int code = getopt_long(argc, argv, letters->str, names, NULL);
         if (code == -1)
             break;
@@ -238,7 +239,7 @@ static GPtrArray *take_arguments(const struct parser *parser, int argc, char **a
         else
             take_option(parser, code, argv);
     }
-    for (int i = optind; i < argc; i++)
+    for (int i = MAX(optind, 1); i < argc; i++)
         g_ptr_array_add(operands, argv[i]);
     return operands;
 }

@@ -7,12 +7,15 @@
 #define SPECIALISED static inline __attribute__((always_inline))
 
 #ifdef __x86_64__
+#include <sys/platform/x86.h>
+
 #define HAS_VECTOR_LOOPS 1
 #define FOR_VECTOR_CPU __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt")))
 
+/* The C library is asked, so GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX2 chooses the portable loops. */
 static inline bool is_vector_cpu(void)
 {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+    return CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(BMI2);
 }
 #else
 #define HAS_VECTOR_LOOPS 0
