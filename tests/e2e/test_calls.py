@@ -340,6 +340,7 @@ def instrumented(folder, *flags):
         str.upper,
         str.lower,
         str.rstrip,
+        lambda text: text.replace("\n", "\r"),
         lambda text: "\ufeff" + text.replace("\n", " \r\n\r\n"),
     ],
 )

@@ -133,7 +133,10 @@ static ff_status explain_failure(const struct ctf_source *source, ff_error *erro
                     cause);
     /* The library gives no reason when it cannot parse the metadata. */
     if (g_str_has_prefix(cause, "Cannot create trace"))
-        return FAIL(error, FF_ERR_CORRUPT, "%s/metadata: damaged, or not CTF 1.8", folder);
+        return FAIL(
+            error, FF_ERR_CORRUPT,
+            "%s/metadata: damaged, or not CTF 1.8; babeltrace2 on that folder names the line",
+            folder);
     if (g_str_has_prefix(cause, "Youngest upstream"))
         return FAIL(error, FF_ERR_CORRUPT, "%s: time steps backwards in a stream", folder);
     return FAIL(error, FF_ERR_CORRUPT, "%s: not a readable CTF 1.8 trace (%s)", folder, cause);

@@ -124,6 +124,22 @@ static ff_status take_line(struct reader *reader, char *line, ff_error *error)
     return FF_OK;
 }
 
+/* A line ends with LF, CRLF or CR. False if it is too long, or has a zero byte. */
+static bool read_line(FILE *file, char line[LONGEST_LINE])
+{
+    int byte;
+    size_t length = 0;
+    while ((byte = getc_unlocked(file)) != EOF && byte != '\n' && byte != '\r') {
+        if (byte == 0 || length == LONGEST_LINE - 1)
+            return false;
+        line[length++] = (char)byte;
+    }
+    line[length] = '\0';
+    if (byte == '\r' && (byte = getc_unlocked(file)) != '\n')
+        (void)ungetc(byte, file);
+    return true;
+}
+
 static ff_status read_lines(struct reader *reader, ff_error *error)
 {
     FILE *file = fopen(reader->path, "re");
@@ -131,9 +147,9 @@ static ff_status read_lines(struct reader *reader, ff_error *error)
         return FAIL(error, FF_ERR_IO, "%s: %s", reader->path, strerror(errno));
     char line[LONGEST_LINE];
     ff_status status = FF_OK;
-    while (status == FF_OK && fgets(line, sizeof line, file)) {
+    while (status == FF_OK && !feof(file) && !ferror(file)) {
         reader->line_number++;
-        if (strchr(line, '\n') || feof(file))
+        if (read_line(file, line))
             status = take_line(reader, line, error);
         else
             status = FAIL(error, FF_ERR_ARGUMENT,
