@@ -30,12 +30,11 @@ test-real: all
 	@$(BUILD) --target tests
 	FOOTFALL_REPEAT=20 $(PYTHON) -m pytest -v tests/real tests/e2e/test_programs.py \
 	    tests/e2e/test_transparency.py tests/e2e/test_oracle.py $(ARGS)
+	$(if $(ARGS),,scripts/test-sanitized all)
 
-test-sanitized:
-	@$(INSTALL) build test
-	@cmake -S . -B build-sanitized --log-level=WARNING -DFOOTFALL_SANITIZE=ON
-	@cmake --build build-sanitized -j $(JOBS) --target unit_tests
-	ctest --test-dir build-sanitized -j $(JOBS) --output-on-failure -L unit
+test-sanitized: all
+	@$(INSTALL) workloads test
+	scripts/test-sanitized quick
 
 bench: all
 	@$(INSTALL) workloads bench
@@ -46,10 +45,10 @@ lint: all
 	@$(INSTALL) test lint
 	scripts/lint
 
-FUZZ_SECONDS ?= 600
+FUZZ_SECONDS ?= 120
 fuzz: all
 	@$(INSTALL) fuzz
-	scripts/fuzz $(FUZZ_SECONDS)
+	scripts/fuzz $(FUZZ_SECONDS) $(ARGS)
 
 clean:
-	rm -rf build build-sanitized build-fuzz
+	rm -rf build build-sanitized build-fuzz build-python

@@ -1,6 +1,5 @@
 #include "commands.h"
 
-
 void run_command(const struct command *command, const char *arguments)
 {
     g_autofree char *line = g_strconcat(command->name, " ", arguments, NULL);

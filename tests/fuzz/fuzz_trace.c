@@ -8,7 +8,10 @@
 #define ROOM_TO_GROW 64
 #define MODEL_RUNS 40
 #define MOST_INSTRUCTIONS 20000 /* a few bytes can rightly stand for a long run */
-#define EXPORT(format) {&export_command, "input -o - --format " format}
+#define EXPORT(format)                                                                             \
+    {                                                                                              \
+        &export_command, "input -o - --format " format                                             \
+    }
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
 
@@ -38,9 +41,19 @@ static const struct {
     {&export_command, "input --format lttng -o output"},
     {&export_command, "input --format ctf -o output"},
     {&export_command, "input --format tfile -o frames --count 20 --stack 64"},
-    EXPORT("callgrind"), EXPORT("champsim"), EXPORT("chrome"), EXPORT("csv"), EXPORT("drcov"),
-    EXPORT("folded"), EXPORT("lackey"), EXPORT("pin-trace"), EXPORT("pinatrace --values"),
-    EXPORT("pvtrace"), EXPORT("simpoint"), EXPORT("store-values"), EXPORT("tenet"),
+    EXPORT("callgrind"),
+    EXPORT("champsim"),
+    EXPORT("chrome"),
+    EXPORT("csv"),
+    EXPORT("drcov"),
+    EXPORT("folded"),
+    EXPORT("lackey"),
+    EXPORT("pin-trace"),
+    EXPORT("pinatrace --values"),
+    EXPORT("pvtrace"),
+    EXPORT("simpoint"),
+    EXPORT("store-values"),
+    EXPORT("tenet"),
 };
 
 static bool is_short_trace(const char *path)
@@ -50,7 +63,8 @@ static bool is_short_trace(const char *path)
     bool is_short = ff_trace_open(path, &trace, &error) == FF_OK;
     if (is_short) {
         const ff_summary *summary = ff_trace_summary(trace);
-        is_short = MAX(summary->instructions, summary->loads | summary->stores) <= MOST_INSTRUCTIONS;
+        is_short =
+            MAX(summary->instructions, summary->loads | summary->stores) <= MOST_INSTRUCTIONS;
     }
     ff_trace_close(trace);
     return is_short;
