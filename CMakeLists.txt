@@ -11,7 +11,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
-add_compile_options(-Wall -Wextra -Werror)
+option(FOOTFALL_LIBRARY_ONLY "Build only libfootfall and the programs that it runs" OFF)
+# pip builds with whatever compiler its user has, whose new warnings must not stop it.
+add_compile_options(-Wall -Wextra $<$<NOT:$<BOOL:${FOOTFALL_LIBRARY_ONLY}>>:-Werror>)
 # clang 14 takes a variable that is there only for its cleanup for an unused one.
 add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-unused-variable>)
 add_compile_definitions(_GNU_SOURCE FOOTFALL_VERSION="${PROJECT_VERSION}")
@@ -32,7 +34,6 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
 # One library per folder, named ff_FOLDER. What it links is all that it may use.
@@ -48,11 +49,18 @@ function(footfall_folder name)
     endif()
 endfunction()
 
-foreach(folder util render abi trace channel launch engine symbols record replay expander model analysis formats gdb
-        print report cli)
+set(folders util abi trace channel launch engine symbols record replay expander model)
+if(NOT FOOTFALL_LIBRARY_ONLY)
+    list(APPEND folders render analysis formats gdb print report cli)
+endif()
+foreach(folder ${folders})
     add_subdirectory(src/${folder})
 endforeach()
 
+include(packaging/library.cmake)
+if(FOOTFALL_LIBRARY_ONLY)
+    return()
+endif()
 add_subdirectory(packaging)
 add_subdirectory(examples)
 

@@ -11,6 +11,12 @@ from support import BUILD, ROOT, footfall, guest, info, record, run
 
 NOBODY = 65534
 LOOP = "alternating_branch.S"
+FIRST_RELEASE = set("""
+    ff_version ff_trace_open ff_trace_close ff_trace_summary ff_trace_image ff_trace_thread
+    ff_trace_module ff_trace_mapping ff_trace_symbols ff_trace_block_count ff_trace_block
+    ff_trace_boundary_after ff_trace_boundary_before ff_trace_verify ff_cursor_open ff_cursor_close
+    ff_cursor_seek ff_cursor_select_thread ff_cursor_next
+""".split())
 
 
 @pytest.fixture(scope="module")
@@ -94,12 +100,24 @@ def test_the_unpacked_package(package, tree, outside):
 
 
 def test_the_library_exports_only_the_public_api(tree):
-    header = (tree / "include" / "footfall" / "footfall.h").read_text()
-    declared = re.findall(r"^FF_API [^(]*?(\w+)\(", header, re.M)
+    headers = "".join(path.read_text() for path in (tree / "include" / "footfall").iterdir())
+    declared = re.findall(r"^FF_API [^(]*?(\w+)\(", headers, re.M)
     library = tree / "lib" / "libfootfall.so"
     exported = run("nm", "-D", "--defined-only", "--just-symbols", library).stdout.split()
-    assert set(exported) == {"FOOTFALL_1", *(f"{name}@@FOOTFALL_1" for name in declared)}
+    versions = dict(name.split("@@") for name in exported if not name.startswith("FOOTFALL_"))
+    assert set(versions) == set(declared) >= {"ff_stack_at", "ff_state_writes", "ff_line_at"}
+    assert {name for name in versions if versions[name] == "FOOTFALL_1"} == FIRST_RELEASE
     assert "soname: [libfootfall.so.1]" in run("readelf", "-d", library).stdout
+
+
+@pytest.mark.parametrize("compiler", ["gcc -xc -std=c11", "g++ -xc++"])
+def test_each_public_header_stands_alone(tree, compiler):
+    """GLib's headers are not on the default path."""
+    headers = sorted((tree / "include" / "footfall").iterdir())
+    assert len(headers) >= 6
+    for header in headers:
+        run(*compiler.split(), "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{tree}/include",
+            "-", input=f"#include <footfall/{header.name}>\n")
 
 
 def test_the_examples_work_from_the_tree(tree, outside, trace):
@@ -112,6 +130,7 @@ def test_the_examples_work_from_the_tree(tree, outside, trace):
     run("sh", "-c", f"gcc branch_predictor.c -o predictor {flags}", cwd=outside)
     assert "mispredicted" in run(outside / "predictor", trace, env=env).stdout
     script = f"import footfall; print(footfall.Trace('{trace}').summary.instructions)"
+    del env["LD_LIBRARY_PATH"]  # the package finds the library of its own tree
     printed = run("/usr/bin/python3", "-c", script, env=env, cwd=outside).stdout
     assert int(printed) == info(trace)["instructions"]
 

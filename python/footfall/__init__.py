@@ -1,0 +1,22 @@
+"""Read footfall traces as NumPy arrays and data frames, and ask for stacks, memory and writers.
+
+    with footfall.Trace("ls.trace") as trace:
+        accesses = trace.frame("accesses")
+        print(accesses["function"].value_counts().head())
+"""
+from .batches import ACCESS, INSTRUCTION, Batch, Event, Records
+from .cluster import dask_frame
+from .handles import DebugInfoWarning, IncompleteTraceWarning, Thread
+from .library import Error, Unavailable
+from .stacks import Frame, Stack
+from .state import Write
+from .structs import (REGISTERS, AccessKind, BatchKind, Doubt, EventType, InstructionKind, Level,
+                      StackBase, Status, Summary, WriteKind)
+from .trace import Trace
+
+__all__ = [
+    "ACCESS", "INSTRUCTION", "REGISTERS", "AccessKind", "Batch", "BatchKind", "DebugInfoWarning",
+    "Doubt", "Error", "Event", "EventType", "Frame", "IncompleteTraceWarning", "InstructionKind",
+    "Level", "Records", "Stack", "StackBase", "Status", "Summary", "Thread", "Trace", "Unavailable",
+    "Write", "WriteKind", "dask_frame",
+]

@@ -1,0 +1,258 @@
+"""The Python package gives what the commands give."""
+import ctypes
+import enum
+import os
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import (BUILD, GUESTS, ROOT, STATIC, dump, footfall_json, guest, info, program,
+                     record, run)
+
+ctypes.CDLL(str(BUILD / "lib" / "libfootfall.so.1"))  # once loaded, it is found by its name
+import footfall as ff  # noqa: E402
+
+pytestmark = pytest.mark.filterwarnings("ignore::footfall.DebugInfoWarning")
+SOURCE = GUESTS / "store_lines.c"
+
+
+@pytest.fixture(scope="module")
+def stores(tmp_path_factory):
+    path = tmp_path_factory.mktemp("python") / "stores.trace"
+    record(path, guest("store_lines.c"), level="full")
+    with ff.Trace(path) as opened:
+        yield path, opened
+
+
+def line_of(text):
+    return next(number for number, line in enumerate(SOURCE.open(), 1) if text in line)
+
+
+def joined(batches, name):
+    return np.concatenate([getattr(batch, name) for batch in batches])
+
+
+def test_totals_of_a_program_with_threads_and_children(trace, tmp_path):
+    record(trace, guest("file_traffic.c"), cwd=tmp_path)
+    with ff.Trace(trace) as opened:
+        batches = list(opened.batches())
+    expected = info(trace)
+    for key in ("instructions", "calls", "loads", "threads", "processes", "complete"):
+        assert getattr(opened.summary, key) == expected[key]
+    kinds = joined(batches, "instructions")["kind"]
+    assert len(kinds) == expected["instructions"]
+    assert np.bincount(joined(batches, "accesses")["kind"]).tolist() == [
+        expected["loads"], expected["stores"], expected["modifies"]]
+    assert len({batch.tid for batch in batches}) == 3 and len({b.pid for b in batches}) == 2
+    calls = [batch.event for batch in batches
+             if batch.event and batch.event.type == ff.EventType.SYSCALL]
+    assert len(calls) == (kinds == ff.InstructionKind.SYSCALL).sum() == expected["syscalls"]
+    assert (80, b"missing\0") in [(call.fields[0], call.data) for call in calls]
+
+
+@pytest.mark.parametrize("name, start", [("exact/recursion", 7), ("exact/rep_string", 0)])
+def test_a_window_agrees_with_dump(trace, name, start):
+    record(trace, program(name), level="full", status=run(program(name), status=None).returncode)
+    lines = dump(trace, "--from", start, "--count", 300)
+    with ff.Trace(trace) as opened:
+        batches = list(opened.batches(start, 300, values=True, registers=True))
+    code = {line["position"]: int(line["address"], 16)
+            for line in lines if line["event"] == "instr"}
+    assert joined(batches, "instructions")["address"].tolist() == list(code.values())
+    assert [rip for batch in batches if batch.kind == ff.BatchKind.RUNS
+            for rip in batch.registers["rip"][:-1]] == list(code.values())
+    accesses = [line for line in lines if line["event"] == "mem"]
+    assert accesses and joined(batches, "accesses").tolist() == [
+        (line["position"], code[line["position"]], int(line["address"], 16), line["size"],
+         ff.AccessKind[line["op"].upper()]) for line in accesses]
+    assert [pair for batch in batches for pair in batch.values] == [
+        tuple(bytes.fromhex(line[key]) if key in line else None for key in ("loaded", "stored"))
+        for line in accesses]
+
+
+def test_misuse_raises(trace):
+    with pytest.raises(ff.Error, match="test.trace"):
+        ff.Trace(trace)
+    record(trace, guest("alternating_branch.S"), level="flow")
+    with ff.Trace(trace) as opened:
+        with pytest.raises(ff.Error, match="--level full"):
+            next(opened.batches(values=True))
+        batches = opened.batches()
+        next(batches)
+    with pytest.raises(ff.Error, match="closed"):
+        next(batches)
+
+
+def test_the_structs_and_enumerations_are_those_of_the_headers():
+    prefixes = dict(Level="LEVEL_", AccessKind="", BatchKind="BATCH_", EventType="EVENT_",
+                    InstructionKind="INSTRUCTION_", StackBase="STACK_", WriteKind="WRITE_",
+                    Doubt="DOUBT_", Column="COLUMN_", Status="ERR_")
+    facts = ["sizeof(ff_error) == 512", "FF_MAX_REGISTER_SIZE == 64"]
+    for name, value in vars(ff.structs).items():
+        if isinstance(value, np.dtype):
+            facts.append(f"sizeof(ff_{name.lower()}) == {value.itemsize}")
+        elif isinstance(value, enum.EnumMeta):
+            facts += [f"FF_{'' if each.name in ('OK', 'END') else prefixes[name]}{each.name} == "
+                      f"{each.value}" for each in value]
+        elif hasattr(value, "_fields_"):
+            struct = "ff" + re.sub("([A-Z])", r"_\1", name).lower()
+            facts += [f"offsetof({struct}, {field}) == {getattr(value, field).offset}"
+                      for field, _ in value._fields_]
+    source = [f"#include <footfall/{name}.h>" for name in ("rows", "stacks", "state")]
+    source += [f'_Static_assert({fact}, "{fact}");' for fact in facts]
+    assert len(facts) > 150
+    run("gcc", "-fsyntax-only", "-xc", "-", f"-I{ROOT}/include", input="\n".join(source))
+
+
+@pytest.mark.parametrize("name", ["stored.S", "export/small.S"])
+def test_frames_agree_with_dump(trace, name):
+    record(trace, guest(name), level="full", status=None)
+    lines = dump(trace)
+    code = {line["position"]: line for line in lines if line["event"] == "instr"}
+
+    def value(line, key):
+        known = key in line and line["size"] <= 8
+        return int.from_bytes(bytes.fromhex(line[key]), "little") if known else None
+
+    with ff.Trace(trace) as opened:
+        instructions = opened.frame("instructions")
+        columns = ["position", "code_address", "address", "size", "kind", "loaded", "stored"]
+        accesses, arrays = opened.frame("accesses", columns), opened.arrays("accesses", columns)
+    keys = ["position", "pid", "tid", "length", "function", "module"]
+    assert instructions[keys].values.tolist() == [[row[k] for k in keys] for row in code.values()]
+    expected = [
+        (line["position"], int(code[line["position"]]["address"], 16), int(line["address"], 16),
+         line["size"], ff.AccessKind[line["op"].upper()], value(line, "loaded"),
+         value(line, "stored")) for line in lines if line["event"] == "mem"]
+    assert list(zip(*(array.tolist() for array in arrays.values()))) == expected
+    assert [tuple(None if cell is pd.NA else cell for cell in row)
+            for row in accesses.itertuples(index=False)] == expected
+
+
+def test_more_accesses_than_instructions(trace):
+    record(trace, program("exact/rep_string"), level="full", status=None)
+    with ff.Trace(trace) as opened:
+        addresses = opened.arrays("accesses", "address")["address"]
+        assert len(addresses) > opened.summary.instructions
+        assert addresses.tolist() == joined(opened.batches(), "accesses")["address"].tolist()
+
+
+def test_windows_and_threads_tile_the_trace(trace, tmp_path):
+    record(trace, guest("file_traffic.c"), cwd=tmp_path)
+    with ff.Trace(trace) as opened:
+        whole = opened.arrays("accesses")
+        by_window = [opened.arrays("accesses", start=start, count=count)
+                     for start, count in opened.windows()]
+        by_thread = [opened.frame("instructions", [], thread=each) for each in opened.threads]
+        assert [len(part) for part in by_thread] == [each.instructions for each in opened.threads]
+        assert opened.frame("accesses", start=2**70).empty
+    assert len(by_window) > 2 and "main" in whole["function"]
+    for name, array in whole.items():
+        assert np.array_equal(np.concatenate([part[name] for part in by_window]), array)
+
+
+def test_tables_refuse_what_they_lack(trace):
+    record(trace, guest("alternating_branch.S"), level="flow")
+    with ff.Trace(trace) as opened:
+        with pytest.raises(ff.Error, match="--level memory"):
+            opened.frame("accesses")
+        with pytest.raises(ValueError, match="no column 'size'"):
+            opened.frame("instructions", ["size"])
+        with pytest.raises(ValueError, match="negative"):
+            opened.frame("instructions", start=-1)
+    with pytest.raises(ff.Error, match="closed"):
+        opened.frame("instructions")
+
+
+def test_a_rebuilt_program_lends_no_lines_and_is_named_once(trace, tmp_path):
+    copy = shutil.copy(guest("matrix.c", *STATIC), tmp_path / "program")
+    record(trace, copy, flags=["--function", "main", "--length", "100"])
+    shutil.copy(guest("store_lines.c"), copy)
+    with ff.Trace(trace) as opened, pytest.warns(ff.DebugInfoWarning, match=str(copy)) as said:
+        opened.frame("accesses")
+        frame = opened.frame("instructions")
+    assert len(said) == 1 and frame["function"][0] == "main"
+    assert frame["file"].isna().all() and not frame["line"].any()
+
+
+def test_reading_debug_information_leaves_the_callers_descriptors_alone(trace):
+    record(trace, "/bin/true")
+    before = {name: os.readlink(name) for name in Path("/proc/self/fd").iterdir() if name.exists()}
+    with ff.Trace(trace) as opened:
+        opened.frame("instructions")
+    assert before == {name: os.readlink(name) for name in Path("/proc/self/fd").iterdir()
+                      if name.exists()}
+
+
+def test_writers_and_stacks_agree_with_who(stores):
+    path, opened = stores
+    writes = opened.writes("answer", limit=2)
+    expected = footfall_json("who", path, "answer", "-n2")["writes"]
+    assert [write.position for write in writes] == [write["position"] for write in expected]
+    last = writes[0]
+    assert (last.kind, last.old, last.new) == (ff.WriteKind.STORE, b"\7\0\0\0", b"\x2a\0\0\0")
+    assert (last.frame.function, last.frame.file, last.frame.line) == (
+        "set_answer", str(SOURCE), line_of("answer = value"))
+    stack = opened.stack(last.position)
+    assert [(frame.function, frame.inlined) for frame in stack.frames[:2]] == [
+        ("set_answer", True), ("main", False)]
+    assert (stack.frames[1].line, stack.thread) == (line_of("set_answer(42)"), last.thread)
+    assert [frame.function for frame in stack.frames] == [
+        frame["function"] for frame in expected[0]["stack"]]
+
+
+def test_memory_and_registers_at_a_position(stores):
+    _, opened = stores
+    (write,) = opened.writes("answer")
+    assert opened.memory("answer", write.position) == b"\7\0\0\0"
+    assert opened.memory((write.address, 1), write.position + 1) == b"\x2a"
+    registers = opened.registers(write.position)
+    assert registers["rip"] == write.frame.address == opened.register("RIP", write.position)
+    assert registers["xmm0"] == opened.register("xmm0", write.position)
+    assert opened.known_memory("answer").tolist() == [42, 0, 0, 0]
+    assert opened.known_memory((8, 2)).tolist() == [None, None]
+    for unknown in lambda: opened.memory((8, 2)), lambda: opened.register("st0", write.position):
+        with pytest.raises(ff.Unavailable):
+            unknown()
+    with pytest.raises(ff.Error, match="did you mean 'answer'"):
+        opened.writes("anwser")
+
+
+def test_dask_on_two_workers_agrees_with_pandas(tmp_path):
+    from distributed import Client, LocalCluster
+    for name in "a.trace", "a.trace", "b":  # the first becomes a.trace.old
+        record(tmp_path / name, guest("file_traffic.c"), cwd=tmp_path)
+    (tmp_path / "notes.txt").write_text("not a trace")
+    frame = ff.dask_frame(tmp_path, "accesses", partition_instructions=1)
+    counts = frame.groupby(["trace", "function"], observed=True)["size"].sum()
+    env = {"PYTHONPATH": str(ROOT / "python"), "LD_LIBRARY_PATH": str(BUILD / "lib")}
+    with pytest.MonkeyPatch.context() as patch:
+        for key, value in env.items():
+            patch.setenv(key, value)
+        with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1",
+                          dashboard_address="127.0.0.1:0", local_directory=str(tmp_path / "work"),
+                          ) as cluster, Client(cluster) as client:
+            found = counts.compute()
+            used = client.run(lambda: ff.cluster._open.cache_info().misses)
+    assert len(used) == 2 and all(used.values())
+    expected, windows = {}, 0
+    for path in tmp_path / "a.trace", tmp_path / "b":
+        with ff.Trace(path) as opened:
+            windows += len(list(opened.windows()))
+            sums = opened.frame("accesses").groupby("function")["size"].sum()
+            expected.update({(str(path), name): size for name, size in sums.items() if size})
+    assert found[found > 0].to_dict() == expected  # Dask also lists some groups without rows
+    assert frame.npartitions == windows > 4
+
+
+def test_dask_refuses_a_trace_that_was_recorded_again(trace):
+    with pytest.raises(ff.Error, match="no trace in"):
+        ff.dask_frame(trace.parent, "instructions")
+    record(trace, guest("alternating_branch.S"))
+    frame = ff.dask_frame(trace, "instructions")
+    record(trace, guest("alternating_branch.S"))
+    with pytest.raises(ff.Error, match="has changed"):
+        frame.compute()
