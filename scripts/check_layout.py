@@ -72,7 +72,8 @@ def check_circles(includes: Includes) -> Iterator[str]:
     """A header and the source of the same name count as one file."""
     units: dict[str, set[str]] = {}
     for path, targets in includes.items():
-        units.setdefault(unit_of(path), set()).update(map(unit_of, targets))
+        unit = unit_of(path)
+        units.setdefault(unit, set()).update(map(unit_of, targets))
         units[unit].discard(unit)
     while True:
         try:
