@@ -1,6 +1,6 @@
 #include "record/program.h"
 
-#include "record/record.h"
+#include "record/options.h"
 #include "util/fail.h"
 
 #include <errno.h>

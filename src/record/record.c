@@ -1,4 +1,6 @@
 /* record.c: start the program, see its recording through, and end as it did. */
+#include "record/record.h"
+
 #include "record/program.h"
 #include "record/recorder.h"
 #include "util/fail.h"

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "channel/channel.h"
+#include "record/options.h"
 #include "record/output.h"
-#include "record/record.h"
 #include "trace/encode.h"
 
 #include <signal.h>

@@ -1,0 +1,18 @@
+/* options.h: what a recording is asked to do, and the statuses with which it can fail. */
+#pragma once
+
+#include "trace/start.h"
+
+struct record_options {
+    char *const *argv;  /* argv[0] is looked up in PATH */
+    const char *output; /* may hold %p, %q{VARIABLE} and %% */
+    ff_level level;
+    enum inputs_kind inputs; /* with any, the level is FF_LEVEL_FULL */
+    unsigned cpu_level;      /* with inputs: the x86-64 level that the program sees, or 0 */
+    struct region region;
+    uint64_t last; /* bytes of chunks to keep; 0 for all */
+    /* Gets each warning as one line, while the program may still be running. */
+    void (*warn)(const char *message);
+};
+
+enum { RECORD_FAILED = 125, RECORD_CANNOT_RUN = 126, RECORD_NOT_FOUND = 127 };
