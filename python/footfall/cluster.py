@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Iterable, NamedTuple
 
-import numpy as np
-
 from .library import Error
 from .structs import Status
 from .tables import choose_columns, empty_table
@@ -53,7 +51,6 @@ class _Reader:
     def __call__(self, partition: _Partition | None,
                  columns: list[str] | None = None) -> "pd.DataFrame":
         """With no partition, the frame has no rows."""
-        import pandas as pd
         wanted = self.columns if columns is None else list(columns)
         own = [name for name in wanted if name != "trace"]
         if partition:
@@ -61,10 +58,12 @@ class _Reader:
                                                      count=partition.length)
         else:
             frame = empty_table(self.table, own).to_frame()
+        # Grouping by categoricals makes Dask try every combination of them, even with `observed`.
+        for name in frame.select_dtypes("category"):
+            frame[name] = frame[name].astype(object)
         if "trace" in wanted:
-            paths = pd.Index([partition.recording.path] if partition else [], dtype=object)
-            frame.insert(wanted.index("trace"), "trace",
-                         pd.Categorical.from_codes(np.zeros(len(frame), np.int8), paths))
+            path = partition.recording.path if partition else ""
+            frame.insert(wanted.index("trace"), "trace", path)
         return frame
 
 
@@ -103,5 +102,5 @@ def dask_frame(source: Source | Iterable[Source], table: str, columns: Iterable[
     partitions = [part for each in sources for part in _partitions(each, partition_instructions)]
     if not partitions:
         raise Error(f"there is no trace in {source}", Status.NOT_TRACE)
-    meta = dd.utils.clear_known_categories(reader(None))
-    return dd.from_map(reader, partitions, meta=meta, label="footfall", enforce_metadata=False)
+    return dd.from_map(reader, partitions, meta=reader(None), label="footfall",
+                       enforce_metadata=False)

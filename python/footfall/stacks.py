@@ -39,7 +39,7 @@ def innermost_frame(handles: Handles, mapping: Any, address: int) -> Frame:
     frame = structs.Frame()
     error = attempt(c.ff_frames_at, handles.shared("symbolizer"), mapping, c_uint64(address),
                     byref(frame), c_size_t(1), byref(c_size_t()))
-    if error and mapping:
+    if error and mapping and not mapping.contents.module.contents.path.startswith(b"["):  # [vdso]
         handles.warn_once(str(error), DebugInfoWarning)
     return _frame(frame)
 

@@ -23,7 +23,8 @@ def test_top_stores_agrees_with_profile(trace):
     env = {"PYTHONPATH": str(ROOT / "python"), "LD_LIBRARY_PATH": str(BUILD / "lib")}
     with_pandas, with_dask = run(example, trace, env=env).stdout.split("Dask\n")
     lines = footfall_json("profile", trace, "--by", "line", "--sort", "stores")["lines"][:10]
-    expected = [[f"{row['self']['stores']:,}", f"{row['file']}:{row['line']}"] for row in lines]
+    expected = [[f"{row['self']['stores']:,}", "{file}:{line} in {name}".format(**row)]
+                for row in lines]
     for printed in with_pandas.splitlines()[1:], with_dask.splitlines():
         assert [line.split(maxsplit=1) for line in printed] == expected
     assert len(example.read_text().splitlines()) < 30

@@ -227,7 +227,7 @@ def test_dask_on_two_workers_agrees_with_pandas(tmp_path):
         record(tmp_path / name, guest("file_traffic.c"), cwd=tmp_path)
     (tmp_path / "notes.txt").write_text("not a trace")
     frame = ff.dask_frame(tmp_path, "accesses", partition_instructions=1)
-    counts = frame.groupby(["trace", "function"], observed=True)["size"].sum()
+    counts = frame.groupby(["trace", "function"])["size"].sum()
     env = {"PYTHONPATH": str(ROOT / "python"), "LD_LIBRARY_PATH": str(BUILD / "lib")}
     with pytest.MonkeyPatch.context() as patch:
         for key, value in env.items():
@@ -244,8 +244,7 @@ def test_dask_on_two_workers_agrees_with_pandas(tmp_path):
             windows += len(list(opened.windows()))
             sums = opened.frame("accesses").groupby("function")["size"].sum()
             expected.update({(str(path), name): size for name, size in sums.items() if size})
-    assert found[found > 0].to_dict() == expected  # Dask also lists some groups without rows
-    assert frame.npartitions == windows > 4
+    assert found.to_dict() == expected and frame.npartitions == windows > 4
 
 
 def test_dask_refuses_a_trace_that_was_recorded_again(trace):

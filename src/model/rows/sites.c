@@ -39,8 +39,9 @@ static void name_sites(struct sites *sites, const ff_block *block, struct site *
 {
     ff_place places[FF_MAX_BLOCK_INSTRUCTIONS];
     ff_error error;
-    if (ff_block_places(sites->symbolizer, block, sites->with_lines, places, &error) != FF_OK &&
-        block->mapping)
+    ff_status status = ff_block_places(sites->symbolizer, block, sites->with_lines, places, &error);
+    /* Nothing would cure the lack of lines in code from no file, such as the vDSO. */
+    if (status != FF_OK && block->mapping && block->mapping->module->path[0] != '[')
         index_of(sites, WARNINGS, error.text);
     int32_t module =
         index_of(sites, NAMES_OF_MODULES, block->mapping ? block->mapping->module->path : NULL);
