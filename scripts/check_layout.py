@@ -63,17 +63,12 @@ def check_directions(layers: Layers, includes: Includes) -> Iterator[str]:
                 yield f"{path}: includes {target}, but {other} is listed after {folder}"
 
 
-def unit_of(path: Path) -> str:
-    """A source file and its header are one unit. A table of rows stands alone."""
-    return str(path if path.suffix == ".def" else path.with_suffix(""))
-
-
 def check_circles(includes: Includes) -> Iterator[str]:
     """A header and the source of the same name count as one file."""
     units: dict[str, set[str]] = {}
     for path, targets in includes.items():
-        unit = unit_of(path)
-        units.setdefault(unit, set()).update(map(unit_of, targets))
+        unit = str(path.with_suffix(""))
+        units.setdefault(unit, set()).update(str(target.with_suffix("")) for target in targets)
         units[unit].discard(unit)
     while True:
         try:

@@ -1,8 +1,14 @@
 """What the trace says of a system call's writes, against the bytes that it really changed."""
+import ctypes
 from dataclasses import dataclass
 
 import pytest
-from support import LEVELS, dump, footfall_json, guest, record
+from support import BUILD, LEVELS, dump, footfall_json, guest, record
+
+ctypes.CDLL(str(BUILD / "lib" / "libfootfall.so.1"))  # once loaded, it is found by its name
+import footfall as ff  # noqa: E402
+
+pytestmark = pytest.mark.filterwarnings("ignore::footfall.DebugInfoWarning")
 
 ARENA, SIZE, SAVED = 0x10000000, 8192, 40  # as in kernel/arena.h
 FILLS = (0xAA, 0x55)
@@ -15,6 +21,7 @@ class Call:
     before: bytes
     after: bytes
     events: list
+    position: int  # where `after` was saved
 
     def changed(self):
         return {i for i, (old, new) in enumerate(zip(self.before, self.after)) if old != new}
@@ -62,7 +69,8 @@ def observe(folder, name, level):
         stretches[-1].append(event)
     assert len(images) == len(stretches) - 1 == 2 * len(lines)
     return trace, [
-        Call(*line.split("\t"), *images[2 * i:2 * i + 2], stretches[2 * i + 1])
+        Call(*line.split("\t"), *images[2 * i:2 * i + 2], stretches[2 * i + 1],
+             stretches[2 * i + 2][0]["position"])
         for i, line in enumerate(lines)
     ]
 
@@ -116,6 +124,34 @@ def test_events_hold_bytes_only_at_level_full(observed):
     assert {event["bytes"] is not None for event in written} == {level == "full"}
 
 
+@pytest.mark.parametrize("name", ["calls.c", "pages.c"])
+def test_the_state_equals_the_real_bytes_after_every_call(name, tmp_path):
+    trace, calls = observe(tmp_path, name, "full")
+    wrong, unavailable = set(), set()
+    with ff.Trace(trace) as opened:
+        for call in calls:
+            seen = opened.known_memory((ARENA, SIZE), call.position).tolist()
+            if any(byte not in (None, real) for byte, real in zip(seen, call.after)):
+                wrong.add(call.text)
+            if None in seen and call.expected != "doubtful":
+                unavailable.add(call.text)
+    assert (wrong, unavailable) == (set(), set())
+
+
+def test_the_last_writer_is_the_call_and_only_where_it_wrote(observed):
+    _, trace, calls = observed
+    with ff.Trace(trace) as opened:
+        for call, _ in both_fills(calls):
+            if not call.changed():
+                continue
+            inside = opened.writes((ARENA + min(call.changed()), 1), call.position)[0]
+            wanted = "UNKNOWN" if call.expected == "bounded" else "SYSCALL"
+            assert inside.kind.name in ("SYSCALL", wanted), call.text
+            if call.expected == "exact":
+                beyond = ARENA + max(call.covered("syscall")) + 1
+                assert opened.writes((beyond, 1), call.position)[0].kind.name == "STORE", call.text
+
+
 @pytest.mark.parametrize("level", ["memory", "full"])
 def test_no_change_to_pages_leaves_old_bytes(level, tmp_path):
     _, calls = observe(tmp_path, "pages.c", level)
@@ -123,7 +159,7 @@ def test_no_change_to_pages_leaves_old_bytes(level, tmp_path):
     for call in calls:
         if call.expected == "stored":
             assert call.covered("thread_exit") == {0, 1, 2, 3}
-        elif call.expected != "missing":
+        elif call.expected != "missing" and "elsewhere" not in call.text:
             state = call.state()
             assert all(byte in (None, real) for byte, real in zip(state, call.after)), call.text
             assert not (level == "full" and call.expected == "exact" and None in state), call.text

@@ -47,7 +47,7 @@
 static const struct syscall_row rows[] = {
 #define SYSCALL(number, call, kinds, ...)                                                          \
     [number] = {.name = #call, .letters = {kinds}, __VA_ARGS__},
-#include "abi/syscalls.def"
+#include "abi/table/syscalls.def"
 };
 
 uint64_t syscall_limit(void)

@@ -1,4 +1,4 @@
-/* syscall_table.h: what is known of each system call. The rows are in abi/syscalls.def.
+/* syscall_table.h: what is known of each system call. The rows are in syscalls.def.
  *
  * The engine uses this folder inside the traced process, so it needs no GLib, heap or errno. */
 #pragma once
@@ -73,6 +73,11 @@ const struct syscall_row *syscall_row(uint64_t number);
 
 /* Every known number is below this. */
 uint64_t syscall_limit(void);
+
+static inline bool syscall_never_writes(const struct syscall_row *row)
+{
+    return !row->writes[0].shape && !row->rule && !row->is_undescribed && !row->is_asynchronous;
+}
 
 static inline bool syscall_opens(const struct syscall_row *row)
 {

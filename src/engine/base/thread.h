@@ -105,6 +105,10 @@ struct thread_log {
     bool is_recording;
     bool logs_runs; /* the code under way logs to the slot; at level replay only events go there */
     bool needs_state; /* the reader's registers are no longer the thread's */
+    /* Of the last event, if it was a change to memory. Those of one call share it with its return.
+     */
+    uint64_t change_time;
+    uint32_t change_cpu;
     struct slot_buffers buffers;
     uint8_t *event;
     uint32_t *path; /* the next free entry */

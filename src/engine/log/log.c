@@ -36,8 +36,11 @@ static void append(struct thread *thread, unsigned type, const uint64_t *fields,
                               .path_entries = log->path - log->buffers.paths,
                               .data_size = size};
     if (type < EVENT_SLICE) {
-        event.time = trace_time();
-        event.cpu = current_cpu();
+        bool is_change = type == FF_EVENT_MAP || type == FF_EVENT_MEMORY;
+        bool follows_change = log->change_time && (is_change || type == FF_EVENT_SYSCALL_RETURN);
+        event.time = follows_change ? log->change_time : trace_time();
+        event.cpu = log->change_cpu = follows_change ? log->change_cpu : current_cpu();
+        log->change_time = is_change ? event.time : 0;
     }
     uint8_t *out = mempcpy(log->event, &event, sizeof event);
     if (field_count)
@@ -123,6 +126,7 @@ bool log_prepare_run(struct thread *thread)
 
 void log_pause(struct thread *thread)
 {
+    thread->log.change_time = 0;
     if (slot_is_scarce(thread)) {
         slot_hand_in(thread);
         thread->log.wants_large = false;

@@ -3,6 +3,7 @@
 
 #include <linux/io_uring.h>
 #include <pthread.h>
+#include <sys/wait.h>
 
 enum { GUARD_INSTALL = 102, GUARD_REMOVE = 103 };
 
@@ -47,15 +48,15 @@ static void anonymous(void)
     OBSERVE("moved", 0, "mremap", move_away_and_back());
     /* It discards the first page, and then meets one that is locked. */
     mlock(arena + PAGE, PAGE);
-    BOUNDED(EINVAL, madvise, arena, ARENA, MADV_DONTNEED);
+    OBSERVE("doubtful", EINVAL, "half a madvise", madvise(arena, ARENA, MADV_DONTNEED));
     munlock(arena + PAGE, PAGE);
 }
 
 /* The arena follows the file until the next refill. */
-static int mapped_file(void)
+static int mapped_file(const char *name)
 {
     static char bytes[ARENA];
-    int file = open("data", O_RDWR | O_CREAT, 0600);
+    int file = open(name, O_RDWR | O_CREAT, 0600);
     if (write(file, memset(bytes, fill, ARENA), ARENA) != ARENA || lseek(file, 100, SEEK_SET) < 0)
         exit(2);
     map_arena(MAP_PRIVATE, file);
@@ -68,33 +69,51 @@ static long truncate_and_extend(int file)
     return ftruncate(file, ARENA);
 }
 
+static long write_in_child(int file)
+{
+    if (!fork())
+        _exit(pwrite(file, "fresh", 5, 0) != 5);
+    return wait(NULL);
+}
+
+static long store_in_shared_view(int file)
+{
+    volatile char *view = mmap(NULL, PAGE, PROT_WRITE, MAP_SHARED, file, 0);
+    view[9] = 1;
+    return munmap((char *)view, PAGE);
+}
+
 static void under_file(void)
 {
-    int source = open("/proc/self/exe", O_RDONLY), file = mapped_file();
+    int source = open("/proc/self/exe", O_RDONLY), file = mapped_file("data");
     EXACT(pwrite64, file, "fresh", 5, PAGE - 2);
-    file = mapped_file();
+    file = mapped_file("data");
     EXACT(write, file, "fresh", 5);
-    file = mapped_file();
+    file = mapped_file("data");
     EXACT(sendfile, file, source, NULL, 50);
-    file = mapped_file();
+    file = mapped_file("data");
     EXACT(copy_file_range, file, &(long){ARENA - 1}, file, &(long){300}, 1, 0);
-    file = mapped_file();
+    file = mapped_file("data");
     EXACT(ftruncate, file, ARENA - 10);
-    mapped_file();
+    mapped_file("data");
     EXACT(truncate, "data", ARENA - 20);
-    file = mapped_file();
+    file = mapped_file("data");
     CHANGE(truncate_and_extend(file));
-    file = mapped_file();
+    file = mapped_file("data");
     EXACT(fallocate, file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, PAGE);
     /* The number of a descriptor that was written to comes to stand for the file. */
     int other = open("/dev/null", O_WRONLY);
-    mapped_file();
+    mapped_file("data");
     EXACT(write, other, "fresh", 5);
-    file = mapped_file();
+    file = mapped_file("data");
     dup2(file, other);
     EXACT(write, other, "fresh", 5);
     A[0] = 1;
     EXACT(madvise, arena, PAGE, MADV_DONTNEED);
+    file = mapped_file("data");
+    OBSERVE("doubtful", 0, "write elsewhere", write_in_child(file));
+    file = mapped_file("aliased");
+    OBSERVE("doubtful", 0, "store elsewhere", store_in_shared_view(file));
     close_range(source, SAVED - 1, 0);
 }
 

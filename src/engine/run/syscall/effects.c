@@ -86,7 +86,8 @@ void effects_before(struct effects *effects, struct thread *thread, uint64_t num
     effects->thread = thread;
     effects->number = number;
     effects->arguments = arguments;
-    effects->is_logged = engine.level != FF_LEVEL_FLOW && thread->log.is_recording;
+    effects->is_logged = engine.level != FF_LEVEL_FLOW && thread->log.is_recording &&
+                         !syscall_never_writes(syscall_row(number));
     effects->is_compared = false;
     if (is_32_bit(number))
         files_distrust_descriptors();
