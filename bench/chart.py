@@ -7,10 +7,12 @@ from matplotlib.figure import Figure
 
 Figures = Mapping[str, Mapping[str, float]]  # by workload, then by contender
 COLOURS = {
+    "engine alone": "#cfe5f5",
     "flow": "#8fc3e8",
     "memory": "#2f7fc1",
     "full": "#16406b",
     "valgrind none": "#b0b0b0",
+    "drrun": "#f8e3c8",
     "drmemtrace flow": "#f2c188",
     "drmemtrace memory": "#d9822b",
 }

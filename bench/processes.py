@@ -53,7 +53,7 @@ def processes(session: Session) -> None:
     rows = []
     for title, command in commands.items():
         recordings = {level: [session.record(level, command)] for level in session.levels}
-        results = session.compare({"native": [command], **recordings})
+        results = session.compare(title, {"native": [command], **recordings})
         rows += [
             [
                 f"{title}, {name}",

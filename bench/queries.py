@@ -1,10 +1,12 @@
 """Sections on the cost of using a trace."""
+import os
 import subprocess
 from pathlib import Path
 from typing import Mapping
 
 from measure import Command
-from session import Result, Session, megabytes, print_table, ratio, seconds
+from recording import print_figures
+from session import Result, Session, json_from, megabytes, print_table, ratio, seconds
 from workloads import COMMANDS
 
 BENCH = Path(__file__).parent
@@ -13,8 +15,8 @@ BENCH = Path(__file__).parent
 def print_times(title: str, results: Mapping[str, Result]) -> None:
     print_table(
         title,
-        ["Command", "Wall time"],
-        [[name, seconds(result.wall)] for name, result in results.items()],
+        ["Command", "Wall time", "CPU time"],
+        [[name, seconds(result.wall), seconds(result.cpu)] for name, result in results.items()],
     )
 
 
@@ -31,6 +33,49 @@ def print_contest(title: str, results: Mapping[str, Result]) -> None:
     )
 
 
+def decoding(session: Session) -> None:
+    """Reading every instruction and access of each workload through the library."""
+    speeds: dict[str, dict[str, float]] = {workload: {} for workload in session.workloads}
+    for workload, command in session.workloads.items():
+        for level in ("flow", "memory"):
+            session.run(session.record(level, command))
+            for label, threads in (("1 core", 1), ("all cores", len(os.sched_getaffinity(0)))):
+                decode = session.build / "bench" / "decode"
+                run = json_from([decode, session.output / "trace", str(threads)])
+                speeds[workload][f"{level}, {label}"] = run["instructions"] / run["seconds"]
+    print_figures("Instructions decoded per second", speeds, lambda n: f"{n / 1e6:,.0f} M")
+
+
+def commands(session: Session) -> None:
+    """Each command that reads a trace, on a short run of Python."""
+    script = "import json; json.dumps(sorted(str(i * i) for i in range(50_000)))"
+    python = [COMMANDS["python"][0], "-S", "-c", script]
+    trace = session.make_trace("memory", python)
+    values = session.make_trace("full", python, "values")
+    output = ["-o", "output/written"]
+    start = ["--count", "2M"]
+    jobs: dict[str, Command] = {
+        "info": [trace],
+        "verify": [trace],
+        "dump --count 2M": [trace],
+        "calls": [trace],
+        "profile": [trace],
+        "cache": [trace],
+        "diff": [trace, trace],
+        "who": [values, "Py_HashRandomizationFlag"],
+        "report": [trace, *output],
+        "export --format callgrind": [trace, *output],
+        "export --format folded": [trace, *output],
+        "export --format chrome": [trace, *output],
+        **{f"export --format {name}": [trace, *start, *output] for name in ("ctf", "lackey", "csv")},
+    }
+    lines = {f"`{name}`": [session.footfall(*name.split(), *rest)] for name, rest in jobs.items()}
+    print_times(
+        f"On {session.instructions(trace) / 1e6:.0f} M instructions of Python",
+        session.compare("python", lines),
+    )
+
+
 def seeking(session: Session) -> None:
     """`info`, and `dump` near the end of a long trace."""
     trace = session.make_trace("memory", COMMANDS["sqlite"])
@@ -38,6 +83,7 @@ def seeking(session: Session) -> None:
     print_times(
         f"On {count / 1e9:.1f} G instructions of sqlite",
         session.compare(
+            "sqlite",
             {
                 "`info`": [session.footfall("info", trace)],
                 "`dump` of the last 100": [
@@ -55,6 +101,7 @@ def analyses(session: Session) -> None:
         print_contest(
             f"Call graph of {name}",
             session.compare(
+                name,
                 {
                     "`record --level flow` and `calls`": [
                         session.record("flow", command),
@@ -71,6 +118,7 @@ def analyses(session: Session) -> None:
         print_contest(
             f"Cache simulation of {name}",
             session.compare(
+                name,
                 {
                     "`cache`": [session.footfall("cache", trace)],
                     "cachegrind": [
@@ -100,6 +148,7 @@ def lackey(session: Session) -> None:
     print_contest(
         "gzip on 100 kB",
         session.compare(
+            "gzip",
             {
                 "`record`": [record],
                 "`record` and `export --format lackey`": [record, export],
@@ -122,19 +171,15 @@ def tracegen(session: Session) -> None:
     plain: Command = ["dd", "if=/dev/zero", "of=output/plain", "bs=1M", f"count={blocks}"]
     print_contest(
         "tracegen's format, gzip on 200 kB",
-        session.compare({"`tracegen`": job, "a plain write": [plain, sync]}),
+        session.compare("gzip", {"`tracegen`": job, "a plain write": [plain, sync]}),
     )
 
 
 def time_travel(session: Session) -> None:
     """`who` and reverse execution across 1 G instructions."""
     trace = session.make_trace("full", [session.build / "bench" / "haystack", "1000000000"])
-    rows = [
-        [
-            "`who`",
-            seconds(session.compare({"": [session.footfall("who", trace, "needle")]})[""].wall),
-        ]
-    ]
+    who = session.compare("haystack", {"`who`": [session.footfall("who", trace, "needle")]})
+    rows = [[name, seconds(result.wall)] for name, result in who.items()]
     gdb = session.footfall("gdb", trace, "--", "-batch", "-nx", "-x", BENCH / "time_travel.gdb")
     output = subprocess.check_output(gdb, text=True, stdin=subprocess.DEVNULL)
     for line in output.splitlines():

@@ -1,40 +1,35 @@
 """Sections on the cost of recording."""
 import os
-from collections import defaultdict
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Callable, Mapping
 
 import chart
 from measure import Command
-from session import (
-    LEVELS,
-    Result,
-    Session,
-    json_from,
-    medians,
-    megabytes,
-    print_table,
-    ratio,
-    seconds,
-)
+from session import Result, Session, megabytes, print_table, ratio, seconds
 
 Figures = Mapping[str, Mapping[str, float]]  # by workload, then by contender
+PEERS = ("valgrind", "drrun", "drmemtrace")  # the last two need DYNAMORIO_HOME
+ALONE = "engine alone"
 
 
-def contenders(session: Session, command: Command) -> dict[str, Command]:
-    jobs = {
-        "native": command,
-        **{level: session.record(level, command) for level in session.levels},
-    }
-    if session.peers:
+def contenders(session: Session, command: Command) -> dict[str, list[Command]]:
+    """The last job records with footfall, and so leaves a trace to count instructions in."""
+    jobs = {"native": command}
+    if "valgrind" in session.peers:
         jobs["valgrind none"] = session.valgrind("none", *command)
-    if session.peers and "DYNAMORIO_HOME" in os.environ:
-        drrun = Path(os.environ["DYNAMORIO_HOME"]) / "bin64" / "drrun"
+    if home := os.environ.get("DYNAMORIO_HOME"):
+        drrun = Path(home).resolve() / "bin64" / "drrun"
         offline: Command = [drrun, "-t", "drmemtrace", "-offline", "-outdir", session.output]
-        jobs["drmemtrace flow"] = [*offline, "-instr_only_trace", "--", *command]
-        jobs["drmemtrace memory"] = [*offline, "--", *command]
-    return jobs
+        if "drmemtrace" in session.peers:
+            jobs["drmemtrace flow"] = [*offline, "-instr_only_trace", "--", *command]
+            jobs["drmemtrace memory"] = [*offline, "--", *command]
+        if "drrun" in session.peers:
+            jobs["drrun"] = [drrun, "--", *command]
+    # It waits for a start mark that never comes.
+    jobs[ALONE] = session.record("flow", command, "--marks")
+    jobs.update({level: session.record(level, command) for level in session.levels})
+    return {name: [job] for name, job in jobs.items()}
 
 
 def with_mean(figures: Figures) -> Figures:
@@ -59,35 +54,13 @@ def over_native(results: Mapping[str, Mapping[str, Result]], field: str) -> Figu
     }
 
 
-def decode_speeds(session: Session, level: str) -> dict[str, float]:
-    """Of the trace just recorded, in instructions per second."""
-    speeds = {}
-    for label, threads in (("1 core", 1), ("all cores", len(os.sched_getaffinity(0)))):
-        command: Command = [
-            session.build / "bench" / "decode",
-            session.output / "trace",
-            str(threads),
-        ]
-        run = json_from(command)
-        speeds[f"{level}, {label}"] = run["instructions"] / run["seconds"]
-    return speeds
-
-
 def workloads(session: Session) -> None:
-    """Each workload natively, at each level and under the peers; decode speed; the chart."""
+    """Each workload natively, under the engine alone, at each level and under the peers."""
     results: dict[str, dict[str, Result]] = {}
     counts: dict[str, int] = {}
-    speeds: dict[str, dict[str, float]] = defaultdict(dict)
     for workload, command in session.workloads.items():
-        runs = defaultdict(list)
-        for turn in range(session.repeat):
-            for name, job in contenders(session, command).items():
-                runs[name].append(session.run(job))
-                if turn == 0 and name in LEVELS:
-                    counts[workload] = session.instructions(session.output / "trace")
-                if turn == 0 and name in ("flow", "memory"):
-                    speeds[workload].update(decode_speeds(session, name))
-        results[workload] = {name: medians(each) for name, each in runs.items()}
+        results[workload] = session.compare(workload, contenders(session, command))
+        counts[workload] = session.instructions(session.output / "trace")
 
     print_table(
         "Native runs",
@@ -105,7 +78,9 @@ def workloads(session: Session) -> None:
     slowdowns = over_native(results, "wall")
     bits = {
         workload: {
-            name: 8 * result.size / counts[workload] for name, result in row.items() if result.size
+            name: 8 * result.size / counts[workload]
+            for name, result in row.items()
+            if result.size and name != ALONE
         }
         for workload, row in results.items()
     }
@@ -113,20 +88,17 @@ def workloads(session: Session) -> None:
     print_figures("CPU time over native", over_native(results, "cpu"), ratio)
     print_figures("Peak memory over native", over_native(results, "memory"), ratio)
     print_figures("Bits per instruction", bits, "{:.3f}".format)
-    if speeds:
-        print_figures("Instructions decoded per second", speeds, lambda n: f"{n / 1e6:,.0f} M")
     chart.draw(session.chart, with_mean(slowdowns), with_mean(bits))
 
 
 def startup(session: Session) -> None:
     """Recording /bin/true."""
-    jobs = {name: [job] for name, job in contenders(session, ["/bin/true"]).items()}
-    results = session.compare(jobs, repeat=5 * session.repeat)
+    results = session.compare("/bin/true", contenders(session, ["/bin/true"]), 5 * session.repeat)
     print_table(
         "/bin/true",
-        ["Run", "Wall time", "Size"],
+        ["Run", "Wall time", "CPU time", "Size"],
         [
-            [name, seconds(result.wall), f"{result.size / 1e3:,.0f} kB"]
+            [name, seconds(result.wall), seconds(result.cpu), f"{result.size / 1e3:,.0f} kB"]
             for name, result in results.items()
         ],
     )
@@ -137,7 +109,8 @@ def print_growth(session: Session, title: str, small: Command, large: Command) -
     rows = []
     for name in ("native", "flow", "memory"):
         jobs = [job if name == "native" else session.record(name, job) for job in (small, large)]
-        before, after = session.compare({"small": jobs[:1], "large": jobs[1:]}).values()
+        pair = {f"{name}, smaller": jobs[:1], f"{name}, larger": jobs[1:]}
+        before, after = session.compare(str(small[0]).rpartition("/")[2], pair).values()
         rows.append(
             [
                 name,

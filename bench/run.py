@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import baseline
 import processes
 import queries
 import recording
@@ -21,6 +22,8 @@ SECTIONS = {
         processes.processes,
         recording.threads,
         recording.scaling,
+        queries.decoding,
+        queries.commands,
         queries.seeking,
         queries.analyses,
         queries.lackey,
@@ -37,7 +40,12 @@ def parse_arguments() -> argparse.Namespace:
         epilog="sections:\n"
         + "\n".join(f"  {name:12} {run.__doc__}" for name, run in SECTIONS.items()),
     )
-    lists = dict(sections=list(SECTIONS), workloads=list(workloads.COMMANDS), levels=list(LEVELS))
+    lists = dict(
+        sections=list(SECTIONS),
+        workloads=list(workloads.COMMANDS),
+        levels=list(LEVELS),
+        peers=list(recording.PEERS),
+    )
     for name, choices in lists.items():
         parser.add_argument(
             f"--{name}",
@@ -49,7 +57,13 @@ def parse_arguments() -> argparse.Namespace:
         )
     parser.add_argument("--repeat", type=int, default=3, help="runs per median (default: 3)")
     parser.add_argument(
-        "--no-peers", action="store_true", help="leave out valgrind none and drmemtrace"
+        "--no-peers", dest="peers", action="store_const", const=[], help="leave out the peers"
+    )
+    parser.add_argument(
+        "--baseline",
+        type=lambda folder: Path(folder).resolve(),
+        metavar="BUILD",
+        help="another build of footfall, to run in turn and compare with",
     )
     parser.add_argument(
         "--chart",
@@ -57,7 +71,10 @@ def parse_arguments() -> argparse.Namespace:
         default=BUILD / "performance.svg",
         help="default: build/performance.svg",
     )
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.baseline and not (options.baseline / "bin" / "footfall").is_file():
+        parser.error(f"{options.baseline} has no bin/footfall")
+    return options
 
 
 def describe_machine() -> str:
@@ -80,8 +97,9 @@ def main() -> int:
             options.repeat,
             chosen,
             options.levels,
-            not options.no_peers,
+            options.peers,
             options.chart,
+            options.baseline,
         )
         for name in options.sections:
             try:
@@ -90,6 +108,9 @@ def main() -> int:
                 command = " ".join(map(str, failure.cmd))
                 print(f"{name}: status {failure.returncode} from {command}", file=sys.stderr)
                 status = 1
+            if session.pairs:
+                baseline.print_ratios(session.pairs)
+                session.pairs.clear()
     return status
 
 

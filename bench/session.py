@@ -1,11 +1,13 @@
 """What the benchmark's sections share: running contenders in turn, and printing tables."""
+import contextlib
 import json
 import shutil
 import statistics
 import subprocess
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Iterable, Mapping, NamedTuple, Union
+from typing import Any, Iterable, Mapping, NamedTuple, Optional, Union
 
 from measure import Command, measure
 
@@ -32,8 +34,11 @@ class Session:
     repeat: int
     workloads: Mapping[str, list[str]]
     levels: list[str]
-    peers: bool
+    peers: list[str]
     chart: Path
+    baseline: Optional[Path]  # another build, which runs every job of footfall's too
+    # The results of both builds, by subject and job, since they were last printed.
+    pairs: dict[tuple[str, str], tuple[Result, Result]] = field(default_factory=dict)
 
     @property
     def output(self) -> Path:
@@ -43,9 +48,9 @@ class Session:
     def footfall(self, *arguments: Union[str, Path]) -> Command:
         return [self.build / "bin" / "footfall", *arguments]
 
-    def record(self, level: str, command: Command) -> Command:
+    def record(self, level: str, command: Command, *options: str) -> Command:
         return self.footfall(
-            "record", "--level", level, "-o", self.output / "trace", "--", *command
+            "record", "--level", level, *options, "-o", self.output / "trace", "--", *command
         )
 
     def valgrind(self, tool: str, *arguments: Union[str, Path]) -> Command:
@@ -59,18 +64,42 @@ class Session:
         size = sum(path.stat().st_size for path in files_in(self.output))
         return Result(sum(wall), sum(cpu), max(memory), size)
 
-    def compare(self, jobs: Mapping[str, list[Command]], repeat: int = 0) -> dict[str, Result]:
+    def for_baseline(self, job: list[Command]) -> Optional[list[Command]]:
+        """The same job with the baseline's footfall and traces, if it has any to do."""
+        own = self.footfall()[0]
+        if not self.baseline or all(command[0] != own for command in job):
+            return None
+        other = {own: self.baseline / "bin" / "footfall"}
+        other.update({trace: trace.with_suffix(".base") for trace in self.folder.glob("*.trace")})
+        return [[other.get(word, word) for word in command] for command in job]
+
+    def compare(
+        self, subject: str, jobs: Mapping[str, list[Command]], repeat: int = 0
+    ) -> dict[str, Result]:
         """Runs the jobs in turn, several times, so that a slow minute hits them all alike."""
-        rounds = [[self.run(*job) for job in jobs.values()] for _ in range(repeat or self.repeat)]
-        return {name: medians(results) for name, results in zip(jobs, zip(*rounds))}
+        runs: dict[str, list[Result]] = {name: [] for name in jobs}
+        baseline_runs: dict[str, list[Result]] = {name: [] for name in jobs}
+        for _ in range(repeat or self.repeat):
+            for name, job in jobs.items():
+                if twin := self.for_baseline(job):
+                    with contextlib.suppress(subprocess.CalledProcessError):  # it may be too old
+                        baseline_runs[name].append(self.run(*twin))
+                runs[name].append(self.run(*job))
+        for name, job in jobs.items():
+            if baseline_runs[name]:
+                self.pairs[subject, name] = medians(runs[name]), medians(baseline_runs[name])
+            elif self.for_baseline(job):
+                print(f"The baseline failed at {subject}, {name}.", file=sys.stderr)
+        return {name: medians(results) for name, results in runs.items()}
 
-    def keep_trace(self) -> Path:
-        """Saves the trace just recorded from the emptying of the output folder."""
-        return (self.output / "trace").replace(self.folder / "kept.trace")
-
-    def make_trace(self, level: str, command: Command) -> Path:
-        self.run(self.record(level, command))
-        return self.keep_trace()
+    def make_trace(self, level: str, command: Command, name: str = "kept") -> Path:
+        """Records outside the output folder. Each build gets a trace of its own to read."""
+        job, trace = [self.record(level, command)], self.folder / f"{name}.trace"
+        if twin := self.for_baseline(job):
+            self.run(*twin)
+            (self.output / "trace").replace(trace.with_suffix(".base"))
+        self.run(*job)
+        return (self.output / "trace").replace(trace)
 
     def instructions(self, trace: Path) -> int:
         return int(json_from(self.footfall("info", trace, "--json"))["instructions"])
