@@ -140,8 +140,8 @@ def test_a_full_output_is_an_error(trace):
 
 
 def test_undescribed_instructions_are_named(trace):
-    record(trace, guest("nested_enter.S"))
-    assert re.search(r"  _start\+0x9  enter .*2,000,000 times", footfall("verify", trace).stdout)
+    record(trace, guest("far_return.S"))
+    assert re.search(r"  _start\+0xd  l?ret.* 2,000 times", footfall("verify", trace).stdout)
     [found] = footfall_json("info", trace, "--undescribed")["undescribed"]
-    assert (found["function"], found["count"]) == ("_start", 2000000)
+    assert (found["function"], found["count"]) == ("_start", 2000)
     assert footfall("dump", trace, "--count", 5).stdout.count("[accesses not recorded]") == 1

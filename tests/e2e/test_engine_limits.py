@@ -1,6 +1,4 @@
-"""What the engine cannot describe or translate is marked in the trace, or named in a message."""
-import signal
-
+"""What the engine cannot describe is marked in the trace."""
 import pytest
 from support import dump, record, run
 
@@ -14,13 +12,6 @@ def program_with(instruction, folder):
     return folder / "program"
 
 
-@pytest.mark.parametrize("instruction", ["enter $8, $1", "addr32 rep movsw"])
-def test_undescribed_instruction_is_marked(instruction, trace, tmp_path):
-    record(trace, program_with(instruction, tmp_path))
-    assert [line["position"] for line in dump(trace) if line.get("undescribed")] == [5]
-
-
-@pytest.mark.parametrize("instruction", ["rep movsb %gs:(%rsi), %es:(%rdi)", "xlat %gs:(%rbx)"])
-def test_implicit_operand_through_gs_is_refused(instruction, trace, tmp_path):
-    result = record(trace, program_with(instruction, tmp_path), status=-signal.SIGILL)
-    assert "through GS" in result.stderr
+def test_undescribed_instruction_is_marked(trace, tmp_path):
+    record(trace, program_with("push $0x33; push $1f; lretq; 1: nop", tmp_path))
+    assert [line["position"] for line in dump(trace) if line.get("undescribed")] == [7]

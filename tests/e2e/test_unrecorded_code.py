@@ -10,7 +10,8 @@ from test_programs import each_row, status_of
 NEVER = ["--skip", "1000G"]
 # Those about signals, faults and changing code, where it differs from code that records.
 TRANSPARENT = """alignment_check code_on_stack code_remapped demand_paging fault_kinds many_targets
-no_stack returns segment_bases signal_registers signal_storm trap_flag unwind_from_handler""".split()
+no_stack returns segment_bases signal_registers signal_storm trap_flag unwind_from_handler
+x87_pointers""".split()
 
 
 def instructions_run(result):

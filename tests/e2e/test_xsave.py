@@ -17,3 +17,17 @@ def test_area_ends_where_the_processor_stops_writing(level, trace):
     ]
     assert sizes[0::2] == sizes[1::2] == native
     assert not footfall_json("info", trace, "--undescribed")["undescribed"]
+
+
+@pytest.mark.parametrize("level", ["memory", "full"])
+@pytest.mark.parametrize("case", ["unmapped_end", "fewer_components"])
+def test_area_is_cut_to_what_can_be_touched(case, level, trace):
+    path = guest("xsave_edges.c")
+    native = run(path, case, status=None)
+    if native.returncode:
+        pytest.skip("this processor cannot run it")
+    result = record(trace, path, case, level=level, flags=["--function", case])
+    area, *expected = result.stdout.split()
+    accesses = [line for line in dump(trace) if line["event"] == "mem" and line["size"] > 64]
+    assert {line["address"] for line in accesses} == {area}
+    assert [str(line["size"]) for line in accesses] == expected

@@ -260,6 +260,20 @@ static void predict_operands(const struct step *step)
     }
 }
 
+static void predict_enter(const struct step *step)
+{
+    unsigned size = step->instruction->operand_width / 8;
+    unsigned level = step->operands[1].imm.value.u % 32;
+    uint64_t stack = step->twin->registers.rsp, frame = step->twin->registers.rbp;
+    add(step, stack -= size, size, FF_STORE);
+    for (unsigned i = 1; i < level; i++) {
+        add(step, frame -= size, size, FF_LOAD);
+        add(step, stack -= size, size, FF_STORE);
+    }
+    if (level)
+        add(step, stack - size, size, FF_STORE);
+}
+
 static bool touches_no_memory(const struct decoded *code, const struct twin *twin)
 {
     const ZydisDecodedInstruction *instruction = &code->instruction;
@@ -277,6 +291,8 @@ void predict_accesses(const struct twin *twin, const struct decoded *code, GArra
     if (is_xsave_family(code))
         add(&step, address_of(&step, code->operands, 0), least_xsave_size(&step),
             kind_of(code->operands) == FF_LOAD ? FF_LOAD : FF_STORE);
+    else if (code->instruction.mnemonic == ZYDIS_MNEMONIC_ENTER)
+        predict_enter(&step);
     else
         predict_operands(&step);
 }

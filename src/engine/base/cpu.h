@@ -11,8 +11,8 @@ enum { XSAVE_X87, XSAVE_SSE, XSAVE_AVX, XSAVE_MASKS = 5, XSAVE_PKRU = 9, XSAVE_C
 
 /* The start of an xsave area. */
 struct xsave_area {
-    uint16_t x87_control;
-    uint8_t x87_state[22];
+    uint16_t x87_control, x87_status, x87_tags, x87_opcode;
+    uint64_t x87_instruction, x87_operand;
     uint32_t mxcsr, mxcsr_mask;
     uint8_t x87_registers[128];
     uint64_t xmm[16][2];

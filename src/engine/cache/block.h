@@ -105,6 +105,7 @@ enum shape {
     SHAPE_LANES,
     SHAPE_PACKED_LANES,
     SHAPE_GATHER,
+    SHAPE_FRAMES,     /* enter with a nesting level: `lanes` is that, and `displacement` its size */
     SHAPE_XSAVE_AREA, /* its size follows from eax and, for a restore, from its own header */
     SHAPE_COMPACTED_XSAVE_AREA,
 };
@@ -157,6 +158,18 @@ struct block {
     struct placement placement; /* on entry */
     uint8_t leeway;
     bool pushes_flags, pops_flags; /* its first instruction */
+    bool begins_visit;             /* nothing may link to it: see x87.h */
     bool is_dead;
     struct recovery recoveries[];
 };
+
+/* That of the instruction whose translation includes `code`. May run in a signal handler. */
+static inline const struct recovery *block_recovery_at(const struct block *block,
+                                                       const uint8_t *code)
+{
+    const struct recovery *recovery = block->recoveries;
+    while (recovery + 1 < block->recoveries + block->count &&
+           block->entry + recovery->host_end <= code)
+        recovery++;
+    return recovery;
+}

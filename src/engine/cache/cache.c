@@ -57,7 +57,7 @@ static bool declare(struct exit *exit, const struct block *to)
 
 void cache_link(struct exit *exit, struct block *to)
 {
-    if (exit->is_linked || exit->from->is_dead || to->is_dead)
+    if (exit->is_linked || exit->from->is_dead || to->is_dead || to->begins_visit)
         return;
     unsigned approach = exit->approach;
     if (!(approach & APPROACH_CHECK) &&
@@ -76,7 +76,8 @@ static void chain_lookups(const struct entry *changed)
     unsigned variant = changed->block->variant, call = changed->approach & APPROACH_CALL;
     const uint8_t *miss = space.routines.lookup_miss[call != 0], *first = miss;
     const struct entry *previous = NULL;
-    for (const struct entry *entry = space.index->by_lookup[index]; entry; entry = entry->next_in_lookup) {
+    for (const struct entry *entry = space.index->by_lookup[index]; entry;
+         entry = entry->next_in_lookup) {
         if (entry->block->variant != variant || (entry->approach & APPROACH_CALL) != call)
             continue;
         if (previous)
@@ -92,7 +93,8 @@ static void chain_lookups(const struct entry *changed)
 
 void cache_offer_to_lookups(struct block *block, unsigned approach)
 {
-    struct entry *entry = block->is_dead ? NULL : entries_find(block, approach);
+    struct entry *entry =
+        block->is_dead || block->begins_visit ? NULL : entries_find(block, approach);
     if (!entry || entry->is_in_lookup)
         return;
     entry->is_in_lookup = true;

@@ -40,18 +40,10 @@ static void leave_cache(struct thread *thread, greg_t *context, uint32_t how,
     context[REG_RIP] = (greg_t)cache_leave;
 }
 
-static const struct recovery *recovery_at(const struct block *block, ptrdiff_t offset)
-{
-    const struct recovery *recovery = block->recoveries;
-    while (recovery + 1 < block->recoveries + block->count && recovery->host_end <= offset)
-        recovery++;
-    return recovery;
-}
-
 bool interrupt_is_in_own_code(const struct block *block, greg_t pc)
 {
     ptrdiff_t offset = (const uint8_t *)pc - block->entry;
-    const struct recovery *recovery = recovery_at(block, offset);
+    const struct recovery *recovery = block_recovery_at(block, block->entry + offset);
     return offset >= recovery->own_start && offset < recovery->own_end;
 }
 
@@ -59,7 +51,7 @@ static void undo_instruction(struct thread *thread, greg_t *context, const struc
                              uint32_t how)
 {
     ptrdiff_t offset = (const uint8_t *)context[REG_RIP] - block->entry;
-    const struct recovery *recovery = recovery_at(block, offset);
+    const struct recovery *recovery = block_recovery_at(block, block->entry + offset);
     thread->faulted_instruction = recovery - block->recoveries;
     if (recovery->rcx_saved_at && offset >= recovery->rcx_saved_at)
         context[REG_RCX] = (greg_t)thread->saved_rcx;

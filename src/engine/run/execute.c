@@ -2,6 +2,7 @@
 
 #include "engine/base/switch.h"
 #include "engine/cache/space.h"
+#include "engine/cache/x87.h"
 #include "engine/run/signal/signals.h"
 
 #include <string.h>
@@ -50,6 +51,7 @@ static uint64_t visit(struct thread *thread, const struct block *block, uint64_t
     if (!cache_enter())
         return progress;
 
+    x87_name_own_instruction(thread->vectors);
     placement = placement_on_leaving(thread);
     progress = host[placement.progress];
     host[placement.progress] = thread->registers[placement.progress];

@@ -1,5 +1,5 @@
-/* varying_log.c: log as events the accesses of a rep, masked move, gather or xsave, from what
- * translated code saved before it. */
+/* varying_log.c: log as events the accesses of a rep, masked move, gather, xsave or nested enter,
+ * from what translated code saved before it. */
 #include "engine/base/cpu.h"
 #include "engine/base/support.h"
 #include "engine/log/log.h"
@@ -8,9 +8,13 @@
 
 #include <string.h>
 
-static uint64_t segment_base(const struct thread *thread, const struct operand *operand)
+static uint64_t in_segment(const struct thread *thread, const struct operand *operand,
+                           uint64_t offset)
 {
-    return operand->segment == SEGMENT_FS ? thread->fs_base : 0;
+    uint64_t base = operand->segment == SEGMENT_FS   ? thread->fs_base
+                    : operand->segment == SEGMENT_GS ? thread->gs_base
+                                                     : 0;
+    return base + (operand->is_32_bit ? (uint32_t)offset : offset);
 }
 
 /* At level full each event also has its operands' memory, which bounds its count. */
@@ -41,18 +45,38 @@ static void log_elements(struct thread *thread, struct repeated_accesses all)
 static void log_repeat(struct thread *thread, const struct varying *varying,
                        struct repeated_accesses all)
 {
-    int64_t distance =
-        (int64_t)(thread->registers[varying->operands[0].base] - thread->varying.address);
-    all.count = (uint64_t)(distance < 0 ? -distance : distance) / all.size;
-    all.stride = distance < 0 ? -all.stride : all.stride;
+    bool goes_down = thread->flags & FLAG_DIRECTION;
+    uint64_t moved = thread->registers[varying->operands[0].base] - thread->varying.address;
+    uint64_t bytes = goes_down ? -moved : moved;
+    all.count = (varying->operands[0].is_32_bit ? (uint32_t)bytes : bytes) / all.size;
+    all.stride = goes_down ? -all.stride : all.stride;
     for (unsigned i = 0; i < varying->count; i++) {
         const struct operand *operand = &varying->operands[i];
-        all.addresses[i] =
-            segment_base(thread, operand) + thread->registers[operand->base] - (uint64_t)distance;
+        all.addresses[i] = in_segment(thread, operand, thread->registers[operand->base] - moved);
     }
     if (varying->count == 2)
         all.kinds = varying->operands[0].kind | varying->operands[1].kind << 2;
     log_elements(thread, all);
+}
+
+/* It pushes rbp, copies of the pointers to the outer frames, and the pointer to its own. */
+static void log_frames(struct thread *thread, const struct operand *operand,
+                       struct repeated_accesses push)
+{
+    uint64_t last = thread->registers[RSP] + (uint64_t)operand->displacement;
+    uint64_t first = last + operand->lanes * push.size;
+    struct repeated_accesses copies = push;
+    copies.count = operand->lanes - 1U;
+    copies.stride = -push.stride;
+    copies.kinds = FF_LOAD | FF_STORE << 2;
+    copies.addresses[0] = thread->varying.address - push.size;
+    copies.addresses[1] = first - push.size;
+    push.count = 1;
+    push.addresses[0] = first;
+    log_elements(thread, push);
+    log_elements(thread, copies);
+    push.addresses[0] = last;
+    log_elements(thread, push);
 }
 
 /* A gather clears each lane's mask as it finishes that lane. */
@@ -86,7 +110,7 @@ static int64_t gather_index(const struct thread *thread, const struct operand *o
 static void log_lanes(struct thread *thread, const struct operand *operand, uint64_t mask,
                       struct repeated_accesses all)
 {
-    uint64_t base = segment_base(thread, operand) + thread->varying.address;
+    uint64_t base = in_segment(thread, operand, thread->varying.address);
     if (operand->shape == SHAPE_PACKED_LANES) {
         all.count = __builtin_popcountll(mask);
         all.addresses[0] = base;
@@ -97,9 +121,12 @@ static void log_lanes(struct thread *thread, const struct operand *operand, uint
         bool gathers = operand->shape == SHAPE_GATHER;
         uint64_t inactive = ~(mask >> lane);
         all.count = gathers ? !(inactive & 1) : inactive ? __builtin_ctzll(inactive) : 64;
-        all.addresses[0] =
-            base + (gathers ? (uint64_t)gather_index(thread, operand, lane) * operand->scale
-                            : (uint64_t)lane * operand->size);
+        all.addresses[0] = base + (uint64_t)lane * operand->size;
+        if (gathers)
+            all.addresses[0] =
+                in_segment(thread, operand,
+                           thread->varying.address +
+                               (uint64_t)gather_index(thread, operand, lane) * operand->scale);
         log_elements(thread, all);
     }
 }
@@ -130,7 +157,7 @@ static uint64_t readable_end(uint64_t start, uint64_t end)
 static void log_xsave_area(struct thread *thread, const struct operand *operand,
                            struct repeated_accesses part)
 {
-    uint64_t at = segment_base(thread, operand) + thread->varying.address;
+    uint64_t at = in_segment(thread, operand, thread->varying.address);
     uint64_t end = readable_end(at, at + xsave_area_size(thread, operand, at));
     for (part.count = 1; at < end; at += part.size) {
         part.addresses[0] = at;
@@ -152,6 +179,8 @@ void log_varying_accesses(struct thread *thread, const struct block *block, bool
     thread->log.needs_state |= faulted;
     if (operand->shape == SHAPE_REPEAT)
         log_repeat(thread, block->varying, all);
+    else if (!faulted && operand->shape == SHAPE_FRAMES)
+        log_frames(thread, operand, all);
     else if (!faulted && operand_is_xsave_area(operand))
         log_xsave_area(thread, operand, all);
     else if (!faulted)

@@ -89,7 +89,8 @@ static bool is_ordinary(const struct instruction *instruction)
     case ZYDIS_CATEGORY_SETCC:
     case ZYDIS_CATEGORY_SHIFT:
     case ZYDIS_CATEGORY_SSE:
-        return !instruction->ends_block && !instruction->pushes_flags;
+        return !instruction->ends_block && !instruction->pushes_flags &&
+               !instruction->stores_x87_state;
     default:
         return decoded->mnemonic == ZYDIS_MNEMONIC_LEA || instruction->does_nothing;
     }

@@ -1,5 +1,4 @@
 /* copy.c: copy an instruction, giving it a new operand if it addresses by rip or GS. */
-#include "engine/log/messages.h"
 #include "engine/translate/translation.h"
 
 #define PREFIX_ADDRESS_SIZE 0x67
@@ -152,6 +151,28 @@ static bool can_take_new_address(const struct instruction *instruction)
     return true;
 }
 
+/* mov %gs:base, scratch; wrfsbase scratch */
+static void set_fs_base(struct translation *t, int32_t base)
+{
+    enum reg scratch = scratch_borrow(t);
+    emit_restore(&t->at, scratch, base);
+    EMIT(&t->at, 0xf3);
+    emit_registers(&t->at, 0x0fae | OP_WIDE, 2, scratch);
+}
+
+/* FS stands in for the program's GS for one instruction. After a fault the dispatcher resets it. */
+static void copy_through_fs(struct translation *t)
+{
+    const struct instruction *instruction = t->instruction;
+    set_fs_base(t, FIELD(gs_base));
+    for (unsigned i = 0; i < instruction->decoded.length; i++) {
+        bool is_gs =
+            i < instruction->decoded.raw.prefix_count && instruction->bytes[i] == PREFIX_GS;
+        EMIT(&t->at, is_gs ? PREFIX_FS : instruction->bytes[i]);
+    }
+    set_fs_base(t, FIELD(fs_base));
+}
+
 void copy_instruction(struct translation *t)
 {
     const struct instruction *instruction = t->instruction;
@@ -162,9 +183,7 @@ void copy_instruction(struct translation *t)
         return;
     }
     if (!can_take_new_address(instruction)) {
-        message_warn("%s at %#lx addresses through GS in a way that cannot be translated",
-                     ZydisMnemonicGetString(decoded->mnemonic), instruction->pc);
-        EMIT(&t->at, 0x0f, 0x0b); /* ud2 */
+        copy_through_fs(t);
         return;
     }
 

@@ -113,6 +113,25 @@ static bool changes_segment(const struct instruction *instruction)
     }
 }
 
+static bool stores_x87_state(const ZydisDecodedInstruction *decoded)
+{
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_FNSTENV:
+    case ZYDIS_MNEMONIC_FNSAVE:
+    case ZYDIS_MNEMONIC_FXSAVE:
+    case ZYDIS_MNEMONIC_FXSAVE64:
+    case ZYDIS_MNEMONIC_XSAVE:
+    case ZYDIS_MNEMONIC_XSAVE64:
+    case ZYDIS_MNEMONIC_XSAVEC:
+    case ZYDIS_MNEMONIC_XSAVEC64:
+    case ZYDIS_MNEMONIC_XSAVEOPT:
+    case ZYDIS_MNEMONIC_XSAVEOPT64:
+        return true;
+    default:
+        return false;
+    }
+}
+
 static void classify_other(struct instruction *instruction)
 {
     ZydisMnemonic mnemonic = instruction->decoded.mnemonic;
@@ -193,6 +212,7 @@ enum decode_result decode(const uint8_t *bytes, size_t size, uint64_t pc,
     note_registers(instruction);
     decode_operands(instruction);
     classify(instruction);
+    instruction->stores_x87_state = stores_x87_state(decoded);
     unsigned count = instruction->operand_count;
     instruction->accesses_memory = count || instruction->is_undescribed;
     instruction->stores =

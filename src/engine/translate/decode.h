@@ -24,7 +24,7 @@ struct instruction {
     enum exit_kind exit; /* if it is the block's last */
     uint64_t target;
     uint8_t condition; /* of a branch */
-    bool pushes_flags, pops_flags;
+    bool pushes_flags, pops_flags, stores_x87_state;
     bool ends_block, does_nothing, is_undescribed, accesses_memory, stores;
     uint16_t used, written; /* general registers, as bits */
     uint16_t written_xmm;

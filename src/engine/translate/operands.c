@@ -56,8 +56,7 @@ static bool defies_description(const struct instruction *instruction)
         return instruction->arguments[0].type == ZYDIS_OPERAND_TYPE_MEMORY ||
                instruction->arguments[1].type == ZYDIS_OPERAND_TYPE_MEMORY;
     default:
-        return instruction->decoded.mnemonic == ZYDIS_MNEMONIC_ENTER &&
-               instruction->arguments[1].imm.value.u % 32 != 0;
+        return false;
     }
 }
 
@@ -179,6 +178,13 @@ static void shape_by_mnemonic(const struct instruction *instruction, struct oper
         operand->bit_offset = argument_register(second);
         operand->shape = operand->bit_offset == NO_REG ? SHAPE_PLAIN : SHAPE_BIT_OFFSET;
         break;
+    case ZYDIS_MNEMONIC_ENTER:
+        operand->lanes = second->imm.value.u % 32;
+        if (operand->lanes) {
+            operand->shape = SHAPE_FRAMES;
+            operand->displacement = (uint16_t)instruction->arguments[0].imm.value.u;
+        }
+        break;
     case ZYDIS_MNEMONIC_XLAT:
         operand->shape = SHAPE_TABLE;
         break;
@@ -242,10 +248,7 @@ static void add_operand(struct instruction *instruction, const ZydisDecodedOpera
     if (operand_varies(&operand) && operand.kind == FF_MODIFY)
         operand.kind = FF_STORE; /* a merging store does not read */
 
-    bool is_too_odd =
-        operand.is_32_bit && (operand.shape == SHAPE_REPEAT || operand.shape == SHAPE_GATHER);
-    if (!operand.size || is_too_odd ||
-        instruction->operand_count == COUNT_OF(instruction->operands))
+    if (!operand.size || instruction->operand_count == COUNT_OF(instruction->operands))
         instruction->is_undescribed = true;
     else
         instruction->operands[instruction->operand_count++] = operand;

@@ -62,7 +62,7 @@ static enum decode_result choose_instructions(struct stretch *code, uint64_t pc,
             code->bytes + code->size, code->fetched - code->size, pc + code->size, instruction);
         if (result != DECODED)
             return result;
-        if (code->count && !has_room_for(code, instruction))
+        if (code->count && (instruction->stores_x87_state || !has_room_for(code, instruction)))
             break;
         code->size += instruction->decoded.length;
         code->branches += instruction->control == CONTROL_BRANCH;
@@ -124,6 +124,7 @@ static struct block *new_block(const struct stretch *code, const struct translat
     block->size = code->size;
     block->variant = request->variant;
     block->placement = request->placement;
+    block->begins_visit = code->instructions[0].stores_x87_state;
     block->pushes_flags = code->instructions[0].pushes_flags;
     block->pops_flags = code->instructions[0].pops_flags;
     return block;

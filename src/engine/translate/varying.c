@@ -1,4 +1,5 @@
-/* varying.c: instructions whose accesses vary in number or size: rep, masked moves, gathers, xsave.
+/* varying.c: instructions whose accesses vary in number or size: rep, masked moves, gathers, xsave
+ * and nested enter.
  *
  * Each saves what it starts from in the thread. The engine works from that after a fault, for
  * xsave, and at level full always. Otherwise the words logged here describe the accesses. */
@@ -139,10 +140,13 @@ static void log_lanes(struct translation *t, const struct operand *operand)
     }
 }
 
-/* A byte compress of 64 lanes would need the low half's population to place the high half. */
+/* A byte compress of 64 lanes would need the low half's population to place the high half, and
+ * the reader does not cut the addresses that it works out to 32 bits. */
 static bool needs_engine(const struct translation *t, const struct operand *operand)
 {
-    return t->logs_values || operand_is_xsave_area(operand) ||
+    return t->logs_values || operand_is_xsave_area(operand) || operand->shape == SHAPE_FRAMES ||
+           (operand->is_32_bit &&
+            (operand->shape == SHAPE_REPEAT || operand->shape == SHAPE_GATHER)) ||
            (operand->shape == SHAPE_PACKED_LANES && operand->lanes > 32);
 }
 
@@ -161,9 +165,15 @@ void varying_before(struct translation *t, struct access_plan *plan)
             plan->addresses[i] = knowledge_address(t, &plan->operands[i]);
         return;
     }
+    if (operand->shape == SHAPE_FRAMES) {
+        emit_save(&t->at, RBP, FIELD(varying.address));
+        return;
+    }
+    struct operand unsegmented = *operand;
+    unsegmented.segment = SEGMENT_NONE;
     if (!operand_is_xsave_area(operand))
         emit_save(&t->at, read_mask(t, operand), FIELD(varying.mask));
-    emit_save(&t->at, copy_address_to_scratch(t, operand), FIELD(varying.address));
+    emit_save(&t->at, copy_address_to_scratch(t, &unsegmented), FIELD(varying.address));
     if (operand->shape == SHAPE_GATHER)
         save_indices(t, operand->indices);
     if (!t->exits_for_accesses)

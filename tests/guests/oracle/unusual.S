@@ -12,8 +12,8 @@ stretch:
     lea data + 1024(%rip), %rcx
     cmp %rcx, %rdi
     jb 1b
-2:  .irp group, bits, stack, frames, strings, segments, atomics, branches, lanes, x87, vectors, \
-        registers, rip_relative, flags, changing_code
+2:  .irp group, bits, stack, frames, nested_frames, strings, segments, atomics, branches, lanes, \
+        x87, vectors, registers, rip_relative, flags, changing_code
     lea data + 512(%rip), %rbx
     call \group
     .endr
@@ -105,6 +105,17 @@ frames:
     ret
 1:  ret $16
 
+nested_frames:
+    .irp level, 1, 2, 5, 31, 35     // the level is taken modulo 32
+    lea 256(%rbx), %rbp
+    enter $24, $\level
+    leave
+    .endr
+    lea 256(%rbx), %rbp
+    enterw $6, $3
+    add $6 + 4 * 2, %rsp
+    ret
+
 strings:
     .irp suffix, b, w, l, q
     mov %rbx, %rsi
@@ -172,6 +183,29 @@ segments:
     mov %rax, %gs:40
     call *%gs:40
     ds mov (%rbx), %eax
+    vmovdqu indices_32(%rip), %ymm3
+    wrfsbase %rbx
+    lea 40(%rbx), %rax
+    wrgsbase %rax
+    .irp segment, fs, gs            // operands that cannot be given another address
+    mov $24, %esi
+    lea 200(%rbx), %rdi
+    lodsq %\segment:(%rsi), %rax
+    movsw %\segment:(%rsi), %es:(%rdi)
+    mov $5, %ecx
+    rep movsl %\segment:(%rsi), %es:(%rdi)
+    mov $5, %ecx
+    repe cmpsb %es:(%rdi), %\segment:(%rsi)
+    xchg %rsi, %rbx
+    xlat %\segment:(%rbx)
+    xchg %rsi, %rbx
+    vpcmpeqd %ymm2, %ymm2, %ymm2
+    vpgatherdd %ymm2, %\segment:8(%r10,%ymm3,4), %ymm4
+    mov $300, %edi
+    \segment maskmovdqu %xmm4, %xmm3
+    .endr
+    mov %fs:8, %rax                 // which gs has left as it was
+    wrfsbase %r15
     ret
 1:  mov $3, %eax
     ret
@@ -419,6 +453,22 @@ addresses_32:
     lea 64(%rbx), %rdi
     mov $0x500000003, %rcx
     addr32 movsw
+    mov %rbx, %rsi
+    lea 64(%rbx), %rdi
+    addr32 rep movsw                // the count is ecx
+    mov $0x500000004, %rcx
+    std
+    addr32 repe cmpsb
+    mov $3, %cl
+    addr32 rep stosl
+    cld
+    vmovdqu indices_32(%rip), %ymm3
+    vpcmpeqd %ymm2, %ymm2, %ymm2
+    vpgatherdd %ymm2, 8(%ebx,%ymm3,4), %ymm4
+    mov $1 << 33, %rax              // an index whose high bits are dropped
+    vmovq %rax, %xmm3
+    vpcmpeqd %xmm2, %xmm2, %xmm2
+    vpgatherqq %xmm2, (%ebx,%xmm3,8), %xmm4
     mov %rbx, %rsi
     lodsb (%esi), %al
     movabs data, %rax
