@@ -26,6 +26,7 @@ foreach(source ${unit_sources})
 endforeach()
 
 # Parts of the engine that need no traced process.
+target_sources(test_areas PRIVATE ../src/engine/run/memory/areas.c)
 target_sources(test_operands PRIVATE ../src/engine/translate/operands.c)
 target_link_libraries(test_operands PRIVATE ${ZYDIS_LIBRARY})
 

@@ -193,6 +193,12 @@ def test_shared_objects_have_one_name_in_every_process(level, trace):
     assert sorted(thread["name"] for thread in threads) == ["early", "late", "sharing", "sharing"]
 
 
+def test_writes_that_cannot_be_found_may_be_anywhere(trace):
+    record(trace, guest("kernel/sharing.c"), "unseen")
+    doubts = [e for e in dump(trace, "--events") if e.get("source") == "perhaps"]
+    assert (doubts[-1]["address"], doubts[-1]["size"]) == ("0x0", 1 << 47)
+
+
 @pytest.mark.parametrize(
     "command",
     [

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/sem.h>
 #include <sys/shm.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -54,7 +55,18 @@ static void name_threads(void)
     pthread_join(late, NULL);
 }
 
-int main(void)
+/* The call is in no table, and there is too much memory to compare. */
+static void write_unseen(void)
+{
+    unsigned short value;
+    int set = semget(IPC_PRIVATE, 1, 0600);
+    if (mmap(NULL, 260 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) !=
+        MAP_FAILED)
+        semctl(set, 0, GETALL, &value);
+    semctl(set, 0, IPC_RMID);
+}
+
+int main(int argc, char **argv)
 {
     int file = memfd_create("shared", 0), segment = shmget(IPC_PRIVATE, PAGE, 0600), status;
     map(ANONYMOUS, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -79,5 +91,7 @@ int main(void)
     kill(child, SIGCONT);
     waitpid(child, &status, 0);
     name_threads();
+    if (argc > 1 && argv[1][0] == 'u')
+        write_unseen();
     return status;
 }

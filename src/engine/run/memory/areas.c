@@ -5,32 +5,50 @@
 
 bool areas_are_incomplete;
 
-/* By address, and disjoint. */
-static struct area *areas;
-static size_t count, capacity;
+/* By address, and disjoint. The free places are a gap where the last change was, since the next is
+ * mostly beside it. */
+static struct area *places;
+static size_t count, capacity, gap;
 
+static struct area *at(size_t index)
+{
+    return &places[index < gap ? index : index + capacity - count];
+}
+
+static void move_gap(size_t index)
+{
+    size_t width = capacity - count;
+    if (index < gap)
+        memmove(places + index + width, places + index, (gap - index) * sizeof *places);
+    else if (index > gap)
+        memmove(places + gap, places + gap + width, (index - gap) * sizeof *places);
+    gap = index;
+}
+
+/* Of the first area that ends after the address. */
 static size_t index_from(uint64_t address)
 {
-    const struct area *first = areas;
+    size_t first = 0;
     for (size_t left = count; left;) {
         size_t half = left / 2;
-        bool is_beyond = first[half].end <= address;
+        bool is_beyond = at(first + half)->end <= address;
         first += is_beyond ? half + 1 : 0;
         left = is_beyond ? left - half - 1 : half;
     }
-    return (size_t)(first - areas);
+    return first;
 }
 
 static void grow(void)
 {
-    size_t old_size = capacity * sizeof *areas;
+    move_gap(count);
+    size_t old_size = capacity * sizeof *places;
     capacity = capacity ? 4 * capacity : 1024;
-    struct area *larger = must_map_memory(capacity * sizeof *areas);
-    if (areas) {
-        memcpy(larger, areas, old_size);
-        raw_syscall(SYS_munmap, areas, old_size);
+    struct area *larger = must_map_memory(capacity * sizeof *places);
+    if (places) {
+        memcpy(larger, places, count * sizeof *places);
+        raw_syscall(SYS_munmap, places, old_size);
     }
-    areas = larger;
+    places = larger;
 }
 
 static struct area cut_to(struct area area, uint64_t start, uint64_t end)
@@ -54,16 +72,16 @@ static bool continues(const struct area *low, const struct area *high)
 static void replace(uint64_t start, uint64_t end, const struct area *with)
 {
     size_t first = index_from(start ? start - 1 : 0), last = first;
-    while (last < count && areas[last].start <= end)
+    while (last < count && at(last)->start <= end)
         last++;
     struct area candidates[3], parts[3];
     size_t candidate_count = 0, part_count = 0;
-    if (first < last && areas[first].start < start)
-        candidates[candidate_count++] = cut_to(areas[first], 0, start);
+    if (first < last && at(first)->start < start)
+        candidates[candidate_count++] = cut_to(*at(first), 0, start);
     if (with)
         candidates[candidate_count++] = *with;
-    if (first < last && areas[last - 1].end > end)
-        candidates[candidate_count++] = cut_to(areas[last - 1], end, UINT64_MAX);
+    if (first < last && at(last - 1)->end > end)
+        candidates[candidate_count++] = cut_to(*at(last - 1), end, UINT64_MAX);
     for (size_t i = 0; i < candidate_count; i++) {
         if (part_count && continues(&parts[part_count - 1], &candidates[i]))
             parts[part_count - 1].end = candidates[i].end;
@@ -73,10 +91,10 @@ static void replace(uint64_t start, uint64_t end, const struct area *with)
 
     if (count + COUNT_OF(parts) > capacity)
         grow();
-    if (first + part_count != last)
-        memmove(areas + first + part_count, areas + last, (count - last) * sizeof *areas);
-    memcpy(areas + first, parts, part_count * sizeof *areas);
-    count += first + part_count - last;
+    move_gap(last);
+    memcpy(places + first, parts, part_count * sizeof *places);
+    gap = first + part_count;
+    count += gap - last;
 }
 
 void areas_set(struct area area)
@@ -102,9 +120,9 @@ void areas_change_flags(uint64_t start, uint64_t end, unsigned cleared, unsigned
 bool areas_find(uint64_t start, uint64_t end, struct area *part)
 {
     size_t index = index_from(start);
-    if (start >= end || index == count || areas[index].start >= end)
+    if (start >= end || index == count || at(index)->start >= end)
         return false;
-    *part = cut_to(areas[index], start, end);
+    *part = cut_to(*at(index), start, end);
     return true;
 }
 
