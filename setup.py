@@ -9,14 +9,15 @@ from setuptools.command.build_ext import build_ext
 from wheel.bdist_wheel import bdist_wheel
 
 ROOT = Path(__file__).resolve().parent
+VERSION = re.findall(r"project\(footfall VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[0]
 
 
 class BuildLibrary(build_ext):
     def run(self) -> None:
         """FOOTFALL_BUILD may name a finished build to take the library from."""
-        build = os.environ.get("FOOTFALL_BUILD")
+        build = os.environ.get("FOOTFALL_BUILD", "")
         if not build:
-            build = self.build_temp
+            build = str(self.build_temp)
             self.cmake("-S", str(ROOT), "-B", build, "-DFOOTFALL_LIBRARY_ONLY=ON",
                        "-DCMAKE_BUILD_TYPE=Release")
             self.cmake("--build", build, "-j", str(len(os.sched_getaffinity(0))))
@@ -45,7 +46,7 @@ class AnyPythonWheel(bdist_wheel):
 
 
 setup(
-    version=re.findall(r"project\(footfall VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[0],
+    version=VERSION,
     distclass=NativeDistribution,
     cmdclass={"build_ext": BuildLibrary, "bdist_wheel": AnyPythonWheel},
     options={"build": {"build_base": "build-python"}},  # build/ is CMake's

@@ -69,7 +69,9 @@ def read_known_memory(state: c_void_p, place: Place) -> "np.ma.MaskedArray[Any, 
     with contextlib.suppress(Unavailable):
         call(c.ff_state_read, state, c_uint64(found.address), c_size_t(found.size),
              c_void_p(data.ctypes.data), c_void_p(known.ctypes.data))
-    return np.ma.MaskedArray(data, ~known)
+    masked = data.view(np.ma.MaskedArray)
+    masked.mask = ~known
+    return masked
 
 
 def read_register(state: c_void_p, name: str) -> int:

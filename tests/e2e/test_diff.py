@@ -174,8 +174,9 @@ def test_different_builds_are_named(tmp_path, build_id, second_name):
     for trace, name, level in zip(traces, ["program", second_name, second_name], "001"):
         shutil.copy(guest("secrets.c", f"-O{level}", build_id), tmp_path / name)
         record(trace, tmp_path / name, "planted", SECRETS[0], "x")
-    same, other = (footfall("diff", traces[0], trace, "--json", status=None) for trace in traces[1:])
-    assert "different builds" not in same.stderr and json.loads(same.stdout)["different_builds"] == []
+    same, other = (footfall("diff", traces[0], each, "--json", status=None) for each in traces[1:])
+    assert "different builds" not in same.stderr
+    assert json.loads(same.stdout)["different_builds"] == []
     assert f"different builds of {tmp_path}/program" in other.stderr.splitlines()[0]
     assert json.loads(other.stdout)["different_builds"] == [
         dict(first=f"{tmp_path}/program", second=f"{tmp_path}/{second_name}")]

@@ -1,4 +1,4 @@
-/* builds.c: pair two traces' modules by their roles, and compare build ids or else code. */
+/* builds.c: pair two traces' modules by their roles, and compare their builds. */
 #include "analysis/diff/builds.h"
 
 #include <string.h>
@@ -61,8 +61,11 @@ static bool is_same_build(ff_trace *const traces[2], struct build_pair pair)
     size_t size = pair.first->build_id_size;
     if (size != pair.second->build_id_size)
         return false;
-    return size ? memcmp(pair.first->build_id, pair.second->build_id, size) == 0
-                : code_agrees(traces, pair);
+    if (size)
+        return memcmp(pair.first->build_id, pair.second->build_id, size) == 0;
+    if (pair.first->content_hash && pair.second->content_hash)
+        return pair.first->content_hash == pair.second->content_hash;
+    return code_agrees(traces, pair); /* all that format version 1 has to go by */
 }
 
 /* A trace may hold several builds under one name. Any that agrees will do. */
