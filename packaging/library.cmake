@@ -13,7 +13,8 @@ set_target_properties(libfootfall PROPERTIES
 
 install(TARGETS libfootfall DESTINATION lib)
 # The library runs these to replay a recording.
-install(TARGETS footfall-engine footfall-expander DESTINATION libexec/footfall COMPONENT helpers)
+install(TARGETS footfall-engine footfall-expander footfall-replayer
+    DESTINATION libexec/footfall COMPONENT helpers)
 # A wheel cannot hold links.
 install(FILES $<TARGET_FILE:libfootfall> DESTINATION lib RENAME libfootfall.so.${ABI_VERSION}
     COMPONENT wheel EXCLUDE_FROM_ALL)

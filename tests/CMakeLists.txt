@@ -67,3 +67,15 @@ else()
     target_link_libraries(fuzzers PRIVATE ff_cli)
 endif()
 add_dependencies(tests fuzzers)
+
+# Beside the program, from where the library finds the expander.
+add_executable(trace_digest replay/digest.c)
+target_link_libraries(trace_digest PRIVATE ff_trace)
+set_target_properties(trace_digest PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+add_dependencies(tests trace_digest)
+
+file(GLOB replayer_sources CONFIGURE_DEPENDS ../src/engine/replay/*.c)
+add_executable(intruding_replayer replay/intruder.c ${replayer_sources})
+target_link_libraries(intruding_replayer PRIVATE engine_core)
+target_link_options(intruding_replayer PRIVATE LINKER:--wrap=replay_run)
+add_dependencies(tests intruding_replayer)

@@ -46,7 +46,7 @@ static int run(int argc, char **argv)
             status = cache_shape_parse(cache_names[i], shapes[i], &request.shapes[i], &error);
     g_autoptr(view_t) view = NULL;
     if (status == FF_OK)
-        status = cli_open_view(path, &selection, &view, &error);
+        status = cli_open_view(path, &selection, NEED_MEMORY, &view, &error);
     if (status == FF_OK)
         status = simulate_and_print(view, &request, json, &error);
     return cli_exit_status(status, &error);

@@ -87,10 +87,20 @@ void cli_progress_clear(void);
 
 /* ---- files.c ---- */
 
+/* How much of a recording a command has replayed. The less, the faster. */
+enum cli_need {
+    NEED_FLOW = FF_LEVEL_FLOW,
+    NEED_MEMORY = FF_LEVEL_MEMORY,
+    NEED_FULL = FF_LEVEL_FULL,
+    NEED_SELECTED, /* level full, but nothing from before or after the selection */
+    NEED_EVENTS,
+    NEED_TABLES,
+};
+
 /* view_open() with the progress line, and a warning if the trace is not complete. Outputs take
  * their permissions from it. */
-ff_status cli_open_view(const char *path, const struct selection *selection, struct view **view,
-                        ff_error *error);
+ff_status cli_open_view(const char *path, const struct selection *selection, enum cli_need need,
+                        struct view **view, ff_error *error);
 
 /* Refuses an output that is the view's own trace. Either may be NULL. */
 ff_status cli_check_output(const struct view *view, const char *path, ff_error *error);

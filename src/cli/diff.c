@@ -60,8 +60,8 @@ static int run(int argc, char **argv)
     ff_error error;
     g_autoptr(view_t) first = NULL;
     g_autoptr(view_t) second = NULL;
-    if (cli_open_view(paths[0], &selection, &first, &error) != FF_OK ||
-        cli_open_view(paths[1], &selection, &second, &error) != FF_OK)
+    if (cli_open_view(paths[0], &selection, NEED_MEMORY, &first, &error) != FF_OK ||
+        cli_open_view(paths[1], &selection, NEED_MEMORY, &second, &error) != FF_OK)
         return cli_fail("%s", error.text);
     return compare_and_print(first, second, limit, json);
 }

@@ -16,7 +16,8 @@ static ff_status dump_trace(const char *path, const struct dump_options *options
     struct selection selection = options->selection;
     ff_status status = task_options_select(&options->tasks, &selection, error);
     if (status == FF_OK)
-        status = cli_open_view(path, &selection, &view, error);
+        status = cli_open_view(path, &selection, options->events ? NEED_EVENTS : NEED_SELECTED,
+                               &view, error);
     if (status == FF_OK && (options->highlight || options->tasks.names))
         status = FAIL(error, FF_ERR_ARGUMENT, "--name and --highlight are only for CTF traces");
     if (status == FF_OK && options->registers)

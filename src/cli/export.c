@@ -78,7 +78,7 @@ static ff_status export_trace(const char *trace, const struct selection *selecti
         return FAIL(error, FF_ERR_ARGUMENT, "export: name the output with -o %s",
                     exporter->writes_directory ? "DIRECTORY" : "FILE, or -o - for standard output");
     g_autoptr(view_t) view = NULL;
-    status = cli_open_view(trace, selection, &view, error);
+    status = cli_open_view(trace, selection, NEED_FULL, &view, error);
     if (status == FF_OK)
         status = cli_check_output(view, job->path, error);
     if (status != FF_OK)

@@ -14,8 +14,23 @@ static void note_once(const char *message)
         cli_note(g_intern_string(message));
 }
 
-ff_status cli_open_view(const char *path, const struct selection *selection, struct view **view,
-                        ff_error *error)
+static ff_status replay_for(const struct view *view, enum cli_need need, ff_error *error)
+{
+    const struct selection *selection = &view->selection;
+    bool has_events = view->summary->instructions != FF_UNKNOWN_COUNT && !selection->function &&
+                      !selection->module;
+    if (need == NEED_TABLES || (need == NEED_EVENTS && has_events))
+        return FF_OK;
+    ff_replay_options options = {.level = MIN((ff_level)need, FF_LEVEL_FULL)};
+    if (need == NEED_SELECTED && !selection_filters(selection)) {
+        options.from = selection->from;
+        options.count = selection->count;
+    }
+    return view_replay(view, &options, error);
+}
+
+ff_status cli_open_view(const char *path, const struct selection *selection, enum cli_need need,
+                        struct view **view, ff_error *error)
 {
     ff_status status = view_open(path, selection, view, error);
     if (status != FF_OK)
@@ -25,7 +40,8 @@ ff_status cli_open_view(const char *path, const struct selection *selection, str
     (*view)->note = note_once;
     if (!(*view)->summary->complete)
         cli_message("warning: %s is not complete: %s", path, (*view)->summary->incomplete);
-    return FF_OK;
+    ff_trace_on_progress((*view)->trace, cli_progress);
+    return replay_for(*view, need, error);
 }
 
 ff_status cli_check_output(const struct view *view, const char *path, ff_error *error)

@@ -123,7 +123,7 @@ static int run(int argc, char **argv)
     const ff_image *image = NULL;
     ff_error error;
     ff_status status = serve ? view_open(operands[0], &selection, &view, &error)
-                             : cli_open_view(operands[0], &selection, &view, &error);
+                             : cli_open_view(operands[0], &selection, NEED_TABLES, &view, &error);
     if (status == FF_OK)
         status = view_need_level(view, FF_LEVEL_FULL, "debugging", &error);
     if (status == FF_OK)

@@ -4,10 +4,11 @@
 
 static int run(int argc, char **argv)
 {
-    bool json = false, all = false, finds_undescribed = false;
+    bool json = false, all = false, counts = false, finds_undescribed = false;
     const struct cli_option options[] = {
         OPTION_JSON(&json),
         {"all", 0, OPTION_FLAG, &all, NULL, "List every process, thread and module"},
+        {"count", 0, OPTION_FLAG, &counts, NULL, "Replay a recording, for the counts that need it"},
         {"undescribed", 0, OPTION_FLAG, &finds_undescribed, NULL,
          "Find the instructions whose accesses were not recorded"},
         {0},
@@ -20,6 +21,10 @@ static int run(int argc, char **argv)
     g_autoptr(GArray) undescribed = NULL;
     struct writer *out = NULL;
     ff_status status = view_open(path, NULL, &view, &error);
+    if (status == FF_OK && (counts || finds_undescribed)) {
+        ff_trace_on_progress(view->trace, cli_progress);
+        status = view_replay(view, &(ff_replay_options){.level = FF_LEVEL_MEMORY}, &error);
+    }
     if (status == FF_OK && finds_undescribed) {
         view->progress = cli_progress;
         status = view_need_level(view, FF_LEVEL_MEMORY, "--undescribed", &error);

@@ -1,47 +1,56 @@
 /* record.c: the `record` command. */
 #include "record/record.h"
-#include "cli/cli.h"
+#include "cli/region_options.h"
 
 #include <signal.h>
 
-static enum region_marks choose_marks(bool obey, bool ignore)
+enum { LEVEL_REPLAY = FF_LEVEL_FULL + 1, LOWEST_CPU_LEVEL = 2 };
+
+/* False after a message. */
+static bool choose_level(struct record_options *options, int level, int cpu, bool adds_inputs)
 {
-    if (obey)
-        return MARKS_OBEY;
-    return ignore ? MARKS_IGNORE : MARKS_IF_PRESENT;
+    options->level = MIN(level, FF_LEVEL_FULL);
+    options->inputs = level == LEVEL_REPLAY ? INPUTS_ALONE
+                      : adds_inputs         ? INPUTS_BESIDE_RUNS
+                                            : INPUTS_NONE;
+    options->cpu_level = cpu < 0 ? 0 : LOWEST_CPU_LEVEL + cpu;
+    const char *problem = NULL;
+    if (adds_inputs && (level != FF_LEVEL_FULL || region_has_options(&options->region)))
+        problem = "--with-inputs needs --level full, and the whole run";
+    else if (options->cpu_level && !options->inputs)
+        problem = "--cpu needs --level replay";
+    else if (options->last && options->inputs)
+        problem = "--last cannot be had with a log of inputs, since a replay starts where the "
+                  "program did; record all of it, which is small, or use --level memory";
+    if (problem)
+        cli_message("record: %s", problem);
+    return !problem;
 }
 
 static int run(int argc, char **argv)
 {
     struct record_options options = {.output = "footfall.trace", .warn = cli_note};
-    int level = FF_LEVEL_MEMORY;
-    bool obey_marks = false, ignore_marks = false;
+    struct region_options region = {0};
+    int level = FF_LEVEL_MEMORY, cpu = -1;
+    bool adds_inputs = false;
     const struct cli_option rows[] = {
         {"output", 'o', OPTION_TEXT, &options.output, "FILE",
          "Default footfall.trace; %p is a pid, %q{NAME} a variable"},
-        {"level", 0, OPTION_CHOICE, &level, "flow|memory|full",
-         "Instructions; and addresses (the default); and values"},
-        {"function", 0, OPTION_TEXT, &options.region.function, "NAME",
-         "Record only while this function is on the stack"},
-        {"module", 0, OPTION_TEXT, &options.region.module, "NAME",
-         "Record only the code of this program or library"},
-        {"skip", 0, OPTION_NUMBER, &options.region.skip, "N",
-         "Leave out the first N instructions; numbers take k, M and G"},
-        {"length", 0, OPTION_COUNT, &options.region.length, "N",
-         "Stop recording after N instructions"},
-        {"marks", 0, OPTION_FLAG, &obey_marks, NULL, "Record only between start and stop marks"},
-        {"no-marks", 0, OPTION_FLAG, &ignore_marks, NULL, "Ignore the program's marks"},
+        {"level", 0, OPTION_CHOICE, &level, "flow|memory|full|replay",
+         "Instructions; and addresses (default); and values; or inputs"},
+        {"cpu", 0, OPTION_CHOICE, &cpu, "x86-64-v2|x86-64-v3",
+         "Show the program an older processor, to replay on one"},
+        OPTIONS_REGION(&region),
         {"last", 0, OPTION_SIZE, &options.last, "SIZE", "Keep only the newest SIZE of the trace"},
+        {"with-inputs", 0, OPTION_FLAG, &adds_inputs, NULL,
+         "At level full: also log inputs, to check expand against"},
         {0},
     };
     const struct cli_syntax syntax = {&record_command, rows, NULL, 1, CLI_ANY_NUMBER, true, NULL};
     options.argv = cli_parse(&syntax, argc, argv);
-    options.level = level;
-    options.region.marks = choose_marks(obey_marks, ignore_marks);
-    if (obey_marks && ignore_marks) {
-        cli_message("record: --marks and --no-marks contradict each other");
+    if (!region_options_finish(&region, "record", &options.region) ||
+        !choose_level(&options, level, cpu, adds_inputs))
         return RECORD_FAILED;
-    }
     if (strcmp(options.output, "-") == 0) {
         cli_message("record: standard output belongs to the program; name a file with -o");
         return RECORD_FAILED;
@@ -68,6 +77,7 @@ const struct command record_command = {
                "An existing trace is kept as FILE.old. footfall's own failures are 125,\n"
                "126 (cannot run) and 127 (not found).",
     .example = "footfall record -o ls.trace -- ls /usr\n"
+               "footfall record --level replay -- make test\n"
                "footfall record --level full --function parse -- ./server config.ini\n"
                "footfall record --last 64M -- ./crashes-after-hours",
     .run = run,

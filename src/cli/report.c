@@ -24,7 +24,7 @@ static int run(int argc, char **argv)
     ff_error error;
     struct writer *out = NULL;
     g_autoptr(view_t) view = NULL;
-    ff_status status = cli_open_view(path, &selection, &view, &error);
+    ff_status status = cli_open_view(path, &selection, NEED_MEMORY, &view, &error);
     if (status == FF_OK)
         status = cli_open_output(view, output, &out, &error);
     if (status == FF_OK)

@@ -38,7 +38,7 @@ static ff_status read_usage(struct usage *usage, const char *path, ff_error *err
         return status;
     }
     g_autoptr(view_t) view = NULL;
-    ff_status status = cli_open_view(path, NULL, &view, error);
+    ff_status status = cli_open_view(path, NULL, NEED_EVENTS, &view, error);
     return status == FF_OK ? usage_from_view(usage, view, error) : status;
 }
 

@@ -11,6 +11,11 @@ const char *level_name(ff_level level)
     return names[level];
 }
 
+const char *recorded_level_name(const ff_summary *summary)
+{
+    return summary->is_replay ? "replay" : level_name(summary->level);
+}
+
 uint32_t trace_thread_count(const ff_trace *trace)
 {
     uint32_t count = 0;
@@ -127,6 +132,12 @@ ff_status view_open(const char *path, const struct selection *selection, struct 
     else
         view_close(opened);
     return status;
+}
+
+ff_status view_replay(const struct view *view, const ff_replay_options *options, ff_error *error)
+{
+    ff_status status = ff_trace_replay(view->trace, options, error);
+    return status == FF_OK ? check_position(view, error) : status;
 }
 
 void view_close(struct view *view)

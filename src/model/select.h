@@ -36,6 +36,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ff_cursor, ff_cursor_close)
 typedef struct view view_t; /* for g_autoptr */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(view_t, view_close)
 
+/* ff_trace_replay(), which may show that the selection is past the end. */
+ff_status view_replay(const struct view *view, const ff_replay_options *options, ff_error *error);
+
 bool view_selects_thread(const struct view *view, const ff_thread *thread);
 /* True of all code if the selection names no module, or no function. */
 bool view_selects_module(const struct view *view, const ff_module *module);
@@ -49,6 +52,8 @@ ff_status view_need_level(const struct view *view, ff_level level, const char *u
                           ff_error *error);
 
 const char *level_name(ff_level level);
+/* The --level that it was recorded with. */
+const char *recorded_level_name(const ff_summary *summary);
 uint32_t trace_thread_count(const ff_trace *trace); /* one more than the highest thread index */
 /* Borrows the image's strings. */
 GPtrArray *image_arguments(const ff_image *image);

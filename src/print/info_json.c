@@ -10,6 +10,22 @@ static json_t *text_or_null(const char *text)
     return json_from_text(*text ? text : NULL);
 }
 
+static json_t *count_or_null(uint64_t count)
+{
+    return count == FF_UNKNOWN_COUNT ? json_null() : json_integer((json_int_t)count);
+}
+
+static json_t *fallbacks_json(const ff_trace *trace)
+{
+    json_t *list = json_array();
+    const ff_fallback *fallback;
+    for (uint32_t i = 0; (fallback = ff_trace_fallback(trace, i)); i++)
+        json_array_append_new(list, json_pack("{si sI so}", "pid", fallback->image->pid, "position",
+                                              (json_int_t)fallback->position, "reason",
+                                              json_from_text(fallback->reason)));
+    return list;
+}
+
 static json_t *image_json(const ff_image *image)
 {
     g_autoptr(GPtrArray) words = image_arguments(image);
@@ -39,9 +55,10 @@ static void add_tables(const ff_trace *trace, json_t *object)
         json_array_append_new(images, image_json(image));
     const ff_thread *thread;
     for (uint32_t i = 0; (thread = ff_trace_thread(trace, i)); i++)
-        json_array_append_new(threads, json_pack("{si si si sI}", "pid", thread->image->pid, "tid",
-                                                 thread->tid, "image", (int)thread->image->index,
-                                                 "instructions", (json_int_t)thread->instructions));
+        json_array_append_new(threads,
+                              json_pack("{si si si so}", "pid", thread->image->pid, "tid",
+                                        thread->tid, "image", (int)thread->image->index,
+                                        "instructions", count_or_null(thread->instructions)));
     const ff_module *module;
     for (uint32_t i = 0; (module = ff_trace_module(trace, i)); i++)
         json_array_append_new(modules,
@@ -88,18 +105,20 @@ json_t *info_json(const struct view *view, const GArray *undescribed)
         {"dropped_instructions", summary->dropped_instructions},
         {"duration_ns", summary->duration},
         {"file_size", summary->file_size},
+        {"kept_size", summary->kept_size},
         {"chunks", summary->chunks},
         {"format_version", summary->format_version},
     };
     g_autofree char *start = format_start_time(summary);
-    json_t *object = json_pack("{ss sb sb}", "level", level_name(summary->level), "complete",
+    json_t *object = json_pack("{ss sb sb}", "level", recorded_level_name(summary), "complete",
                                summary->complete, "damaged", summary->damaged);
     json_object_set_new(object, "incomplete_reason", text_or_null(summary->incomplete));
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-        json_object_set_new(object, numbers[i].key, json_integer((json_int_t)numbers[i].value));
+        json_object_set_new(object, numbers[i].key, count_or_null(numbers[i].value));
     json_object_set_new(object, "region", text_or_null(summary->region));
     json_object_set_new(object, "host", json_from_text(summary->host));
     json_object_set_new(object, "start_time", json_string(start));
+    json_object_set_new(object, "fallbacks", fallbacks_json(view->trace));
     add_tables(view->trace, object);
     if (undescribed)
         json_object_set_new(object, "undescribed", undescribed_json(view, undescribed));

@@ -58,16 +58,30 @@ static void write_recording(const struct view *view, struct writer *out)
         write_field(out, "Command", command);
         write_field(out, "Recorded", when);
     }
-    write_field(out, "Level", level_name(summary->level));
+    write_field(out, "Level", recorded_level_name(summary));
+    const ff_fallback *fallback;
+    for (uint32_t i = 0; (fallback = ff_trace_fallback(view->trace, i)); i++) {
+        g_autofree char *text =
+            g_strdup_printf("process %d, to level full at position %s: %s", fallback->image->pid,
+                            text_count(fallback->position).text, fallback->reason);
+        write_field(out, "Fell back", text);
+    }
     if (*summary->region)
         write_field(out, "Region", summary->region);
     g_autofree char *why_not = g_strconcat("no: ", summary->incomplete, NULL);
     write_field(out, "Complete", summary->complete ? "yes" : why_not);
     writer_printf(out, "%-14s%s", "Size", text_size(summary->file_size).text);
-    if (summary->instructions)
+    if (summary->kept_size)
+        writer_printf(out, " (%s of it copies of programs)", text_size(summary->kept_size).text);
+    if (summary->instructions && summary->instructions != FF_UNKNOWN_COUNT)
         writer_printf(out, ", %.2f bits per instruction",
                       8.0 * (double)summary->file_size / (double)summary->instructions);
     writer_text(out, "\n\n");
+}
+
+static struct short_text count_text(uint64_t count)
+{
+    return count == FF_UNKNOWN_COUNT ? (struct short_text){"unknown"} : text_count(count);
 }
 
 static void write_totals(const ff_summary *summary, struct writer *out)
@@ -91,11 +105,13 @@ static void write_totals(const ff_summary *summary, struct writer *out)
     };
     int width = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
-        width = MAX(width, (int)strlen(text_count(totals[i].count).text));
+        width = MAX(width, (int)strlen(count_text(totals[i].count).text));
     for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
         if (totals[i].shown)
             writer_printf(out, "%-14s%*s\n", totals[i].label, width,
-                          text_count(totals[i].count).text);
+                          count_text(totals[i].count).text);
+    if (summary->calls == FF_UNKNOWN_COUNT)
+        writer_text(out, "(--count replays the run, to find what is unknown)\n");
 }
 
 static struct short_text describe_end(const ff_image *image)
@@ -141,7 +157,7 @@ static void write_threads(const ff_trace *trace, uint32_t limit, struct writer *
         const ff_thread *thread = ff_trace_thread(trace, i);
         table_printf(table, "%d", thread->image->pid);
         table_printf(table, "%d", thread->tid);
-        table_count(table, thread->instructions);
+        table_text(table, count_text(thread->instructions).text);
         table_text(table, thread->image->name);
     }
     finish_list(table, count, limit, out);

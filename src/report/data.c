@@ -238,7 +238,7 @@ static json_t *summary_json(const struct view *view)
     };
     json_t *object = json_pack(
         "{so so ss so so so so}", "command", command_json(ff_trace_image(view->trace, 0)), "file",
-        name_json(view->path), "level", level_name(summary->level), "host",
+        name_json(view->path), "level", recorded_level_name(summary), "host",
         name_json(summary->host), "size", name_json(text_size(summary->file_size).text),
         "incomplete", name_json(summary->incomplete), "region", name_json(summary->region));
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)

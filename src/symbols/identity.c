@@ -56,6 +56,14 @@ struct elf_file symbolizer_open_file(ff_symbolizer *symbolizer, const ff_module 
     struct elf_file file = elf_file_open(module->path);
     if (!is_recorded_file(symbolizer->trace, module, file))
         elf_file_close(&file);
+    const ff_kept_file *kept;
+    for (uint32_t i = 0; !file.elf && (kept = ff_trace_kept_file(symbolizer->trace, i)); i++) {
+        if (strcmp(kept->path, module->path) != 0)
+            continue;
+        file = elf_file_from_kept(symbolizer->trace, kept);
+        if (!is_recorded_file(symbolizer->trace, module, file))
+            elf_file_close(&file);
+    }
     return file;
 }
 

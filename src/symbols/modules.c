@@ -31,7 +31,6 @@ ff_status ff_symbolizer_open(ff_trace *trace, ff_symbolizer **opened, ff_error *
     symbolizer->modules = g_new0(struct module_names, symbolizer->module_count);
     for (uint32_t i = 0; i < symbolizer->module_count; i++)
         symbolizer->modules[i].module = ff_trace_module(trace, i);
-    symbolizer->block_functions = g_malloc0_n(ff_trace_block_count(trace), sizeof(void *));
     symbolizer->functions = g_ptr_array_new_with_free_func(function_free);
     g_mutex_init(&symbolizer->function_lock);
     g_mutex_init(&symbolizer->debug_lock);
@@ -198,6 +197,12 @@ const ff_function *ff_function_at(ff_symbolizer *symbolizer, const ff_mapping *m
 
 const ff_function *symbolizer_block_function(ff_symbolizer *symbolizer, const ff_block *block)
 {
+    /* Not sooner, since a recording has to be replayed to count its blocks. */
+    if (g_once_init_enter(&symbolizer->has_block_functions)) {
+        symbolizer->block_functions =
+            g_malloc0_n(ff_trace_block_count(symbolizer->trace), sizeof(void *));
+        g_once_init_leave(&symbolizer->has_block_functions, true);
+    }
     const ff_function *function = symbolizer->block_functions[block->id];
     if (!function) {
         function = ff_function_at(symbolizer, block->mapping, block->instructions[0].address);

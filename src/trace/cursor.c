@@ -308,7 +308,7 @@ static ff_status step(ff_cursor *cursor, bool *batched, ff_error *error)
             return FF_END;
         const struct slice *slice = &slices[cursor->next_slice++];
         ff_status status = enter_slice(cursor, slice, error);
-        cursor->event.fields[0] = slice->order;
+        cursor->event = (ff_event){.type = (ff_event_type)EVENT_SLICE, .fields = {slice->order}};
         if ((*batched = status == FF_OK && cursor->decoder && cursor->output.want & WANT_INPUTS))
             batch_event(cursor);
         return status;

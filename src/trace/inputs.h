@@ -12,8 +12,10 @@ enum input_type {
     /* A thread's first. Fields: enum start_flags, the token of its INPUT_FORK, its maker's number.
      */
     INPUT_START = INPUT_FIRST,
-    INPUT_TURN,  /* how many turns its address space has had; a gap means a lost chunk */
-    INPUT_CHECK, /* the hash of the registers, or no field */
+    INPUT_TURN, /* how many turns its address space has had; a gap means a lost chunk */
+    /* Has the gap. Fields: the hash of the registers, or 0; and whether the last instruction is a
+     * system call or takes an input, so that a replay stops there by itself. */
+    INPUT_CHECK,
     /* A bit for each one that changed, by enum input_register. Data: their values, as signed. */
     INPUT_REGISTERS,
     INPUT_VECTORS, /* the xsave components in use. Data: the legacy area, then those above it. */

@@ -107,13 +107,15 @@ static ff_status read_records(ff_trace *trace, ff_error *error)
     return status;
 }
 
-static ff_status index_recording(ff_trace *trace, ff_error *error)
+static void forget_counts(ff_trace *trace)
 {
     ff_summary *summary = &trace->summary;
     summary->calls = summary->loads = summary->stores = summary->modifies = FF_UNKNOWN_COUNT;
-    if (trace_needs_replay_to_count(trace))
+    if (trace_needs_replay_to_count(trace)) {
         summary->instructions = summary->syscalls = summary->signals = FF_UNKNOWN_COUNT;
-    return trace_index_kept(trace) ? FF_OK : trace_out_of_memory(error);
+        for (size_t i = 0; i < BUFFER_COUNT(trace->threads, void *); i++)
+            BUFFER_ITEMS(trace->threads, ff_thread *)[i]->instructions = FF_UNKNOWN_COUNT;
+    }
 }
 
 static ff_status load(ff_trace *trace, const char *path, ff_error *error)
@@ -127,11 +129,13 @@ static ff_status load(ff_trace *trace, const char *path, ff_error *error)
     if (status != FF_OK)
         return status;
     trace->blocks = trace_allocate(trace, trace->block_count * sizeof(struct block *));
-    if (!trace->blocks || !trace_order_slices(trace))
+    if (!trace->blocks || !trace_order_slices(trace) || !trace_index_kept(trace))
         return trace_out_of_memory(error);
     trace_place_fallbacks(trace);
-    return trace->summary.is_replay ? index_recording(trace, error)
-                                    : placements_number_blocks(trace, error);
+    if (!trace->summary.is_replay)
+        return placements_number_blocks(trace, error);
+    forget_counts(trace);
+    return FF_OK;
 }
 
 /* `begun` has the descriptor, which the trace takes over. */

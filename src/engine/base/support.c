@@ -1,6 +1,6 @@
 #include "engine/base/support.h"
 
-#include "engine/base/switch.h"
+#include "channel/raw_syscall.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -48,6 +48,13 @@ void *must_map_memory(size_t size)
     return memory;
 }
 
+static void (*report_failure)(const char *text);
+
+void engine_report_failures_to(void (*report)(const char *text))
+{
+    report_failure = report;
+}
+
 void engine_fail(const char *format, ...)
 {
     char line[512] = "footfall: ";
@@ -56,43 +63,11 @@ void engine_fail(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line + length, sizeof line - length - 1, format, arguments);
     va_end(arguments);
+    if (report_failure)
+        report_failure(line + length);
     length = strlen(line);
     line[length++] = '\n';
     raw_syscall(SYS_write, 2, line, length);
     for (;;)
         raw_syscall(SYS_exit_group, 125);
-}
-
-bool guest_read(void *into, uint64_t address, size_t size)
-{
-    return guarded_copy(into, (const void *)address, size);
-}
-
-bool guest_read_for(void *context, void *into, uint64_t address, size_t size)
-{
-    (void)context;
-    return guest_read(into, address, size);
-}
-
-bool guest_write(uint64_t address, const void *from, size_t size)
-{
-    return guarded_copy((void *)address, from, size);
-}
-
-bool guest_read_string(char *into, uint64_t address, size_t capacity)
-{
-    enum { PIECE = 256 }; /* divides a page, so no piece faults past the string's end */
-    size_t done = 0;
-    while (done < capacity - 1) {
-        size_t size = PIECE - (address + done) % PIECE;
-        if (size > capacity - 1 - done)
-            size = capacity - 1 - done;
-        if (!guest_read(into + done, address + done, size))
-            break;
-        if (memchr(into + done, 0, size))
-            return true;
-        done += size;
-    }
-    into[done] = 0;
-    return false;
 }

@@ -22,6 +22,11 @@ void *must_map_memory(size_t size);
 /* Says why on standard error, and ends the process with the status of a failed `record`. */
 _Noreturn void engine_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* For a process that has no standard error. */
+void engine_report_failures_to(void (*report)(const char *text));
+
+/* ---- guest.c ---- */
+
 /* The program's memory may be unmapped at any time. These return false if it is. */
 bool guest_read(void *into, uint64_t address, size_t size);
 /* The same, as a callback. */

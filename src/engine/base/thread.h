@@ -5,6 +5,7 @@
 #include "channel/raw_syscall.h"
 #include "engine/base/offsets.h"
 #include "engine/base/support.h"
+#include "trace/inputs.h"
 
 #include <signal.h>
 
@@ -20,6 +21,7 @@ enum {
     FLAG_DIRECTION = 1 << 10,
     FLAG_RESUME = 1 << 16,
     FLAG_ALIGNMENT_CHECK = 1 << 18,
+    FLAG_IDENTIFY = 1 << 21,
     FLAGS_AT_START = 0x202,
     FLAGS_CHANGEABLE = 0x40cd5, /* the arithmetic ones, direction and alignment check */
 };
@@ -98,6 +100,22 @@ struct restrictions {
     } dispatch;
 };
 
+/* What a replay will know of a thread, from running it and from what has been logged. */
+struct thread_inputs {
+    uint64_t registers[INPUT_REGISTER_COUNT];
+    bool vectors_changed; /* by the engine, since then */
+    /* For the next INPUT_CHECK. */
+    uint64_t retired, logged_retired;
+    uint32_t hash;
+    bool ended_at_request;
+    uint64_t last_tick; /* the count at which its shadows and log were last seen to */
+};
+
+/* The fields of its INPUT_START. */
+struct thread_origin {
+    uint64_t flags, fork_token, maker;
+};
+
 struct thread_log {
     uint32_t index; /* in the trace */
     uint32_t slot;
@@ -114,6 +132,7 @@ struct thread_log {
     uint32_t *path; /* the next free entry */
     uint8_t *word;
     uint64_t slice_order;
+    struct thread_inputs inputs;
 };
 
 /* Saved by translated code before an instruction whose accesses vary in number or size. */
@@ -186,6 +205,7 @@ struct thread {
     uint64_t clone_flags, child_tid; /* of the call that made it */
     bool in_function, in_resolver, function_on_alternate_stack;
     struct thread *next;
+    struct thread_origin origin;
     struct thread_log log;
     struct thread_signals signals;
     struct restrictions restrictions;
@@ -200,7 +220,13 @@ struct thread {
 #define SIGNAL_STACK_SIZE ((size_t)64 << 10)
 #define RETURN_STACK_SIZE ((size_t)128 << 10) /* a guard page lies below it */
 
-/* Fixed before the program starts. */
+/* When an event happened, as its recording says. */
+struct recorded_moment {
+    uint64_t order, time;
+    uint32_t cpu;
+};
+
+/* Fixed before the program starts, except that the first two flags change in a fallback. */
 struct engine {
     struct channel *channel;
     int channel_id;
@@ -208,6 +234,10 @@ struct engine {
     /* Counting what is recorded takes a pass over its paths. If nothing will ask, `retired` leaves
      * out what ran with neither a stop nor a budget. */
     bool skips_count;
+    bool logs_runs, logs_inputs;
+    bool has_inputs; /* it records or replays inputs, so instructions that take one leave the cache
+                      */
+    const struct recorded_moment *moment; /* in a replay; else NULL */
     char executable[PATH_MAX];
     void (*run_thread)(struct thread *thread); /* the dispatcher, where new threads go on */
 };

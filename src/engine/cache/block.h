@@ -50,9 +50,10 @@ enum exit_kind {
     EXIT_SYSCALL,
     EXIT_LEGACY_SYSCALL,
     EXIT_BREAKPOINT,
-    EXIT_EMULATE, /* the engine carries out the last instruction */
-    EXIT_VARYING, /* the engine logs the last instruction's accesses */
-    EXIT_YIELD,   /* at level full: a spin-wait gives other threads their turn */
+    EXIT_EMULATE,     /* the engine carries out the last instruction */
+    EXIT_VARYING,     /* the engine logs the last instruction's accesses */
+    EXIT_SAVED_STATE, /* the last instruction stored registers in a form that is an input */
+    EXIT_YIELD,       /* at level full: a spin-wait gives other threads their turn */
     EXIT_START_MARK,
     EXIT_STOP_MARK,
     EXIT_STALE, /* nothing ran: the block's code has changed */
@@ -172,4 +173,9 @@ static inline const struct recovery *block_recovery_at(const struct block *block
            block->entry + recovery->host_end <= code)
         recovery++;
     return recovery;
+}
+
+static inline uint64_t block_last_pc(const struct block *block)
+{
+    return block->pc + block->recoveries[block->count - 1].guest_offset;
 }

@@ -1,6 +1,8 @@
 #include "engine/cache/code_map.h"
 
 #include "engine/cache/cache.h"
+#include "engine/log/code.h"
+#include "engine/log/inputs.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -70,6 +72,7 @@ void code_map_remove(uint64_t start, uint64_t end)
     size_t first = split_at(start), last = split_at(end);
     if (first == last)
         return;
+    LOG_INPUT(current_thread(), INPUT_CODE, start, end);
     code_map_drop_blocks(start, end);
     memmove(ranges + first, ranges + last, (range_count - last) * sizeof *ranges);
     range_count -= last - first;
@@ -86,12 +89,16 @@ static bool is_worth_keeping(const struct code_range *range)
 void code_map_set(struct code_range range)
 {
     code_map_remove(range.start, range.end);
-    if (is_worth_keeping(&range))
-        insert(first_ending_after(range.start), range);
+    if (!is_worth_keeping(&range))
+        return;
+    insert(first_ending_after(range.start), range);
+    LOG_INPUT(current_thread(), INPUT_CODE, range.start, range.end, range.protection,
+              range.is_aliased, code_original_of(range.mapping));
 }
 
 void code_map_protect(uint64_t start, uint64_t end, int protection)
 {
+    LOG_INPUT(current_thread(), INPUT_PROTECT, start, end, protection);
     split_at(end);
     size_t index = split_at(start);
     for (uint64_t address = start; address < end;) {

@@ -106,6 +106,29 @@ static struct place stored_place(uint32_t source, uint64_t pc)
     return (struct place){pc - own_starts[index] + original->start, original->number + 1};
 }
 
+uint32_t code_original_of(uint32_t source)
+{
+    return stored_place(source, 0).mapping;
+}
+
+uint32_t code_adopt_mapping(uint32_t original, uint64_t original_start, uint64_t start)
+{
+    struct stored_code *code = stored();
+    if (start == original_start || !ring_hold())
+        return original + 1;
+    uint32_t index = 0;
+    while (index < code->mapping_count && code->mappings[index].number != original)
+        index++;
+    if (index >= STORED_MAPPINGS)
+        engine_fail("the log repeats more than %d mappings", STORED_MAPPINGS);
+    if (index == code->mapping_count)
+        code->mappings[code->mapping_count++] =
+            (struct stored_mapping){.start = original_start, .number = original};
+    ring_release();
+    own_starts[index] = start;
+    return SOURCE_IS_STORED | index;
+}
+
 /* ---- Blocks ---- */
 
 /* Neighbours share pages of the table, so a small program touches few. */

@@ -13,6 +13,11 @@
 uint32_t code_announce_mapping(const struct message_mapping *mapping, const struct stat *facts,
                                const void *more, size_t more_size, struct mapping_reply *reply);
 
+/* For the log of inputs: the number plus 1 of the mapping that has a source's blocks, or 0. */
+uint32_t code_original_of(uint32_t source);
+/* In a replay: the source for a mapping that is in the trace already. */
+uint32_t code_adopt_mapping(uint32_t original, uint64_t original_start, uint64_t start);
+
 /* The slot for a new block's first word: the one that it had in other processes. */
 unsigned code_first_slot(uint32_t source, uint64_t pc, unsigned variant);
 

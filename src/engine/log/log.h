@@ -30,6 +30,9 @@ bool log_prepare_run(struct thread *thread);
 /* Before the thread may block or die. */
 void log_pause(struct thread *thread);
 void log_end_thread(struct thread *thread);
+/* Sends every thread's log to the recorder. No other thread may be active. */
+void log_hand_in_all(void);
+void log_reset_after_fork(void);
 
 /* The next events, up to this size in all, will not have to wait for the recorder. */
 void log_reserve(struct thread *thread, size_t size);
@@ -42,5 +45,8 @@ void log_memory(struct thread *thread, uint64_t address, uint64_t size, ff_memor
 /* The same, never with the bytes. */
 void log_memory_range(struct thread *thread, uint64_t address, uint64_t size,
                       ff_memory_source source, uint64_t syscall);
+/* Logs an event of a recording as this level would have it. */
+void log_event_again(struct thread *thread, unsigned type, const uint64_t fields[EVENT_MAX_FIELDS],
+                     const void *data, size_t size);
 /* What a debugger needs to unwind from here. */
 void log_stack(struct thread *thread);

@@ -19,6 +19,8 @@ bool slots_attach(int channel_id)
     engine.channel = (struct channel *)address;
     engine.channel_id = channel_id;
     engine.level = engine.channel->settings.level;
+    engine.logs_runs = engine.channel->settings.logs_runs;
+    engine.has_inputs = engine.logs_inputs = engine.channel->settings.logs_inputs;
     size_t size = engine.channel->settings.size,
            header = channel_header_size(&engine.channel->settings);
     raw_syscall(SYS_madvise, address, size, MADV_DONTDUMP);

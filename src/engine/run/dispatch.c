@@ -2,6 +2,7 @@
 
 #include "engine/cache/cache.h"
 #include "engine/cache/space.h"
+#include "engine/log/inputs.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
 #include "engine/run/execute.h"
@@ -72,7 +73,7 @@ static uint64_t allowance(const struct thread *thread, const struct permit *perm
 {
     uint64_t to_stop =
         thread->stop_at > thread->retired ? thread->stop_at - thread->retired : NO_STOP;
-    return permit->budget && permit->instructions < to_stop ? permit->instructions : to_stop;
+    return permit->instructions && permit->instructions < to_stop ? permit->instructions : to_stop;
 }
 
 /* Returns the exit that the caller must serve, if any. */
@@ -89,6 +90,7 @@ static const struct exit *leave(struct thread *thread, unsigned variant, struct 
                                 .variant = variant,
                                 .generation = space.generation,
                                 .pc = thread->pc};
+    inputs_note_run(thread, exit && exit_needs_kernel(exit));
     const struct block *faulted = thread->faulted_block;
     if (thread->exit == LEFT_BY_FAULT && faulted->varying &&
         thread->faulted_instruction + 1 == faulted->count)

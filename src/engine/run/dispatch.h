@@ -19,6 +19,13 @@ struct arrival {
     uint64_t pc;
 };
 
+/* Whether any translator would have to stop there, to take something from outside. */
+static inline bool exit_needs_kernel(const struct exit *exit)
+{
+    return exit->kind == EXIT_SYSCALL || exit->kind == EXIT_EMULATE ||
+           exit->kind == EXIT_SAVED_STATE;
+}
+
 /* Runs the active thread until it leaves translated code, which may be at once. Returns the exit
  * whose last instruction the caller must finish, or NULL. A fault is left in the thread. */
 const struct exit *dispatch(struct thread *thread, struct permit permit, struct arrival *arrival);

@@ -2,6 +2,7 @@
 #include "engine/base/support.h"
 #include "engine/run/dispatch.h"
 #include "engine/run/process/exit.h"
+#include "engine/run/processor_inputs.h"
 #include "engine/run/signal/signals.h"
 #include "engine/translate/decode.h"
 
@@ -55,17 +56,15 @@ static bool emulate(struct thread *thread, const struct instruction *instruction
     case ZYDIS_MNEMONIC_RET:
         return return_far(thread, instruction);
     default:
-        return false;
+        return processor_input_emulate(thread, instruction);
     }
 }
 
 void emulate_last_instruction(struct thread *thread, const struct block *block)
 {
-    uint64_t pc = block->pc + block->recoveries[block->count - 1].guest_offset;
-    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+    uint64_t pc = block_last_pc(block);
     struct instruction instruction;
-    if (!guest_read(bytes, pc, thread->pc - pc) ||
-        decode(bytes, thread->pc - pc, pc, &instruction) != DECODED)
+    if (!decode_at(pc, &instruction))
         engine_fail("the instruction at %#lx changed while it ran", pc);
     thread->log.needs_state = true;
     if (!emulate(thread, &instruction))

@@ -73,7 +73,7 @@ static const struct block *undo_wild_branch(struct thread *thread)
     const struct block *block = space_with_number(thread->source);
     thread->word -= block->last_word_bytes;
     thread->registers[RSP] -= (uint64_t)(int64_t)block->last_stack_change;
-    thread->pc = block->pc + block->recoveries[block->count - 1].guest_offset;
+    thread->pc = block_last_pc(block);
     thread->exit = 0;
     signals_raise_fault(thread, SIGSEGV, SI_KERNEL, 0, TRAP_PROTECTION);
     return block;

@@ -2,9 +2,11 @@
 
 #include "engine/base/support.h"
 #include "engine/run/dispatch.h"
+#include "engine/run/logged_run.h"
 #include "engine/run/memory/exposure.h"
 #include "engine/run/process/exit.h"
 #include "engine/run/process/native.h"
+#include "engine/run/processor_inputs.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/syscall/syscall.h"
 #include "engine/run/unsupported.h"
@@ -36,7 +38,11 @@ static void serve(struct thread *thread, const struct exit *request)
         emulate_last_instruction(thread, request->from);
         break;
     case EXIT_VARYING:
+        processor_input_log_saved_state(thread, request->from);
         log_varying_accesses(thread, request->from, false);
+        break;
+    case EXIT_SAVED_STATE:
+        processor_input_log_saved_state(thread, request->from);
         break;
     case EXIT_YIELD:
         world_yield(thread);
@@ -79,7 +85,9 @@ void live_run(struct thread *thread)
         if (thread->signals.steps_itself)
             unsupported_check_step(thread);
 
-        const struct exit *request = dispatch(thread, region_enter(thread), &arrival);
+        const struct exit *request = engine.has_inputs
+                                         ? logged_run(thread, &arrival)
+                                         : dispatch(thread, region_enter(thread), &arrival);
         if (request)
             serve(thread, request);
         else if (thread->signals.fault.info.si_signo)

@@ -6,10 +6,12 @@
 #include "engine/base/support.h"
 #include "engine/base/switch.h"
 #include "engine/cache/space.h"
-#include "engine/log/log.h"
+#include "engine/log/inputs.h"
 #include "engine/log/slots.h"
 #include "engine/run/live.h"
 #include "engine/run/memory/file_names.h"
+#include "engine/run/memory/supply.h"
+#include "engine/run/memory/vdso.h"
 #include "engine/run/process/image.h"
 #include "engine/run/process/restrictions.h"
 #include "engine/run/region/region.h"
@@ -39,6 +41,7 @@ static struct {
     uint64_t *auxv;
     size_t auxv_count;
     uint64_t stack_end;
+    struct vdso vdso;
 } start;
 
 extern const char __ehdr_start[]; /* NOLINT(bugprone-reserved-identifier): the linker's name */
@@ -72,6 +75,8 @@ static uint64_t auxv_value(uint64_t type, uint64_t engines, uint64_t name)
         return start.interpreter.bias;
     case AT_ENTRY:
         return start.program.entry;
+    case AT_SYSINFO_EHDR:
+        return start.vdso.start;
     case AT_EXECFN:
         return name;
     default:
@@ -144,11 +149,6 @@ static void correct_proc_self(uint64_t stack)
     raw_syscall(SYS_prctl, PR_SET_NAME, basename(start.handover.name));
 }
 
-static uint64_t vdso_size(const Elf64_Ehdr *header)
-{
-    return PAGE_UP(header->e_shoff + (uint64_t)header->e_shnum * header->e_shentsize);
-}
-
 static void for_each_mapping(struct thread *thread,
                              void (*note)(struct thread *thread, const struct new_mapping *mapping))
 {
@@ -170,28 +170,26 @@ static void make_stack_executable(struct thread *thread)
 
 static void announce_and_start(struct thread *thread)
 {
-    const struct channel_settings *settings = &engine.channel->settings;
-    const Elf64_Ehdr *vdso = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    bool has_start_mark = loaded_has_start_mark(&start.program);
     bool is_first = start.handover.parent_image < 0;
     image_describe(start.auxv, start.auxv_count, start.argv);
     image_announce(&start.process, is_first ? FF_IMAGE_FIRST : FF_IMAGE_EXEC,
                    (uint32_t)start.handover.parent_image);
+    world_activate(thread);
+    log_announce_thread(thread);
+    thread->origin.flags = has_start_mark ? START_HAS_START_MARK : 0;
+    inputs_log_start(thread);
     for_each_mapping(thread, memory_note_code);
-    if (vdso)
-        memory_note_vdso(thread, (uint64_t)vdso, vdso_size(vdso));
+    if (start.vdso.size)
+        memory_note_vdso(thread, start.vdso.start, start.vdso.size);
     if (loaded_wants_executable_stack(&start.program))
         make_stack_executable(thread);
-    start.process.marked_on =
-        settings->ignore_marks || !(settings->obey_marks || loaded_has_start_mark(&start.program));
+    start.process.marked_on = region_starts_marked(&engine.channel->settings, has_start_mark);
 
-    if (!start.process.marked_on)
-        engine.channel->waits_for_start_mark = true;
-
-    world_activate(thread);
     region_start_thread(thread);
+    supply_log_stack(thread, start.stack_end);
     for_each_mapping(thread, memory_log_contents);
-    if (vdso)
-        log_memory(thread, (uint64_t)vdso, vdso_size(vdso), FF_MEMORY_SNAPSHOT, 0);
+    vdso_log_contents(thread);
     memory_log_contents(thread, &(struct new_mapping){.start = start.stack_end - stack_extent(),
                                                       .size = stack_extent(),
                                                       .protection = PROT_READ | PROT_WRITE,
@@ -203,6 +201,7 @@ static void announce_and_start(struct thread *thread)
 static void start_program(struct thread *thread)
 {
     load_program();
+    start.vdso = vdso_prepare();
     thread->registers[RSP] = build_stack();
     thread->pc = start.interpreter.file >= 0 ? start.interpreter.entry : start.program.entry;
     thread->flags = FLAGS_AT_START;

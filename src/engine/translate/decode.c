@@ -1,6 +1,9 @@
 /* decode.c: decode an instruction, and sort out how control leaves it. */
 #include "engine/translate/decode.h"
 
+#include "abi/cpu_features.h"
+
+#include <cpuid.h>
 #include <footfall/marks.h>
 #include <string.h>
 
@@ -132,6 +135,35 @@ static bool stores_x87_state(const ZydisDecodedInstruction *decoded)
     }
 }
 
+/* Those that the processor lacks are left to fault by themselves. A replay runs none that did. */
+static bool takes_input(const struct instruction *instruction)
+{
+    uint32_t features[4] = {0};
+    switch (engine.has_inputs ? instruction->decoded.mnemonic : ZYDIS_MNEMONIC_INVALID) {
+    case ZYDIS_MNEMONIC_RDTSC:
+    case ZYDIS_MNEMONIC_RDTSCP:
+    case ZYDIS_MNEMONIC_CPUID:
+    case ZYDIS_MNEMONIC_XGETBV:
+        return true;
+    case ZYDIS_MNEMONIC_LSL:
+        return instruction->arguments[1].type == ZYDIS_OPERAND_TYPE_REGISTER;
+    case ZYDIS_MNEMONIC_RDRAND:
+        cpu_identify(0, 1, 0, features);
+        return engine.moment || features[2] & bit_RDRND;
+    case ZYDIS_MNEMONIC_RDSEED:
+        cpu_identify(0, 7, 0, features);
+        return engine.moment || features[1] & bit_RDSEED;
+    case ZYDIS_MNEMONIC_RDPID:
+        cpu_identify(0, 7, 0, features);
+        return engine.moment || features[2] & bit_RDPID;
+    case ZYDIS_MNEMONIC_RDPKRU:
+        cpu_identify(0, 7, 0, features);
+        return engine.moment || features[2] & bit_OSPKE;
+    default:
+        return false;
+    }
+}
+
 static void classify_other(struct instruction *instruction)
 {
     ZydisMnemonic mnemonic = instruction->decoded.mnemonic;
@@ -143,10 +175,13 @@ static void classify_other(struct instruction *instruction)
         leave_to_engine(instruction, EXIT_BREAKPOINT);
     } else if (vector == 0x80) {
         leave_to_engine(instruction, EXIT_LEGACY_SYSCALL);
-    } else if (changes_segment(instruction)) {
+    } else if (changes_segment(instruction) || takes_input(instruction)) {
         leave_to_engine(instruction, EXIT_EMULATE);
     } else if (mnemonic == ZYDIS_MNEMONIC_PAUSE && engine.level == FF_LEVEL_FULL) {
         leave_to_engine(instruction, EXIT_YIELD);
+    } else if (engine.has_inputs && stores_x87_state(&instruction->decoded)) {
+        instruction->exit = EXIT_SAVED_STATE;
+        instruction->ends_block = true;
     } else {
         instruction->pushes_flags =
             mnemonic == ZYDIS_MNEMONIC_PUSHFQ || mnemonic == ZYDIS_MNEMONIC_PUSHF;
@@ -218,6 +253,18 @@ enum decode_result decode(const uint8_t *bytes, size_t size, uint64_t pc,
     instruction->stores =
         instruction->is_undescribed || (count && instruction->operands[count - 1].kind != FF_LOAD);
     return DECODED;
+}
+
+bool decode_at(uint64_t pc, struct instruction *instruction)
+{
+    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+    size_t size = sizeof bytes;
+    if (!guest_read(bytes, pc, size))
+        size = PAGE - pc % PAGE < size && guest_read(bytes, pc, PAGE - pc % PAGE) ? PAGE - pc % PAGE
+                                                                                  : 0;
+    bool is_decoded = decode(bytes, size, pc, instruction) == DECODED;
+    instruction->bytes = NULL;
+    return is_decoded;
 }
 
 bool instruction_moves_vector(const struct instruction *instruction)

@@ -49,6 +49,8 @@ enum decode_result decode(const uint8_t *bytes, size_t size, uint64_t pc,
 /* The same for code that logs no accesses, and much quicker. Needs `cache_lock`. */
 enum decode_result decode_briefly(const uint8_t *bytes, size_t size, uint64_t pc,
                                   struct instruction *instruction);
+/* Of the program's memory as it is now. False if there is no instruction. `bytes` is not set. */
+bool decode_at(uint64_t pc, struct instruction *instruction);
 
 /* Fills in the memory operands. */
 void decode_operands(struct instruction *instruction);

@@ -3,6 +3,7 @@
  * A block runs on through conditional branches, so code that falls through pays for one entry. */
 #include "engine/translate/translate.h"
 
+#include "engine/base/switch.h"
 #include "engine/cache/cache.h"
 #include "engine/cache/code_map.h"
 #include "engine/cache/space.h"
@@ -26,14 +27,15 @@ struct stretch {
 static struct stretch stretch;
 static struct translation translation;
 
+/* Not by guest_read: code in a shadow must be what the log has. */
 static size_t fetch(struct stretch *code, uint64_t pc)
 {
     size_t size = code->window.executable_end - pc, in_page = PAGE - pc % PAGE;
     if (size > MAX_CODE_SIZE)
         size = MAX_CODE_SIZE;
-    if (guest_read(code->bytes, pc, size))
+    if (guarded_copy(code->bytes, (const void *)pc, size))
         return size;
-    return in_page < size && guest_read(code->bytes, pc, in_page) ? in_page : 0;
+    return in_page < size && guarded_copy(code->bytes, (const void *)pc, in_page) ? in_page : 0;
 }
 
 static bool may_go_on(const struct stretch *code, uint64_t pc, unsigned variant)

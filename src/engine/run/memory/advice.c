@@ -3,6 +3,7 @@
 #include "engine/cache/code_map.h"
 #include "engine/log/log.h"
 #include "engine/run/memory/memory.h"
+#include "engine/run/memory/supply.h"
 #include "engine/run/world/pass_on.h"
 
 #include <errno.h>
@@ -70,9 +71,11 @@ static void doubt_advice(struct thread *thread, int advice, uint64_t start, uint
         punch_holes(thread, start, end);
     } else {
         code_map_drop_blocks(start, end);
-        FOR_AREAS (part, start, end)
+        FOR_AREAS (part, start, end) {
             log_map(thread, part.start, part.kind == AREA_SHARED ? 0 : area_size(&part),
                     FF_MAP_UNKNOWN, 0);
+            supply_area(thread, &part, -1, "");
+        }
     }
 }
 

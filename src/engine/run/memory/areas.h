@@ -5,6 +5,8 @@
 
 #include "engine/base/thread.h"
 
+#include <sys/mman.h>
+
 /* A file or a piece of shared memory. All zero if it has no known name. */
 struct object {
     uint64_t device, inode;
@@ -22,6 +24,8 @@ enum {
     AREA_WIPED_ON_FORK = 2,
     AREA_OMITTED_ON_FORK = 4,
     AREA_DOUBTED_ON_FORK = 8, /* advice about forks failed half way */
+    AREA_READABLE = 16,
+    AREA_ON_DEMAND = 32, /* see supply.h */
 };
 
 struct area {
@@ -30,6 +34,12 @@ struct area {
     uint64_t offset; /* of `start`, in the object */
     uint8_t kind, flags;
 };
+
+static inline unsigned area_flags_of(uint64_t protection)
+{
+    return (protection & PROT_WRITE ? AREA_WRITABLE : 0) |
+           (protection & (PROT_READ | PROT_WRITE | PROT_EXEC) ? AREA_READABLE : 0);
+}
 
 void areas_set(struct area area);
 void areas_remove(uint64_t start, uint64_t end);

@@ -4,6 +4,7 @@
 #include "engine/cache/code_map.h"
 #include "engine/log/log.h"
 #include "engine/run/memory/file_names.h"
+#include "engine/run/memory/supply.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -61,8 +62,12 @@ static void publish(struct object object)
 
 static void take_snapshot(struct thread *thread, const struct area *area)
 {
-    if (area->kind == AREA_FILE &&
-        area_size(area) <= (area->flags & AREA_WRITABLE ? WRITABLE_SNAPSHOT_LIMIT : SNAPSHOT_LIMIT))
+    if (area->kind != AREA_FILE || supply_is_on_demand(area) ||
+        area_size(area) > (area->flags & AREA_WRITABLE ? WRITABLE_SNAPSHOT_LIMIT : SNAPSHOT_LIMIT))
+        return;
+    if (engine.logs_inputs && !engine.logs_runs)
+        LOG_EVENT(thread, INPUT_SNAPSHOT, area->start, area_size(area));
+    else
         log_memory(thread, area->start, area_size(area), FF_MEMORY_SNAPSHOT, 0);
 }
 
@@ -85,6 +90,7 @@ static void log_fresh(struct thread *thread, const struct area *area, int file,
     LOG_EVENT_WITH(thread, FF_EVENT_MAP, path, strlen(path), area->start, area_size(area), content,
                    area->offset, facts ? facts->st_size : 0, time, area->object.device,
                    area->object.inode);
+    supply_area(thread, area, file, path);
     take_snapshot(thread, area);
 }
 
@@ -105,7 +111,7 @@ void contents_map(struct thread *thread, const struct new_mapping *mapping)
     struct area area = {.start = mapping->start,
                         .end = mapping->start + PAGE_UP(mapping->size),
                         .kind = type == MAP_PRIVATE ? AREA_ANONYMOUS : AREA_SHARED,
-                        .flags = mapping->protection & PROT_WRITE ? AREA_WRITABLE : 0};
+                        .flags = area_flags_of(mapping->protection)};
     struct stat facts = {0};
     if (!(mapping->flags & MAP_ANONYMOUS))
         raw_syscall(SYS_fstat, mapping->file, &facts);
@@ -136,7 +142,7 @@ void contents_share(struct thread *thread, uint64_t start, uint64_t size, struct
                         .end = start + PAGE_UP(size),
                         .object = object,
                         .kind = AREA_SHARED,
-                        .flags = is_writable ? AREA_WRITABLE : 0};
+                        .flags = AREA_READABLE | (is_writable ? AREA_WRITABLE : 0)};
     areas_set(area);
     log_fresh(thread, &area, -1, NULL);
 }
@@ -145,6 +151,7 @@ void contents_unmap(struct thread *thread, uint64_t start, uint64_t end)
 {
     if (start == end)
         return;
+    supply_lift_shadows(start, end);
     code_map_remove(start, end);
     areas_remove(start, end);
     log_map(thread, start, end - start, FF_MAP_NOTHING, 0);

@@ -1,7 +1,7 @@
 #include "engine/run/memory/last_writes.h"
 
 #include "engine/cache/cache.h"
-#include "engine/log/log.h"
+#include "engine/log/inputs.h"
 #include "engine/run/memory/areas.h"
 #include "engine/run/world/turns.h"
 
@@ -69,6 +69,7 @@ void last_writes_log_all(struct thread *thread)
         return;
     if (raw_syscall(SYS_prctl, PR_GET_TID_ADDRESS, &word) != 0) {
         log_memory_range(thread, 0, FF_ALL_MEMORY, FF_MEMORY_PERHAPS, SYS_exit);
+        inputs_give_up(thread, "a thread ends, and the kernel does not say what it then writes");
     } else if (!word) {
         spare_word = 1;
         raw_syscall(SYS_set_tid_address, &spare_word);

@@ -179,8 +179,7 @@ long emulate_mprotect(struct thread *thread, const uint64_t *arguments)
                          (int)arguments[2] & (PROT_READ | PROT_WRITE | PROT_EXEC));
     /* One that fails may have changed the first of the mappings. */
     if (start % PAGE == 0 && (result == 0 || (result == -ENOMEM && arguments[2] & PROT_WRITE)))
-        areas_change_flags(start, end, AREA_WRITABLE,
-                           arguments[2] & PROT_WRITE ? AREA_WRITABLE : 0);
+        areas_change_flags(start, end, AREA_WRITABLE | AREA_READABLE, area_flags_of(arguments[2]));
     lock_release(&cache_lock);
     return result;
 }

@@ -3,6 +3,7 @@
 #include "engine/base/cpu.h"
 #include "engine/base/switch.h"
 #include "engine/cache/cache.h"
+#include "engine/log/inputs.h"
 #include "engine/log/log.h"
 #include "engine/run/memory/contents.h"
 #include "engine/run/process/image.h"
@@ -30,10 +31,8 @@ struct request {
 static void apply_request(struct thread *child, const struct request *request)
 {
     child->registers[RAX] = 0;
-    if (request->stack) {
+    if (request->stack)
         child->registers[RSP] = request->stack;
-        child->in_function = false;
-    }
     if (request->flags & CLONE_SETTLS)
         child->fs_base = request->tls;
     if ((request->flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
@@ -48,6 +47,7 @@ static void become_forked_child(struct thread *thread)
     world_reset_after_fork(thread);
     cache_disown();
     restrictions_after_fork(thread->process);
+    log_reset_after_fork();
     lock_release(&cache_lock);
     memset(thread->signals.pending, 0, sizeof thread->signals.pending);
     thread->is_active = true;
@@ -77,6 +77,10 @@ static void start_child(struct thread *thread)
     signals_apply_mask(thread);
     if (flags & CLONE_VM)
         world_activate(thread);
+    else if (engine.has_inputs && !engine.logs_inputs)
+        inputs_announce_fallback(thread, "its parent had fallen back");
+    log_announce_thread(thread);
+    inputs_log_start(thread);
     region_start_thread(thread);
     if (flags & CLONE_VM)
         names_start_thread(thread);
@@ -99,9 +103,7 @@ static void inherit(struct thread *child, const struct thread *parent)
     child->restrictions.filter = parent->restrictions.filter;
     child->signals.last_trap = parent->signals.last_trap;
     child->signals.alternate_stack = parent->signals.alternate_stack;
-    child->in_function = parent->in_function;
-    child->function_on_alternate_stack = parent->function_on_alternate_stack;
-    child->not_region_stack = parent->not_region_stack;
+    child->origin.maker = parent->log.index + 1ULL;
 }
 
 static void free_child(struct thread *child)
@@ -165,14 +167,18 @@ static long clone_sharing_memory(struct thread *thread, const struct request *re
         child->own_process = *thread->process;
         child->process = &child->own_process;
     }
-    world_deactivate(thread);
+    /* The kernel may store the child's id, which no other thread may see before it is logged. */
+    bool keeps_turn = engine.logs_inputs && !(request->flags & CLONE_VFORK);
+    if (!keeps_turn)
+        world_deactivate(thread);
     long result = waits && !kernel_waits ? start_unawaited(child, request)
                                          : start(child, request->number, request->arguments);
     if (result < 0 && is_thread)
         __atomic_sub_fetch(&thread->process->thread_count, 1, __ATOMIC_SEQ_CST);
     if (result < 0 || (waits && await_child(thread, child)))
         free_child(child);
-    world_activate(thread);
+    if (!keeps_turn)
+        world_activate(thread);
     return result;
 }
 
@@ -181,6 +187,7 @@ static long clone_copying_memory(struct thread *thread, const struct request *re
                                  struct thread *child)
 {
     child->has_turn = thread->has_turn;
+    child->origin.fork_token = inputs_log_fork(thread);
     log_pause(thread);
     lock_acquire(&cache_lock);
     long result = start(child, request->number, request->arguments);
@@ -199,6 +206,10 @@ static long clone_as_requested(struct thread *thread, const struct request *requ
     if (child) {
         inherit(child, thread);
         apply_request(child, request);
+        if (!request->stack) {
+            region_inherit(child, thread);
+            child->origin.flags = START_KEEPS_STACK;
+        }
         result = request->flags & CLONE_VM ? clone_sharing_memory(thread, request, child)
                                            : clone_copying_memory(thread, request, child);
     }

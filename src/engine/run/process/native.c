@@ -1,4 +1,6 @@
 #include "engine/run/process/native.h"
+#include "engine/run/memory/supply.h"
+#include "engine/run/memory/vdso.h"
 
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
@@ -53,6 +55,9 @@ static void prepare_process(struct thread *thread)
         futex_wait(&departure->arrived, arrived, POLL_MS);
     }
     announce(process);
+    supply_lift_shadows(0, UINT64_MAX);
+    if (process != &thread->own_process)
+        vdso_lead_to_kernels();
     signals_install_natively(process);
     if (process != &thread->own_process)
         image_move_break(memory_break_start(), memory_break());

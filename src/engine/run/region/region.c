@@ -79,14 +79,34 @@ static bool lend(struct permit *permit, struct budget *budget)
     return true;
 }
 
+bool region_is_over(void)
+{
+    const struct channel *channel = engine.channel;
+    return channel->settings.has_length && !channel->length.left && !channel->length.borrowers &&
+           !__atomic_load_n(&channel->length.left, __ATOMIC_SEQ_CST);
+}
+
+bool region_starts_marked(const struct channel_settings *settings, bool has_start_mark)
+{
+    bool is_on = settings->ignore_marks || !(settings->obey_marks || has_start_mark);
+    engine.channel->waits_for_start_mark |= !is_on;
+    engine.channel->marks_matter |= has_start_mark;
+    return is_on;
+}
+
+void region_inherit(struct thread *child, const struct thread *parent)
+{
+    child->in_function = parent->in_function;
+    child->function_on_alternate_stack = parent->function_on_alternate_stack;
+    child->not_region_stack = parent->not_region_stack;
+}
+
 static struct permit decide(struct thread *thread)
 {
     struct channel *channel = engine.channel;
     const struct channel_settings *settings = &channel->settings;
     struct permit permit = {0};
-    bool is_over = settings->has_length && !channel->length.left && !channel->length.borrowers &&
-                   !__atomic_load_n(&channel->length.left, __ATOMIC_SEQ_CST);
-    if (is_over || !recorder_is_listening())
+    if (region_is_over() || !recorder_is_listening())
         return permit;
 
     bool selected = thread->process->marked_on;
@@ -126,6 +146,8 @@ struct permit region_enter(struct thread *thread)
         log_pause(thread);
         thread->log.is_recording = false;
     }
+    if (!engine.logs_runs)
+        permit.variant &= ~VARIANT_RECORDING;
     return permit;
 }
 
@@ -144,7 +166,6 @@ void region_leave(const struct permit *permit, uint64_t instructions_run)
 
 void region_start_thread(struct thread *thread)
 {
-    log_announce_thread(thread);
     struct permit permit = decide(thread);
     region_leave(&permit, 0);
     if (permit.variant & VARIANT_RECORDING)
@@ -154,6 +175,7 @@ void region_start_thread(struct thread *thread)
 void region_mark(struct thread *thread, bool on)
 {
     engine.channel->start_mark_was_seen |= on;
+    engine.channel->marks_matter |= !on;
     if (engine.channel->settings.ignore_marks || thread->process->marked_on == on)
         return;
     thread->process->marked_on = on;

@@ -141,7 +141,7 @@ bool signal_frame_push(struct thread *thread, const struct pending_signal *signa
     thread->signals.steps_itself = false;
     write_key_rights(initial_key_rights);
     cpu_reset_vectors(thread->vectors);
-    thread->log.needs_state = true;
+    thread->log.needs_state = thread->log.inputs.vectors_changed = true;
     return true;
 }
 
@@ -183,7 +183,7 @@ bool signal_frame_pop(struct thread *thread)
     signals_set_alternate_stack(thread, frame.stack);
     signals_apply_mask(thread);
 
-    thread->log.needs_state = true;
+    thread->log.needs_state = thread->log.inputs.vectors_changed = true;
     log_state(thread);
     LOG_EVENT(thread, FF_EVENT_SIGNAL_RETURN, thread->pc, thread->registers[RSP]);
     return true;

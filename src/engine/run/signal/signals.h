@@ -23,6 +23,9 @@ enum {
     TRAP_PAGE = 14
 };
 
+/* Bits of the error code of a TRAP_PAGE. */
+enum { PAGE_FAULT_WRITE = 2, PAGE_FAULT_FETCH = 16 };
+
 /* ---- signal_handler.c ---- */
 
 void signal_handler(int number, siginfo_t *info, void *context);

@@ -1,7 +1,7 @@
 #include "engine/run/syscall/effects.h"
 
 #include "engine/base/switch.h"
-#include "engine/log/log.h"
+#include "engine/log/inputs.h"
 #include "engine/log/messages.h"
 #include "engine/run/memory/memory.h"
 #include "engine/run/syscall/async.h"
@@ -113,6 +113,8 @@ static void log_writes(struct effects *effects, long result)
         finish_comparing(effects, is_unknown);
     else if (is_unknown)
         log_change(effects, 0, FF_ALL_MEMORY, false);
+    if (is_unknown && !effects->is_compared)
+        inputs_give_up(effects->thread, "it makes a system call whose writes cannot be found");
 }
 
 void effects_after(struct effects *effects, long result)

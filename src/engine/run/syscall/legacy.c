@@ -1,5 +1,8 @@
 /* legacy.c: the two old ways into the kernel: int $0x80, and calls to the vsyscall page. */
+#include "engine/base/shadow.h"
 #include "engine/base/switch.h"
+#include "engine/log/inputs.h"
+#include "engine/run/memory/supply.h"
 #include "engine/run/process/exit.h"
 #include "engine/run/process/restrictions.h"
 #include "engine/run/process/trial.h"
@@ -108,6 +111,10 @@ void syscall_perform_legacy(struct thread *thread)
             signals_before_call(thread);
             struct effects effects;
             bool is_translated = call && call->same_as != UNSUPPORTED;
+            if (is_translated)
+                supply_before_call(thread, call->same_as, arguments);
+            else if (thread->process->thread_count > 1 || shadow_within(0, UINT32_MAX))
+                inputs_give_up(thread, "it makes a 32-bit system call that cannot be redirected");
             effects_before(&effects, thread,
                            is_translated ? (uint64_t)call->same_as
                                          : FF_SYSCALL_32_BIT + (uint32_t)rax,

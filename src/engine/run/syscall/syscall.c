@@ -3,10 +3,12 @@
 #include "engine/base/support.h"
 #include "engine/base/switch.h"
 #include "engine/log/log.h"
+#include "engine/run/memory/supply.h"
 #include "engine/run/process/restrictions.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/syscall/effects.h"
 #include "engine/run/world/pass_on.h"
+#include "engine/run/world/world.h"
 
 #include <errno.h>
 #include <string.h>
@@ -83,12 +85,14 @@ static long carry_out(struct thread *thread, const struct call *call)
 {
     for (;;) {
         signals_before_call(thread);
+        supply_before_call(thread, call->number, call->arguments);
         struct effects effects;
         effects_before(&effects, thread, (uint32_t)call->number, call->arguments);
         long result = attempt(thread, call);
         effects_after(&effects, result);
         if (!signals_must_retry(thread, &result))
             return result;
+        world_yield(thread);
     }
 }
 

@@ -1,6 +1,10 @@
 #include "engine/run/world/pass_on.h"
 
+#include "engine/base/shadow.h"
 #include "engine/base/switch.h"
+#include "engine/log/log.h"
+#include "engine/run/world/redirect.h"
+#include "engine/run/world/sharers.h"
 #include "engine/run/world/world.h"
 
 bool signal_is_for_thread(const siginfo_t *info)
@@ -37,11 +41,10 @@ static uint64_t unwanted_signals(const struct thread *thread)
            (thread->signals.mask | thread->process->ignored_signals);
 }
 
-long pass_on_through(struct thread *thread, kernel_entry *enter, long number,
-                     const uint64_t *arguments)
+static long call_kernel(struct thread *thread, kernel_entry *enter, long number,
+                        const uint64_t *arguments)
 {
     uint64_t unwanted = unwanted_signals(thread);
-    world_deactivate(thread);
     if (unwanted) {
         raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &unwanted, NULL, sizeof unwanted);
         signals_give_back_held(thread, unwanted);
@@ -49,13 +52,42 @@ long pass_on_through(struct thread *thread, kernel_entry *enter, long number,
     long result = enter(number, arguments);
     if (unwanted)
         raw_syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &unwanted, NULL, sizeof unwanted);
+    return result;
+}
+
+long pass_on_through(struct thread *thread, kernel_entry *enter, long number,
+                     const uint64_t *arguments)
+{
+    world_deactivate(thread);
+    long result = call_kernel(thread, enter, number, arguments);
     world_activate(thread);
     return result;
 }
 
+/* If the call blocks, the next in line interrupts it, and has a turn before it is tried again. */
+static long call_in_turn(struct thread *thread, long number, const uint64_t *arguments)
+{
+    log_pause(thread);
+    long result = call_kernel(thread, guest_syscall, number, arguments);
+    shadow_synchronize();
+    return result;
+}
+
+static __attribute__((noinline)) long call_redirected(struct thread *thread, long number,
+                                                      const uint64_t *arguments)
+{
+    struct redirection call;
+    redirect_call(&call, number, arguments,
+                  thread->process->thread_count > 1 || sharers_may_exist());
+    return redirect_finish(
+        &call, call.needs_turn ? call_in_turn(thread, number, call.arguments)
+                               : pass_on_through(thread, guest_syscall, number, call.arguments));
+}
+
 long pass_on_as(struct thread *thread, long number, const uint64_t *arguments)
 {
-    return pass_on_through(thread, guest_syscall, number, arguments);
+    return engine.logs_inputs ? call_redirected(thread, number, arguments)
+                              : pass_on_through(thread, guest_syscall, number, arguments);
 }
 
 long pass_on(struct thread *thread, const uint64_t *arguments)

@@ -1,5 +1,6 @@
 #include "engine/run/world/world.h"
 
+#include "engine/base/shadow.h"
 #include "engine/log/log.h"
 #include "engine/run/world/kick.h"
 #include "engine/run/world/sharers.h"
@@ -63,6 +64,7 @@ void world_activate(struct thread *thread)
         resume_if_stopper_is_gone();
     }
     log_synchronize(thread);
+    shadow_synchronize();
 }
 
 void world_deactivate(struct thread *thread)
@@ -85,6 +87,7 @@ void world_poll(struct thread *thread, bool was_called)
 
 void world_yield(struct thread *thread)
 {
+    shadow_synchronize();
     if (turn_is_wanted(thread))
         let_others_run(thread);
 }

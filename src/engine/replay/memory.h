@@ -1,0 +1,13 @@
+/* memory.h: the replayed program's memory.
+ *
+ * All of it is private and writable, since the log says where the program faulted. Whatever it ever
+ * maps is reserved from the start, so the replayer's own memory stays out of its way. */
+#pragma once
+
+#include "channel/feed.h"
+
+/* False if the replayer's own memory is there. */
+bool replay_reserve(uint64_t address, uint64_t size);
+
+/* Acts on an event, if it is one that changes memory or the map of code. */
+void replay_change_memory(const struct feed_event *event, const uint8_t *data);

@@ -1,0 +1,11 @@
+/* processor_inputs.h: instructions whose results a replay could not compute again. */
+#pragma once
+
+#include "engine/translate/decode.h"
+
+/* Carries out rdtsc, rdrand, cpuid or their like. False for any other instruction. */
+bool processor_input_emulate(struct thread *thread, const struct instruction *instruction);
+
+/* Logs the area that the block's last instruction stored to, if that was fxsave, xsave or their
+ * like. Which parts they write depends on the processor, and on when the kernel preempted. */
+void processor_input_log_saved_state(struct thread *thread, const struct block *block);
