@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define HANDOVER_PREFIX "FOOTFALL_HANDOVER="
-#define HANDOVER_SIZE (PATH_MAX + 128)
+#define HANDOVER_SIZE (PATH_MAX + 256)
 
 static size_t count_strings(char *const *strings)
 {
@@ -52,9 +52,10 @@ long launch_exec(const char *engine, const struct launch_plan *plan, struct hand
         text = stpcpy(text, envp[i]) + 1;
         toggle_disguise(variables[i]);
     }
-    snprintf(text, HANDOVER_SIZE, HANDOVER_PREFIX "%d %d %d %lu %u %u %d %s", handover.channel_id,
-             plan->file, handover.parent_image, handover.signal_mask, handover.filter,
-             handover.denies_write_execute, handover.forbids_rdtsc, plan->name);
+    snprintf(text, HANDOVER_SIZE, HANDOVER_PREFIX "%d %d %d %lu %u %u %d %lu %lu %s",
+             handover.channel_id, plan->file, handover.parent_image, handover.signal_mask,
+             handover.filter, handover.denies_write_execute, handover.forbids_rdtsc,
+             handover.limit_allowances[0], handover.limit_allowances[1], plan->name);
     variables[count] = text;
     variables[count + 1] = NULL;
     return exec(engine, arguments, variables);
@@ -73,6 +74,8 @@ bool launch_receive(char **envp, struct handover *handover)
     handover->filter = (uint32_t)strtoul(text, &text, 10);
     handover->denies_write_execute = (uint32_t)strtoul(text, &text, 10);
     handover->forbids_rdtsc = strtol(text, &text, 10);
+    handover->limit_allowances[0] = strtoull(text, &text, 10);
+    handover->limit_allowances[1] = strtoull(text, &text, 10);
     handover->name = text + (*text == ' ');
     envp[count] = NULL;
     for (size_t i = 0; i < count; i++)

@@ -49,6 +49,7 @@ struct handover {
     /* What the program has forbidden itself. */
     uint32_t filter, denies_write_execute;
     bool forbids_rdtsc;
+    uint64_t limit_allowances[2]; /* the engine's part of RLIMIT_AS and RLIMIT_DATA */
     const char *name;
 };
 

@@ -81,6 +81,7 @@ static void see_through(struct recorder *recorder, struct record_result *result)
     recorder_start_threads(recorder);
 
     result->wait_status = watch_until_done(recorder, recorder->program);
+    witness_stop(&recorder->witness);
 
     recorder_stop_threads(recorder);
     if (!recorder->images->len)
@@ -103,9 +104,10 @@ int record_program(const struct record_options *options, struct record_result *r
 
     sigset_t taken, inherited_mask;
     struct sigaction inherited_action;
-    watch_signal_set(&taken);
+    sigfillset(&taken);
     sigprocmask(SIG_BLOCK, &taken, &inherited_mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_action);
+    witness_start(&recorder.witness);
     if (!recorder_create_channel(&recorder, error))
         return RECORD_FAILED;
     status = program_fork(&program, recorder.settings.engine_path, recorder.channel_id,

@@ -8,6 +8,7 @@
 #include "channel/channel.h"
 #include "record/options.h"
 #include "record/output.h"
+#include "record/witness.h"
 #include "trace/encode.h"
 
 #include <signal.h>
@@ -85,6 +86,7 @@ struct recorder {
     bool is_finishing;
 
     pid_t program;
+    struct witness witness;
     GHashTable *watched;  /* pids, other than the program's */
     GArray *already_gone; /* pids that ended before they could be watched */
     int epoll;
@@ -165,7 +167,6 @@ bool inputs_add_fallback(struct recorder *recorder, const uint8_t *message, size
 
 /* Needs the recorder's lock. */
 void watch_process(struct recorder *recorder, int32_t pid);
-/* The signals that watch_until_done takes; they must be blocked in every thread. */
-void watch_signal_set(sigset_t *set);
-/* Returns the program's wait status once its whole tree has ended, or the user stops waiting. */
+/* Returns the program's wait status once its whole tree has ended, or the user stops waiting. Every
+ * thread must have all signals blocked. */
 int watch_until_done(struct recorder *recorder, pid_t program);

@@ -40,14 +40,6 @@ void watch_process(struct recorder *recorder, int32_t pid)
     }
 }
 
-void watch_signal_set(sigset_t *set)
-{
-    sigfillset(set);
-    const int own_faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGSYS};
-    for (size_t i = 0; i < G_N_ELEMENTS(own_faults); i++)
-        sigdelset(set, own_faults[i]);
-}
-
 static void bury(struct recorder *recorder, int32_t pid, const int *wait_status)
 {
     g_mutex_lock(&recorder->lock);
@@ -117,21 +109,36 @@ static void reap_program(struct watch *watch)
     }
 }
 
+/* The recorder stands between the program and its parent, and passes signals both ways. */
+static void pass_signal_on(const struct watch *watch, const struct signalfd_siginfo *info)
+{
+    int signal = (int)info->ssi_signo;
+    pid_t sender = info->ssi_code <= SI_USER ? (pid_t)info->ssi_pid : getpid();
+    bool is_for_group = witness_got(&watch->recorder->witness, signal);
+    if (is_for_group && getpgid(watch->program) == getpgrp())
+        return;
+    if (sender == watch->program) {
+        /* The engine sends SIGCONT to the recorder itself. A parent in another namespace is 0. */
+        if (!is_for_group && signal != SIGCONT && getppid() > 0)
+            kill(getppid(), signal);
+    } else if (sender != getpid() && info->ssi_code == SI_QUEUE) {
+        sigqueue(watch->program, signal, (union sigval){.sival_ptr = (void *)info->ssi_ptr});
+    } else if (sender != getpid() || (signal == SIGHUP && getsid(0) == getpid())) {
+        kill(watch->program, signal);
+    }
+}
+
 static void take_signal(struct watch *watch, const struct signalfd_siginfo *info)
 {
     int signal = (int)info->ssi_signo;
-    /* What the terminal sends, or the program sends its group, has reached the program too. */
-    bool is_for_program = info->ssi_code <= SI_USER && (pid_t)info->ssi_pid != watch->program &&
-                          (pid_t)info->ssi_pid != getpid();
     watch->terminal_asked_to_stop |= is_terminal_stop(signal);
     if (signal == SIGCHLD)
         reap_program(watch);
-    else if (!watch->program_ended &&
-             (is_for_program || (signal == SIGHUP && getsid(0) == getpid())))
-        kill(watch->program, signal);
-    else if (watch->program_ended && signal == SIGTSTP)
+    else if (!watch->program_ended)
+        pass_signal_on(watch, info);
+    else if (signal == SIGTSTP)
         stop_like(signal);
-    else if (watch->program_ended)
+    else
         watch->user_gave_up |=
             signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
 }
@@ -199,7 +206,7 @@ int watch_until_done(struct recorder *recorder, pid_t program)
 {
     struct watch watch = {.recorder = recorder, .program = program};
     sigset_t set;
-    watch_signal_set(&set);
+    sigfillset(&set);
     int signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     add_to_epoll(recorder, signals, 0);
     while (!watch.program_ended)

@@ -52,7 +52,9 @@ struct process {
     uint32_t thread_count;
     const struct thread *held_by; /* a thread that keeps the others inactive */
     bool marked_on;
+    bool has_userfaults;           /* a thread may wait in a page fault for another to serve it */
     uint32_t denies_write_execute; /* the flags of PR_SET_MDWE */
+    uint64_t limit_allowances[2];  /* see run/process/limits.h */
     struct departure {
         bool is_wanted, was_stopped;
         int32_t stops_itself_again; /* the thread that was stopped in its own call */
@@ -89,6 +91,8 @@ struct thread_signals {
     bool steps_itself;
     volatile bool has_set_trap_flag;
     bool is_stepping_unaligned;
+    uint64_t kicked_state; /* a hash of the registers at the last kick */
+    uint32_t idle_kicks;   /* how many in a row have found them so */
 };
 
 /* What a thread has asked the kernel to forbid it, which the engine enforces instead. */
@@ -200,7 +204,9 @@ struct thread {
     struct lock kick_lock; /* so that no kick is sent once it is inactive */
     bool was_kicked;
     bool wants_turn, has_turn, is_freed_by_parent;
-    uint64_t ticket;                 /* for its turn */
+    uint64_t ticket;     /* for its turn */
+    uint32_t head_start; /* while set, the threads that it has just made wait a moment */
+    struct thread *maker;
     uint32_t holds_parent;           /* of a vfork child, until the kernel clears it */
     uint64_t clone_flags, child_tid; /* of the call that made it */
     bool in_function, in_resolver, function_on_alternate_stack;

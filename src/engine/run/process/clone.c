@@ -18,6 +18,8 @@
 #include <linux/sched.h>
 #include <string.h>
 
+#define HEAD_START_MS 1
+
 /* The kernel gets the program's arguments, stack and TLS included. The child leaves both at once.
  */
 struct request {
@@ -75,6 +77,9 @@ static void start_child(struct thread *thread)
     if (flags & CLONE_CLEAR_SIGHAND)
         signals_clear_handlers(thread->process);
     signals_apply_mask(thread);
+    /* Natively its maker runs on at once. Here that has code to translate first. */
+    if (thread->maker)
+        futex_wait(&thread->maker->head_start, 1, HEAD_START_MS);
     if (flags & CLONE_VM)
         world_activate(thread);
     else if (engine.has_inputs && !engine.logs_inputs)
@@ -161,6 +166,8 @@ static long clone_sharing_memory(struct thread *thread, const struct request *re
     bool waits = request->flags & CLONE_VFORK && !is_thread;
     bool kernel_waits = request->flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID);
     child->is_freed_by_parent = waits;
+    child->maker = waits ? NULL : thread;
+    thread->head_start |= !waits;
     if (is_thread) {
         __atomic_add_fetch(&thread->process->thread_count, 1, __ATOMIC_SEQ_CST);
     } else {

@@ -1,5 +1,6 @@
 #include "engine/run/process/controls.h"
 
+#include "engine/run/process/exit.h"
 #include "engine/run/process/names.h"
 #include "engine/run/process/restrictions.h"
 #include "engine/run/process/seccomp.h"
@@ -8,6 +9,8 @@
 #include <asm/prctl.h>
 #include <errno.h>
 #include <linux/seccomp.h>
+#include <linux/userfaultfd.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 
 #define USER_ADDRESS_LIMIT ((1ULL << 47) - PAGE)
@@ -66,4 +69,20 @@ long emulate_prctl(struct thread *thread, const uint64_t *arguments)
     default:
         return pass_on(thread, arguments);
     }
+}
+
+long emulate_ioctl(struct thread *thread, const uint64_t *arguments)
+{
+    const uint64_t events = UFFD_FEATURE_EVENT_FORK | UFFD_FEATURE_EVENT_REMAP |
+                            UFFD_FEATURE_EVENT_REMOVE | UFFD_FEATURE_EVENT_UNMAP;
+    struct uffdio_api request;
+    if ((uint32_t)arguments[1] == UFFDIO_API &&
+        guest_read(&request, arguments[2], sizeof request)) {
+        if (request.features & events)
+            exit_unsupported_call(
+                thread, "ioctl UFFDIO_API",
+                "the engine would wait for ever for the reader of a userfaultfd's events");
+        thread->process->has_userfaults = true;
+    }
+    return pass_on(thread, arguments);
 }

@@ -5,3 +5,4 @@
 
 long emulate_arch_prctl(struct thread *thread, const uint64_t *arguments);
 long emulate_prctl(struct thread *thread, const uint64_t *arguments);
+long emulate_ioctl(struct thread *thread, const uint64_t *arguments);

@@ -44,7 +44,7 @@ bool procfs_runs_engine(int folder)
 static bool find_entry(int directory, const char *path,
                        bool (*matches)(int folder, const char *name, void *context), void *context)
 {
-    _Alignas(struct dirent64) char entries[4096];
+    _Alignas(struct dirent64) char entries[4096] = "";
     int folder = (int)raw_syscall(SYS_openat, directory, path, FOLDER_FLAGS);
     bool found = false;
     for (long size;

@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <linux/audit.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/shm.h>
@@ -191,6 +192,8 @@ void restrictions_hand_over(const struct thread *thread, struct handover *handov
         raw_syscall(SYS_prctl, PR_GET_TSC, &counter);
     handover->filter = thread->restrictions.filter;
     handover->denies_write_execute = inherited_mdwe(thread->process);
+    memcpy(handover->limit_allowances, thread->process->limit_allowances,
+           sizeof handover->limit_allowances);
     handover->forbids_rdtsc = counter == PR_TSC_SIGSEGV;
     if (handover->forbids_rdtsc)
         raw_syscall(SYS_prctl, PR_SET_TSC, PR_TSC_ENABLE);
@@ -200,6 +203,8 @@ void restrictions_take_over(struct thread *thread, const struct handover *handov
 {
     thread->restrictions.filter = handover->filter;
     thread->process->denies_write_execute |= handover->denies_write_execute;
+    memcpy(thread->process->limit_allowances, handover->limit_allowances,
+           sizeof handover->limit_allowances);
     channel_clock_avoids_rdtsc |= handover->forbids_rdtsc;
     if (handover->forbids_rdtsc)
         raw_syscall(SYS_prctl, PR_SET_TSC, PR_TSC_SIGSEGV);

@@ -47,7 +47,7 @@ void signal_frames_start(void)
 {
     has_keys = cpu.enabled_components >> XSAVE_PKRU & 1;
     initial_key_rights = read_key_rights();
-    frame_components = cpu.saved_components | (uint64_t)has_keys << XSAVE_PKRU;
+    frame_components = cpu.saved_components | (has_keys ? 1U << XSAVE_PKRU : 0);
     frame_vectors_size = cpu_xsave_size(frame_components, false);
 }
 

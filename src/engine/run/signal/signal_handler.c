@@ -13,6 +13,9 @@
 
 #include <string.h>
 
+#define IDLE_KICKS 8
+#define IDLE_KICKS_IN_ENGINE 3000 /* about a second, since the engine must then do without */
+
 static bool is_between(greg_t pc, const uint8_t *first, const uint8_t *end)
 {
     return pc >= (greg_t)first && pc < (greg_t)end;
@@ -103,6 +106,30 @@ static void take_fault(struct thread *thread, const siginfo_t *info, greg_t *con
     }
 }
 
+/* A thread that waits in a page fault never reaches the end of its block, and the thread that would
+ * serve the fault may be waiting for it. Kick after kick then finds the same registers. */
+static bool leave_page_fault(struct thread *thread, greg_t *context)
+{
+    struct thread_signals *signals = &thread->signals;
+    uint64_t state = thread->retired;
+    for (size_t i = 0; i <= REG_RIP; i++)
+        state = (state ^ (uint64_t)context[i]) * 0x100000001b3ULL;
+    signals->idle_kicks = state == signals->kicked_state ? signals->idle_kicks + 1 : 0;
+    signals->kicked_state = state;
+    if (context[REG_RIP] == (greg_t)guarded_copy_instruction &&
+        signals->idle_kicks >= IDLE_KICKS_IN_ENGINE)
+        context[REG_RIP] = (greg_t)guarded_copy_failed;
+    const struct block *block = space_block_at((uint64_t)context[REG_RIP]);
+    if (!block || signals->idle_kicks < IDLE_KICKS ||
+        context[REG_RIP] < (greg_t)(block->entry + block->check_size))
+        return false;
+    interrupt_at_fault(thread, context, block);
+    thread->attention = true;
+    thread->stop_at = thread->retired;
+    signals->idle_kicks = 0;
+    return true;
+}
+
 void signal_handler(int number, siginfo_t *info, void *context)
 {
     struct thread *thread = current_thread();
@@ -118,5 +145,7 @@ void signal_handler(int number, siginfo_t *info, void *context)
         summons_note(thread, info);
     else if (!kick_is(info))
         note_signal(thread, info, context);
+    else if (thread->process->has_userfaults && leave_page_fault(thread, registers))
+        return;
     call_thread_back(thread, registers);
 }

@@ -4,6 +4,7 @@
 #include "engine/run/process/controls.h"
 #include "engine/run/process/exec.h"
 #include "engine/run/process/exit.h"
+#include "engine/run/process/limits.h"
 #include "engine/run/process/ptrace.h"
 #include "engine/run/process/seccomp.h"
 #include "engine/run/signal/signals.h"
@@ -24,7 +25,7 @@ static syscall_emulation *const emulations[] = {
     [SYS_exit_group] = emulate_exit_group,
     [SYS_brk] = emulate_brk,
     [SYS_mmap] = emulate_mmap,
-    [SYS_munmap] = emulate_munmap,
+    [SYS_munmap] = emulate_munmap_of_own,
     [SYS_mprotect] = emulate_mprotect,
     [SYS_pkey_mprotect] = emulate_mprotect,
     [SYS_mremap] = emulate_mremap,
@@ -41,6 +42,10 @@ static syscall_emulation *const emulations[] = {
     [SYS_rt_tgsigqueueinfo] = emulate_kill,
     [SYS_pidfd_send_signal] = emulate_kill,
     [SYS_kill] = emulate_kill,
+    [SYS_ioctl] = emulate_ioctl,
+    [SYS_getrlimit] = emulate_getrlimit,
+    [SYS_setrlimit] = emulate_setrlimit,
+    [SYS_prlimit64] = emulate_prlimit,
     [SYS_ptrace] = emulate_ptrace,
     [SYS_seccomp] = emulate_seccomp,
     [SYS_rseq] = refuse_call, /* its critical sections go by address; C libraries do without */

@@ -73,6 +73,7 @@ static long attempt(struct thread *thread, const struct call *call)
     syscall_emulation *emulate = syscall_emulation_of(call->number);
     if (restrictions_deny_mapping(thread, call->number, call->arguments))
         return -EACCES;
+    stop_if_trespassing(thread, call->number, call->arguments);
     if (emulate)
         return emulate(thread, call->arguments);
     if (call->row->link_use != LINK_KEPT)

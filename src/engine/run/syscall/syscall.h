@@ -18,6 +18,12 @@ void syscall_perform_vsyscall(struct thread *thread);
 /* For a call that follows or reads a link, whose first path is `path`. */
 long pass_on_path(struct thread *thread, long number, const uint64_t *arguments, const char *path);
 
+/* ---- trespass.c ---- */
+
+/* Natively the engine's part of the range would be a hole, so it is left alone. */
+long emulate_munmap_of_own(struct thread *thread, const uint64_t *arguments);
+void stop_if_trespassing(struct thread *thread, long number, const uint64_t *arguments);
+
 /* ---- emulated.c ---- */
 
 typedef long syscall_emulation(struct thread *thread, const uint64_t *arguments);

@@ -45,6 +45,10 @@ static long call_kernel(struct thread *thread, kernel_entry *enter, long number,
                         const uint64_t *arguments)
 {
     uint64_t unwanted = unwanted_signals(thread);
+    if (thread->head_start) {
+        __atomic_store_n(&thread->head_start, 0, __ATOMIC_SEQ_CST);
+        futex_wake(&thread->head_start, INT_MAX);
+    }
     if (unwanted) {
         raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, &unwanted, NULL, sizeof unwanted);
         signals_give_back_held(thread, unwanted);
