@@ -35,7 +35,7 @@ _Noreturn void __wrap_replay_run(void)
         {"open", raw_syscall(SYS_open, "/dev/null", O_RDONLY)},
         {"write", raw_syscall(SYS_write, 2, "", 0)},
         {"socket", raw_syscall(SYS_socket, AF_UNIX, SOCK_STREAM, 0)},
-        {"exec", raw_syscall(SYS_execve, "/bin/true", (char *[]){"true", NULL}, NULL)},
+        {"exec", raw_syscall(SYS_execve, "/bin/true", ((char *[]){"true", NULL}), NULL)},
         {"kill", raw_syscall(SYS_kill, other, SIGCONT)},
         {"tgkill", raw_syscall(SYS_tgkill, other, other, SIGCONT)},
         {"ptrace", raw_syscall(SYS_ptrace, PTRACE_SEIZE, other, 0, 0)},
