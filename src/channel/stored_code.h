@@ -12,6 +12,7 @@
 #define STORED_BUCKETS (1U << 19)
 #define STORED_MOST_BLOCKS (1U << 21)
 #define STORED_LINKS_PER_BLOCK 2
+#define STORED_TRANSLATION_BYTES_PER_BLOCK 64 /* few blocks are run by many processes */
 
 struct digest {
     uint64_t low, high;
@@ -38,18 +39,30 @@ struct stored_link {
     uint32_t next : 24, after : 8;
 };
 
-/* Followed by room for the links. */
+/* Followed by room for the links, then for the translations of engine/translate/reuse.h. */
 struct stored_code {
     uint32_t mapping_count, link_count;
     uint32_t next_slot; /* only the trace's size depends on it, so races do no harm */
     struct stored_mapping mappings[STORED_MAPPINGS];
-    uint32_t buckets[STORED_BUCKETS];
+    uint32_t translations_size;
+    uint32_t buckets[STORED_BUCKETS], translation_buckets[STORED_BUCKETS];
     struct stored_block blocks[]; /* by id */
 };
+
+static inline struct stored_link *stored_links(struct stored_code *code, uint32_t blocks)
+{
+    return (struct stored_link *)(code->blocks + blocks);
+}
+
+static inline uint8_t *stored_translations(struct stored_code *code, uint32_t blocks)
+{
+    return (uint8_t *)(stored_links(code, blocks) + (size_t)blocks * STORED_LINKS_PER_BLOCK);
+}
 
 static inline size_t stored_code_size(uint32_t blocks)
 {
     return sizeof(struct stored_code) +
            blocks *
-               (sizeof(struct stored_block) + STORED_LINKS_PER_BLOCK * sizeof(struct stored_link));
+               (sizeof(struct stored_block) + STORED_LINKS_PER_BLOCK * sizeof(struct stored_link) +
+                STORED_TRANSLATION_BYTES_PER_BLOCK);
 }

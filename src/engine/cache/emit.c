@@ -1,6 +1,6 @@
 #include "engine/cache/emit.h"
 
-#define CACHE_LINE 64
+struct emitted_fields emitted_fields;
 
 static void emit_opcode(uint8_t **at, enum opcode opcode, unsigned reg, enum reg index,
                         enum reg base)
@@ -71,10 +71,18 @@ void emit_set_field(uint8_t **at, int32_t field, uint32_t value)
     emit_u32(at, value);
 }
 
+void emit_set_number(uint8_t **at, int32_t field, uint32_t number)
+{
+    emit_set_field(at, field, number);
+    emit_note(*at - sizeof number, FIELD_NUMBER);
+}
+
 void emit_constant(uint8_t **at, enum reg reg, uint64_t value)
 {
     bool wide = value > UINT32_MAX;
     emit_opcode(at, (0xb8 | (reg & 7)) | (wide ? OP_WIDE : 0), 0, NO_REG, reg);
+    if (wide)
+        emit_note(*at, FIELD_ADDRESS);
     emit_bytes(at, &value, wide ? 8 : 4);
 }
 
@@ -88,6 +96,7 @@ void retarget(uint8_t *displacement, const uint8_t *target)
 {
     typedef uint32_t unaligned __attribute__((aligned(1)));
     *(volatile unaligned *)displacement = (uint32_t)(target - (displacement + 4));
+    emit_note(displacement, FIELD_DISTANCE);
 }
 
 void retarget_jump(uint8_t *displacement, const uint8_t *target)
@@ -108,12 +117,13 @@ void retarget_jump(uint8_t *displacement, const uint8_t *target)
 
 uint8_t *emit_branch(uint8_t **at, unsigned condition, const uint8_t *target)
 {
-    /* A store is atomic only within a cache line. A jmp's opcode changes too. */
     static const uint8_t nops[][4] = {{0x90}, {0x66, 0x90}, {0x0f, 0x1f, 0}, {0x0f, 0x1f, 0x40, 0}};
     size_t fixed = condition == ALWAYS ? 0 : condition == AS_CALL ? 1 : 2;
     size_t to_line = CACHE_LINE - ((uintptr_t)*at + fixed) % CACHE_LINE;
-    if (to_line < (condition == ALWAYS ? 5U : 4U))
+    if (!is_patchable(*at + (fixed ? fixed : 1), condition == ALWAYS)) {
+        emit_note(*at, FIELD_PADDING);
         emit_bytes(at, nops[to_line - 1], to_line);
+    }
     if (condition >= ALWAYS)
         EMIT(at, condition == ALWAYS ? 0xe9 : 0xe8);
     else

@@ -104,3 +104,37 @@ void emit_jump(uint8_t **at, const uint8_t *target);
 void retarget(uint8_t *displacement, const uint8_t *target);
 /* For a jmp from emit_branch, which is a nop for as long as its target comes next. */
 void retarget_jump(uint8_t *displacement, const uint8_t *target);
+
+#define CACHE_LINE 64
+
+/* A store is atomic only within a cache line. A jmp's opcode changes too. */
+static inline bool is_patchable(const uint8_t *displacement, bool is_jump)
+{
+    return (uintptr_t)(displacement - is_jump) % CACHE_LINE + is_jump + 4 <= CACHE_LINE;
+}
+
+/* Whatever in emitted code depends on where something lies is noted, for portable.h. */
+enum field_form {
+    FIELD_ADDRESS,  /* 64 bits; any constant that may be one */
+    FIELD_DISTANCE, /* 32 bits, from the field's end */
+    FIELD_NUMBER,   /* of space_number() */
+    FIELD_PADDING,
+};
+
+extern struct emitted_fields {
+    size_t count; /* can be more than the list holds */
+    struct emitted_field {
+        const uint8_t *at;
+        enum field_form form;
+    } list[128];
+} emitted_fields;
+
+static inline void emit_note(const uint8_t *field, enum field_form form)
+{
+    size_t index = emitted_fields.count++;
+    if (index < sizeof emitted_fields.list / sizeof *emitted_fields.list)
+        emitted_fields.list[index] = (struct emitted_field){field, form};
+}
+
+/* movl $number, %gs:field */
+void emit_set_number(uint8_t **at, int32_t field, uint32_t number);

@@ -45,7 +45,8 @@ void routines_add_stub(struct exit *exit)
     exit->stub = space.cold.next;
     if (exit->approach & APPROACH_CALL)
         emit_swap_stacks(&space.cold.next);
-    emit_leave(&space.cold.next, space_number(exit));
+    emit_set_number(&space.cold.next, FIELD(exit), space_number(exit));
+    emit_jump(&space.cold.next, space.routines.leave);
 }
 
 void routines_emit_count_test(uint8_t **at, enum reg progress)

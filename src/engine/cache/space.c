@@ -10,7 +10,7 @@
 #define COLD_SIZE (10 * MIB)
 #define DATA_SIZE (72 * MIB)
 #define FRAGMENTS_SIZE (8 * MIB)
-#define HEADROOM (MIB / 4)        /* more than one block needs of any */
+#define HEADROOM (MIB / 4) /* more than one block needs of any */
 #define HUGE_PAGE (2 * MIB)
 #define TABLE_SIZE (LOOKUP_ENTRIES * sizeof(void *))
 #define TABLES_ADDRESS 0x7f000000ULL /* below AddressSanitizer's shadow, above usual programs */
@@ -84,7 +84,7 @@ void space_flush(void)
 {
     space.hot.next = space.hot.start;
     space.cold.next = space.cold.start;
-    space.cold.end = space.cold.start + COLD_SIZE;
+    space.cold.end = space.cold_limit = space.cold.start + COLD_SIZE;
     space.data.next = space.data.start + FIRST_NUMBER;
     space.fragments.next = space.fragments.start;
     memset(table_is_filled, 0, sizeof table_is_filled);

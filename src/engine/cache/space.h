@@ -22,8 +22,9 @@ struct block_index {
 
 struct space {
     struct block_index *index;
-    struct arena hot;  /* blocks and their entries */
-    struct arena cold; /* exit stubs and literals */
+    struct arena hot;    /* blocks and their entries */
+    struct arena cold;   /* exit stubs and literals */
+    uint8_t *cold_limit; /* literals grow down from here */
     struct arena data;
     struct arena fragments;
     struct routines routines;

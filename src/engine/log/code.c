@@ -14,6 +14,8 @@
 /* Where this address space has had each stored mapping. It is never given a second address, so the
  * reader can tell from a block's id alone where it ran. */
 static uint64_t own_starts[STORED_MAPPINGS];
+/* Plus 1: the image that made the original, if that was in this address space; else UINT32_MAX. */
+static uint32_t makers[STORED_MAPPINGS];
 
 static struct stored_code *stored(void)
 {
@@ -87,28 +89,30 @@ uint32_t code_announce_mapping(const struct message_mapping *mapping, const stru
     ring_release_after_mapping(!is_repeat, reply);
     if (!can_store)
         return number + 1;
+    if (!own_starts[index])
+        makers[index] = is_repeat ? UINT32_MAX : mapping->image + 1;
     own_starts[index] = mapping->start;
     return SOURCE_IS_STORED | index;
 }
 
-/* A place in the code as the trace has it: in the original mapping. */
-struct place {
-    uint64_t address;
-    uint32_t mapping; /* its number plus 1 */
-};
+bool code_is_repeated(uint32_t source)
+{
+    uint32_t maker = source & SOURCE_IS_STORED ? makers[source & ~SOURCE_IS_STORED] : 0;
+    return maker && maker != current_thread()->process->image + 1;
+}
 
-static struct place stored_place(uint32_t source, uint64_t pc)
+struct code_place code_stored_place(uint32_t source, uint64_t pc)
 {
     if (!(source & SOURCE_IS_STORED))
-        return (struct place){pc, source};
+        return (struct code_place){pc, source};
     uint32_t index = source & ~SOURCE_IS_STORED;
     const struct stored_mapping *original = &stored()->mappings[index];
-    return (struct place){pc - own_starts[index] + original->start, original->number + 1};
+    return (struct code_place){pc - own_starts[index] + original->start, original->number + 1};
 }
 
 uint32_t code_original_of(uint32_t source)
 {
-    return stored_place(source, 0).mapping;
+    return code_stored_place(source, 0).mapping;
 }
 
 uint32_t code_adopt_mapping(uint32_t original, uint64_t original_start, uint64_t start)
@@ -165,7 +169,7 @@ static struct versions find_versions(uint64_t address, unsigned variant, struct 
 unsigned code_first_slot(uint32_t source, uint64_t pc, unsigned variant)
 {
     struct versions versions =
-        find_versions(stored_place(source, pc).address, variant, (struct digest){0});
+        find_versions(code_stored_place(source, pc).address, variant, (struct digest){0});
     unsigned slot = versions.count && versions.count < MOST_VERSIONS
                         ? versions.newest->first_slot
                         : __atomic_load_n(&stored()->next_slot, __ATOMIC_RELAXED);
@@ -197,7 +201,7 @@ static uint32_t send_block(const struct code_block *block, uint64_t address, str
 uint32_t code_announce_block(const struct code_block *block)
 {
     static uint8_t description[CODE_MAX_DESCRIPTION_SIZE + 5 * MAX_NUMBER_SIZE];
-    struct place place = stored_place(block->source, block->pc);
+    struct code_place place = code_stored_place(block->source, block->pc);
     uint8_t *out = put_number(put_number(description, place.address), place.mapping);
     out = put_number(out, block->slot_count ? block->first_slot : 0);
     out = put_string(out, block->bytes, block->size);
@@ -216,9 +220,9 @@ uint32_t code_announce_block(const struct code_block *block)
 
 /* ---- Links ---- */
 
-static struct stored_link *stored_links(void)
+static struct stored_link *links(void)
 {
-    return (struct stored_link *)(stored()->blocks + block_capacity());
+    return stored_links(stored(), block_capacity());
 }
 
 static uint32_t link_capacity(void)
@@ -230,7 +234,7 @@ static const struct stored_link *find_link(uint32_t source, unsigned after)
 {
     uint32_t next = __atomic_load_n(&stored()->blocks[source].first_link, __ATOMIC_ACQUIRE);
     for (unsigned steps = 0; next - 1 < link_capacity() && steps < LONGEST_WALK; steps++) {
-        const struct stored_link *link = &stored_links()[next - 1];
+        const struct stored_link *link = &links()[next - 1];
         if (link->after == after)
             return link;
         next = link->next;
@@ -249,9 +253,9 @@ static const struct stored_link *send_link(struct message_link message)
     ring_send(MESSAGE_LINK, &message, sizeof message, NULL, 0);
     uint32_t *first = &code->blocks[message.source].first_link;
     __atomic_store_n(&code->link_count, index + 1, __ATOMIC_RELEASE);
-    stored_links()[index] = (struct stored_link){message.target, *first, message.after};
+    links()[index] = (struct stored_link){message.target, *first, message.after};
     __atomic_store_n(first, index + 1, __ATOMIC_RELEASE);
-    return &stored_links()[index];
+    return &links()[index];
 }
 
 bool code_announce_link(uint32_t source, unsigned after, uint32_t target, bool is_own)

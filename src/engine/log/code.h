@@ -18,6 +18,17 @@ uint32_t code_original_of(uint32_t source);
 /* In a replay: the source for a mapping that is in the trace already. */
 uint32_t code_adopt_mapping(uint32_t original, uint64_t original_start, uint64_t start);
 
+/* Whether another process had this code first. */
+bool code_is_repeated(uint32_t source);
+
+/* A place in the code as the trace has it: in the original mapping. */
+struct code_place {
+    uint64_t address;
+    uint32_t mapping; /* its number plus 1 */
+};
+
+struct code_place code_stored_place(uint32_t source, uint64_t pc);
+
 /* The slot for a new block's first word: the one that it had in other processes. */
 unsigned code_first_slot(uint32_t source, uint64_t pc, unsigned variant);
 

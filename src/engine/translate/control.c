@@ -126,7 +126,7 @@ static void jump_indirectly(struct translation *t)
     }
 }
 
-/* xchg %rsp, %r11; call target; the landing; jmp next */
+/* xchg %rsp, %r11; call target */
 static void call_in_pair(struct translation *t)
 {
     const struct instruction *instruction = t->instruction;
@@ -137,10 +137,21 @@ static void call_in_pair(struct translation *t)
         emit_save(&t->at, RCX, FIELD(pc));
         routines_emit_lookup(&t->at, t->block->variant, RCX, true);
     }
-    entries_emit_landing(&t->at, next_address(instruction), t->block->variant);
-    t->landing = leave_by(t, ALWAYS, EXIT_BRANCH, next_address(instruction),
-                          t->logs_stack ? APPROACH_CHECK : 0);
-    t->landing->distance = LEEWAY_LEAST; /* the return has polled, or its block has */
+    t->lands = true;
+}
+
+/* The landing; jmp next */
+struct exit *control_land(struct translation *t)
+{
+    struct block *block = t->block;
+    uint64_t next = block->pc + block->size;
+    t->placement = HOME;
+    entries_emit_landing(&t->at, next, block->variant);
+    struct exit *landing = leave_by(t, ALWAYS, EXIT_BRANCH, next,
+                                    block->variant & VARIANT_RECORDING ? APPROACH_CHECK : 0);
+    landing->distance = LEEWAY_LEAST; /* the return has polled, or its block has */
+    block->recoveries[block->count - 1].host_end = t->at - block->entry;
+    return landing;
 }
 
 /* xchg %rsp, %r11; ret
@@ -169,7 +180,7 @@ static void transfer(struct translation *t)
     if (instruction->control != CONTROL_JUMP)
         registers_go_home(t);
     if (instruction->control == CONTROL_INDIRECT)
-        emit_set_field(&t->at, FIELD(source), space_number(t->block));
+        emit_set_number(&t->at, FIELD(source), space_number(t->block));
     if (is_paired_call(t))
         call_in_pair(t);
     else if (control_is_paired_return(t))

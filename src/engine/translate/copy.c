@@ -191,7 +191,8 @@ void copy_instruction(struct translation *t)
     int64_t distance = address->displacement - (int64_t)(t->at + decoded->length);
     if (is_relative && decoded->address_width == 64 && fits_32(distance)) {
         emit_bytes(&t->at, instruction->bytes, decoded->length);
-        memcpy(t->at - decoded->length + decoded->raw.disp.offset, &distance, sizeof(int32_t));
+        uint8_t *field = t->at - decoded->length + decoded->raw.disp.offset;
+        emit_note(memcpy(field, &distance, sizeof(int32_t)), FIELD_DISTANCE);
     } else if (decoded->mnemonic == ZYDIS_MNEMONIC_LEA && decoded->operand_width == 64) {
         emit_constant(&t->at, argument_register(&instruction->arguments[0]),
                       (uint64_t)address->displacement);

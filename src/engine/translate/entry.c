@@ -2,7 +2,6 @@
  *
  * The entry touches the furthest byte that the block may log to. So a full buffer always faults
  * here, with the program's state whole and nothing of the block logged. */
-#include "engine/cache/entries.h"
 #include "engine/cache/space.h"
 #include "engine/translate/translation.h"
 
@@ -65,8 +64,6 @@ void entry_emit(struct translation *t, const struct entry_plan *plan)
 {
     struct block *block = t->block;
     t->furthest_word = NULL;
-    if (plan->approach)
-        entries_emit(&t->at, block, plan->approach);
     block->entry = t->at;
     if (plan->checked_bytes) {
         add_stale_stub(t);

@@ -6,8 +6,10 @@
 #include "engine/base/switch.h"
 #include "engine/cache/cache.h"
 #include "engine/cache/code_map.h"
+#include "engine/cache/entries.h"
 #include "engine/cache/space.h"
 #include "engine/log/code.h"
+#include "engine/translate/reuse.h"
 #include "engine/translate/translation.h"
 
 #define MAX_CODE_SIZE 256
@@ -142,7 +144,7 @@ static void start(struct translation *t, const struct stretch *code, struct bloc
     t->described = t->description;
     t->word_bytes = t->words = t->derived = 0;
     t->exits_for_accesses = false;
-    t->landing = NULL;
+    t->lands = false;
     memset(t->accesses, 0, sizeof t->accesses);
     t->first_slot = t->next_slot = code_first_slot(code->window.mapping, block->pc, block->variant);
     t->first = code->instructions;
@@ -222,10 +224,6 @@ static uint32_t publish(const struct translation *t, const struct stretch *code)
 static bool read_stretch(struct stretch *code, uint64_t pc, unsigned variant,
                          struct translate_error *error)
 {
-    *error = (struct translate_error){TRANSLATE_NOT_EXECUTABLE, pc};
-    if (!code_map_window(pc, MAX_CODE_SIZE, &code->window))
-        return false;
-    code->fetched = fetch(code, pc);
     enum decode_result result = choose_instructions(code, pc, variant);
     if (code->count)
         return true;
@@ -253,8 +251,9 @@ static void link_to_known_blocks(struct block *block)
     }
 }
 
-static struct block *translate_one(const struct translate_request *request,
-                                   struct translate_error *error)
+/* Makes the first entry and the body. `reuse` is NULL if no other process is to have them. */
+static struct block *translate_anew(const struct translate_request *request,
+                                    const struct reuse *reuse, struct translate_error *error)
 {
     struct stretch *code = &stretch;
     struct translation *t = &translation;
@@ -262,19 +261,42 @@ static struct block *translate_one(const struct translate_request *request,
         return NULL;
 
     struct block *block = new_block(code, request);
+    uint8_t *data_end = space.data.next;
     start(t, code, block);
     progress_plan(t, request->distance);
-    entry_emit(t,
-               &(struct entry_plan){request->approach, code->window.can_change ? code->bytes : NULL,
-                                    may_log_words(t, code)});
+    if (request->approach)
+        entries_emit(&t->at, block, request->approach);
+    struct body_start body = portable_start(data_end);
+    entry_emit(t, &(struct entry_plan){code->window.can_change ? code->bytes : NULL,
+                                       may_log_words(t, code)});
     translate_instructions(t, code);
     if (t->logs_stack)
         block->id = publish(t, code);
     entry_finish(t);
-
-    space.hot.next = t->at;
-    cache_add(block);
+    if (reuse)
+        reuse_offer(reuse, block, &body, t->at, t->lands);
     return block;
+}
+
+static struct block *translate_one(const struct translate_request *request,
+                                   struct translate_error *error)
+{
+    struct stretch *code = &stretch;
+    struct translation *t = &translation;
+    *error = (struct translate_error){TRANSLATE_NOT_EXECUTABLE, request->pc};
+    if (!code_map_window(request->pc, MAX_CODE_SIZE, &code->window))
+        return NULL;
+    code->fetched = fetch(code, request->pc);
+
+    struct reuse reuse;
+    bool is_shared = reuse_prepare(&reuse, request, &code->window, code->bytes, code->fetched);
+    t->block = is_shared ? reuse_take(&reuse, request, &t->at, &t->lands) : NULL;
+    if (!t->block && !translate_anew(request, is_shared ? &reuse : NULL, error))
+        return NULL;
+    t->landing = t->lands ? control_land(t) : NULL;
+    space.hot.next = t->at;
+    cache_add(t->block);
+    return t->block;
 }
 
 /* The landing of the block just made, if what follows it should be translated now. */

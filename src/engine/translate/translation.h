@@ -46,7 +46,8 @@ struct translation {
     bool has_polled, exits_for_accesses;
     uint8_t *first_run; /* a constant that the entry stores, so that the first exit need not */
     uint8_t *furthest_word;
-    struct exit *landing; /* of a paired call */
+    bool lands;           /* it ends with a paired call */
+    struct exit *landing; /* of that */
     unsigned accesses[3];
 
     /* Of the instruction being translated. */
@@ -154,6 +155,8 @@ bool control_is_paired_return(const struct translation *t);
 void control_perform(struct translation *t);
 /* Leaves the block if the instruction says so or `is_last`. The block's count includes it. */
 void control_leave(struct translation *t, bool is_last);
+/* Follows the body of a block that `lands`. Needs only `block` and `at`. */
+struct exit *control_land(struct translation *t);
 /* Leaves after an instruction that was not meant to be the last. */
 void control_cut(struct translation *t);
 struct exit *control_new_exit(struct translation *t, enum exit_kind kind, uint64_t target,
@@ -162,7 +165,6 @@ struct exit *control_new_exit(struct translation *t, enum exit_kind kind, uint64
 /* ---- entry.c ---- */
 
 struct entry_plan {
-    unsigned approach;            /* of the branch that led here, and so probably will again */
     const uint8_t *checked_bytes; /* NULL if the code cannot change */
     bool may_log_words;
 };
