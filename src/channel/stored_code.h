@@ -10,6 +10,7 @@
 
 #define STORED_MAPPINGS 16384
 #define STORED_BUCKETS (1U << 19)
+#define STORED_TRANSLATION_BUCKETS (1U << 16)
 #define STORED_MOST_BLOCKS (1U << 21)
 #define STORED_LINKS_PER_BLOCK 2
 #define STORED_TRANSLATION_BYTES_PER_BLOCK 64 /* few blocks are run by many processes */
@@ -45,7 +46,7 @@ struct stored_code {
     uint32_t next_slot; /* only the trace's size depends on it, so races do no harm */
     struct stored_mapping mappings[STORED_MAPPINGS];
     uint32_t translations_size;
-    uint32_t buckets[STORED_BUCKETS], translation_buckets[STORED_BUCKETS];
+    uint32_t buckets[STORED_BUCKETS], translation_buckets[STORED_TRANSLATION_BUCKETS];
     struct stored_block blocks[]; /* by id */
 };
 

@@ -36,11 +36,11 @@ def test_dynamic_library_code(level, trace):
 
 @pytest.mark.parametrize("level", LEVELS)
 def test_code_that_another_process_stored(level, trace, tmp_path):
-    """The second run's blocks are the first one's, at other addresses."""
-    path, twice = guest("oracle/unusual.S", HARNESS), tmp_path / "twice"
-    twice.write_text(f"#!/bin/sh\n{path} </dev/null >/dev/null\nexec {path}\n")
-    twice.chmod(0o700)
-    assert_agrees(trace, twice, level, 4000)
+    """The fourth run has the others' blocks and translations, at other addresses."""
+    path, script = guest("oracle/unusual.S", HARNESS), tmp_path / "script"
+    script.write_text("#!/bin/sh\n" + f"{path} </dev/null >/dev/null\n" * 3 + f"exec {path}\n")
+    script.chmod(0o700)
+    assert_agrees(trace, script, level, 4000)
 
 
 def test_static_library_code_with_avx2_strings(trace):

@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 
 import pytest
-from support import BUILD, FOOTFALL, LEVELS, dump, footfall, guest, info, record, run
+from support import BUILD, FOOTFALL, LEVELS, STATIC, dump, footfall, guest, info, record, run
 
 UNSHARED = BUILD / "tests" / "bin" / "footfall-unshared"
 CODE, LINKS = 7, 8
@@ -67,6 +67,26 @@ def test_one_library_at_many_addresses(level, trace):
         elif step["event"] == "mem" and function == "use" and step["op"] == "store":
             seen[-1].append(step["address"])
     assert seen == printed
+
+
+@pytest.mark.parametrize("linking", [(), STATIC], ids=["pie", "static"])
+def test_a_translation_is_not_reused_for_other_bytes(linking, trace):
+    path = guest("shared_code/patches.c", *linking)
+    script = f'for n in "" "" "" "" 2 2 2 2 3 ""; do {path} $n; done'
+    assert record(trace, "sh", "-c", script, level="flow").stdout.split() == list("1111222231")
+    returned = [
+        step["bytes"][2:4]
+        for step in dump(trace, "--module", "patches", "--function", "answer")
+        if step["event"] == "instr" and step["bytes"].startswith("b8")
+    ]
+    assert returned == [f"0{digit}" for digit in "1111222231"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--skip", "1G")], ids=["recording", "skipping"])
+def test_reused_translations_take_faults(flags, trace):
+    """The fourth run is the first to have its code from others."""
+    command = loop(guest("transparent/fault_kinds.c"), 4)
+    assert record(trace, *command, flags=flags).stdout == run(*command).stdout
 
 
 def test_a_rewritten_file_is_new_code(trace, tmp_path):

@@ -5,12 +5,16 @@
 #include "engine/cache/space.h"
 #include "engine/log/code.h"
 
+#include <sys/mman.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #define BUCKET_BYTES 8
 #define MOST_VERSIONS 3 /* with one key */
 #define LONGEST_WALK 64
+#define WINDOW_SIZE ((size_t)64 << 10)
+#define WINDOW_COUNT 4096
 
 enum proof { PROOF_NONE, PROOF_IN_PLACE, PROOF_ANYWHERE };
 
@@ -35,10 +39,23 @@ static size_t checked_size(const struct offer *offer)
     return offer_size(offer) - offsetof(struct offer, key);
 }
 
+/* System V memory faults in one page at a time, which costs twice as much as many at once. */
+static void *populated(void *place)
+{
+    static bool is_populated[WINDOW_COUNT];
+    uint8_t *start = (uint8_t *)engine.channel;
+    size_t window = (size_t)((uint8_t *)place - start) / WINDOW_SIZE;
+    if (window < WINDOW_COUNT && !is_populated[window]) {
+        is_populated[window] = true;
+        raw_syscall(SYS_madvise, start + window * WINDOW_SIZE, WINDOW_SIZE, MADV_POPULATE_READ);
+    }
+    return place;
+}
+
 static uint32_t *bucket_of(const struct reuse_key *key)
 {
-    return &channel_stored_code(engine.channel)
-                ->translation_buckets[key->address / BUCKET_BYTES % STORED_BUCKETS];
+    uint32_t *buckets = channel_stored_code(engine.channel)->translation_buckets;
+    return populated(&buckets[key->address / BUCKET_BYTES % STORED_TRANSLATION_BUCKETS]);
 }
 
 static uint8_t *arena(void)
@@ -63,7 +80,7 @@ static struct offer *next_offer(const struct reuse_key *key, struct search *sear
         search->next = __atomic_load_n(bucket_of(key), __ATOMIC_ACQUIRE);
     while (search->steps++ < LONGEST_WALK && search->next &&
            search->next + sizeof(struct offer) <= arena_size()) {
-        struct offer *offer = (struct offer *)(arena() + search->next);
+        struct offer *offer = populated(arena() + search->next);
         if (search->next + offer_size(offer) > arena_size())
             break;
         search->next = offer->next;
@@ -79,7 +96,7 @@ bool reuse_prepare(struct reuse *reuse, const struct translate_request *request,
     const struct channel_settings *settings = &engine.channel->settings;
     uint64_t pc = request->pc;
     if (!code_is_repeated(window->mapping) || window->can_change || settings->by_function ||
-        settings->logs_inputs || request->variant & VARIANT_ONE_STEP)
+        request->variant & VARIANT_ONE_STEP)
         return false;
     struct code_place place = code_stored_place(window->mapping, pc);
     space_lookup_table(request->variant, true); /* filled, as translating would see to */

@@ -1,8 +1,9 @@
 /* reuse.h: let the processes of one recording use each other's translations.
  *
  * A translation is offered once a second process runs its code, and is used only after a third has
- * made the very same, at another address if it is to move. So one that depends on anything but the
- * program's bytes and the request is never used. Callers hold the cache's lock. */
+ * made the very same, at another address if it is to move. That catches an address which was not
+ * noted for portable.h. What else may differ among processes belongs in the key. Callers hold the
+ * cache's lock. */
 #pragma once
 
 #include "engine/cache/code_map.h"

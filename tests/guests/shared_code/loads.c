@@ -1,5 +1,6 @@
 /* Runs one library's code at many addresses: again after unloading it, in two namespaces at once,
- * and in relatives that load it before and after a fork. Prints each use as `pid function variable`.
+ * and in relatives that load it before and after a fork. Prints each use as `pid function
+ * variable`.
  */
 #include <dlfcn.h>
 #include <stdio.h>
