@@ -47,19 +47,66 @@ static bool is_listed(const struct target *target, const struct loaded_module *l
            module_holds_its_place(target->modules, loaded, target->stop.when);
 }
 
+/* Of a module whose file has changed, the trace still has the code that ran. */
+static size_t read_blocks(ff_trace *trace, const struct loaded_module *loaded, uint64_t address,
+                          uint8_t *bytes, size_t size)
+{
+    const ff_block *block;
+    for (uint32_t id = 0; id < ff_trace_block_count(trace); id++) {
+        if (ff_trace_block(trace, id, &block, NULL) != FF_OK || !block->mapping ||
+            block->mapping->module != loaded->module)
+            continue;
+        for (unsigned i = 0; i < block->count; i++) {
+            const ff_instruction *instruction = &block->instructions[i];
+            uint64_t into = address - loaded->bias + block->mapping->bias - instruction->address;
+            if (into >= instruction->length)
+                continue;
+            size = MIN(size, instruction->length - into);
+            memcpy(bytes, instruction->bytes + into, size);
+            return size;
+        }
+    }
+    return 0;
+}
+
+static const struct loaded_module *listed_at(const struct target *target, uint64_t address)
+{
+    for (guint i = 0; i < target->modules->loads->len; i++) {
+        const struct loaded_module *loaded = modules_at(target->modules, i);
+        if (span_has(loaded->span, address) && is_listed(target, loaded))
+            return loaded;
+    }
+    return NULL;
+}
+
+static bool is_mapped(struct origin origin)
+{
+    return origin.change && !origin_is(origin, FF_MAP_NOTHING);
+}
+
 size_t read_unloaded_code(const struct target *target, uint64_t address, uint8_t *bytes,
                           size_t size)
 {
+    const struct loaded_module *loaded = listed_at(target, address);
     struct spot spot = state_spot(target->state, span_at(address, 1));
-    struct origin origin = spot_origin(target->history->spaces, &spot);
-    if (origin.change && !origin_is(origin, FF_MAP_NOTHING))
+    if (!loaded || !loaded->segments || is_mapped(spot_origin(target->history->spaces, &spot)))
         return 0;
-    for (guint i = 0; i < target->modules->loads->len; i++) {
-        const struct loaded_module *loaded = modules_at(target->modules, i);
-        if (loaded->segments && span_has(loaded->span, address) && is_listed(target, loaded))
-            return segments_read_constant(loaded->segments, address - loaded->bias, bytes, size);
-    }
-    return 0;
+    return segments_read_constant(loaded->segments, address - loaded->bias, bytes, size);
+}
+
+size_t read_recorded_code(const struct target *target, uint64_t address, uint8_t *bytes,
+                          size_t size)
+{
+    const struct spaces *spaces = target->history->spaces;
+    const struct loaded_module *loaded = listed_at(target, address);
+    struct spot spot = state_spot(target->state, span_at(address, size));
+    if (!loaded || loaded->segments)
+        return 0;
+    struct origin origin = spot_origin(spaces, &spot);
+    if (is_mapped(origin) && (origin.change->at.when != loaded->loaded ||
+                              spot_may_be_patched(spaces, spot, loaded->loaded)))
+        return 0;
+    return read_blocks(spaces->view->trace, loaded, address, bytes, span_size(spot.span));
 }
 
 const char *target_program(struct target *target)

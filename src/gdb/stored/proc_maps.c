@@ -11,7 +11,7 @@ struct row {
     int protection;
     bool is_shared, has_offset;
     uint64_t offset;
-    struct object_name object;
+    const struct map_change *change; /* or NULL */
     const char *name;
 };
 
@@ -21,16 +21,18 @@ static void write_row(GString *text, const struct row *row)
     for (unsigned i = 0; row->protection != UNKNOWN_PROTECTION && i < 3; i++)
         access[i] = (char)(row->protection & PROT_READ << i ? "rwx"[i] : '-');
     g_autofree char *name = g_strdelimit(g_strdup(row->name), "\n", '?');
-    g_string_append_printf(
-        text, "%" PRIx64 "-%" PRIx64 " %s%c %08" PRIx64 " 00:00 %" PRIu64 " %s\n", row->span.start,
-        row->span.end, access, row->is_shared ? 's' : 'p', row->offset, row->object.inode, name);
+    g_string_append_printf(text,
+                           "%" PRIx64 "-%" PRIx64 " %s%c %08" PRIx64 " 00:00 %" PRIu64 " %s\n",
+                           row->span.start, row->span.end, access, row->is_shared ? 's' : 'p',
+                           row->offset, row->change ? row->change->object.inode : 0, name);
 }
 
 static bool continues(const struct row *row, const struct row *next)
 {
     return row->span.end == next->span.start && row->protection == next->protection &&
            row->is_shared == next->is_shared && strcmp(row->name, next->name) == 0 &&
-           (!next->has_offset || row->offset + span_size(row->span) == next->offset);
+           (!next->has_offset ||
+            (row->change == next->change && row->offset + span_size(row->span) == next->offset));
 }
 
 /* No system call tells how an exec protected what it mapped. */
@@ -79,7 +81,7 @@ static bool describe(const struct target *target, struct row *row)
     row->is_shared = change->content == FF_MAP_SHARED;
     row->has_offset = row->is_shared || change->content == FF_MAP_FILE;
     row->offset = row->has_offset ? origin.offset : 0;
-    row->object = change->object;
+    row->change = change;
     row->name = change->at.syscall == SYS_brk ? "[heap]" : change->path;
     if (change->at.syscall != NO_SYSCALL)
         return true;

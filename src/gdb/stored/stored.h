@@ -13,8 +13,11 @@ struct target {
     GPtrArray *paths; /* by module load: the name under which GDB finds it */
 };
 
-/* libraries.c: GDB reads a library's code to place breakpoints, also before it is loaded. */
+/* libraries.c: GDB reads code to place breakpoints, also before it is loaded, and after its file
+ * has changed. These two return how many bytes they have read. */
 size_t read_unloaded_code(const struct target *target, uint64_t address, uint8_t *bytes,
+                          size_t size);
+size_t read_recorded_code(const struct target *target, uint64_t address, uint8_t *bytes,
                           size_t size);
 void name_libraries(struct target *target);
 

@@ -80,14 +80,14 @@ bool target_has_returned(struct target *target, const ff_thread *thread)
 
 size_t target_read(struct target *target, uint64_t address, uint8_t *bytes, size_t size)
 {
-    size_t known = read_unloaded_code(target, address, bytes, size);
+    size_t known = size ? read_unloaded_code(target, address, bytes, size) : 0;
     if (known || !size)
         return known;
     g_autofree bool *flags = g_new(bool, size);
     ff_state_read(target->state, address, size, bytes, flags, NULL);
     while (known < size && flags[known])
         known++;
-    return known;
+    return known ? known : read_recorded_code(target, address, bytes, size);
 }
 
 static const struct signal_mark *latest_signal(const struct target *target, const ff_thread *thread)

@@ -76,5 +76,8 @@ GByteArray *unwind_table_new(ff_state *state, const struct loaded_module *loaded
     GByteArray *table = g_byte_array_set_size(g_byte_array_new(), (guint)span_size(span));
     *address = span.start;
     bool is_whole = read_loaded(&memory, span.start, table->data, table->len);
-    return g_byte_array_set_size(table, is_whole ? length_of_records(table) : 0);
+    g_byte_array_set_size(table, is_whole ? length_of_records(table) : 0);
+    if (!table->len)
+        unwind_table_observe(state, loaded, table);
+    return table;
 }

@@ -107,6 +107,22 @@ moment spot_next_upset(const struct spaces *spaces, const struct spot *spot)
     return later.when == MOMENT_NEVER ? MOMENT_NEVER : later.when + 1;
 }
 
+bool spot_may_be_patched(const struct spaces *spaces, struct spot spot, moment since)
+{
+    do {
+        const struct space *space = space_of(spaces, spot.space);
+        const struct protection *set;
+        for (moment after = since;
+             (set = incident_overlapping(space->protections, after, spot.when, spot.span, false));
+             after = set->at.when)
+            if (set->protection & PROT_WRITE)
+                return true;
+        if (any_span_overlaps(space->patches, spot.span))
+            return true;
+    } while (spot_to_parent(spaces, &spot));
+    return false;
+}
+
 const struct doubt *spot_transfer(const struct spaces *spaces, struct spot *spot, bool cuts)
 {
     const GArray *transfers = space_of(spaces, spot->space)->transfers;

@@ -1,5 +1,54 @@
-/* space.c: look up what lay at an address at a moment. */
-#include "model/space/space.h"
+/* space.c: hold the spaces, and look up what lay at an address at a moment. */
+#include "model/space/space_loader.h"
+#include "symbols/segments.h"
+
+static gboolean objects_equal(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct object_name)) == 0;
+}
+
+static guint object_hash(const void *object)
+{
+    return (guint)((const struct object_name *)object)->inode;
+}
+
+struct spaces *spaces_new(const struct view *view)
+{
+    struct spaces *spaces = g_new(struct spaces, 1);
+    *spaces = (struct spaces){
+        .view = view,
+        .paths = g_string_chunk_new(SPACE_PAGE),
+        .segments = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)segments_close),
+        .shared_objects = g_hash_table_new_full(object_hash, objects_equal, g_free, NULL),
+    };
+    for (const ff_image *image; (image = ff_trace_image(view->trace, spaces->count));
+         spaces->count++)
+        spaces->sends_descriptors |= *image->untraced != 0;
+    spaces->all = g_new0(struct space, spaces->count + 1);
+    const ff_thread *thread;
+    for (uint32_t i = 0; (thread = ff_trace_thread(view->trace, i)); i++)
+        spaces->all[image_space(thread->image)->index].threads++;
+    return spaces;
+}
+
+void spaces_free(struct spaces *spaces)
+{
+    if (!spaces)
+        return;
+    for (struct space *space = spaces->all; space < spaces->all + spaces->count; space++) {
+        g_clear_pointer(&space->changes, g_array_unref);
+        g_clear_pointer(&space->protections, g_array_unref);
+        g_clear_pointer(&space->doubts, g_array_unref);
+        g_clear_pointer(&space->patches, g_array_unref);
+        g_clear_pointer(&space->transfers, g_array_unref);
+    }
+    g_free(spaces->all);
+    g_clear_pointer(&spaces->object_changes, g_array_unref);
+    g_string_chunk_free(spaces->paths);
+    g_hash_table_unref(spaces->segments);
+    g_hash_table_unref(spaces->shared_objects);
+    g_free(spaces);
+}
 
 bool spaces_are_partial(const struct spaces *spaces)
 {

@@ -96,11 +96,12 @@ typedef void event_listener(void *context, const ff_batch *batch, moment when);
 /* `listen` may be NULL. */
 ff_status spaces_load(const struct view *view, event_listener *listen, void *context,
                       struct spaces **spaces, ff_error *error);
+
+/* ---- space.c ---- */
+
 void spaces_free(struct spaces *spaces); /* accepts NULL */
 typedef struct spaces spaces_t;          /* for g_autoptr */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(spaces_t, spaces_free)
-
-/* ---- space.c ---- */
 
 static inline const struct space *space_of(const struct spaces *spaces, const ff_image *image)
 {
@@ -153,6 +154,10 @@ const struct doubt *spot_last_doubt(const struct spaces *spaces, struct spot *sp
 moment spot_next_upset(const struct spaces *spaces, const struct spot *spot);
 /* Asynchronous I/O that is under way there, or NULL. `cuts` is as above. */
 const struct doubt *spot_transfer(const struct spaces *spaces, struct spot *spot, bool cuts);
+
+/* Whether read-only pages may have been written after `since`: with the help of mprotect, or by a
+ * call that writes whatever the protection is. */
+bool spot_may_be_patched(const struct spaces *spaces, struct spot spot, moment since);
 
 /* Whether two mappings show the same object. */
 bool changes_share_object(const struct map_change *a, const struct map_change *b);

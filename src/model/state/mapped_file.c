@@ -2,7 +2,6 @@
 #include "model/state/mapped_file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,23 +45,6 @@ size_t mapped_file_read(const struct spaces *spaces, const struct map_change *ch
     return is_read ? size : 0;
 }
 
-/* By mprotect, or by a call that writes whatever the protection is. */
-static bool may_have_been_patched(const struct spaces *spaces, struct spot spot, moment since)
-{
-    do {
-        const struct space *space = space_of(spaces, spot.space);
-        const struct protection *set;
-        for (moment after = since;
-             (set = incident_overlapping(space->protections, after, spot.when, spot.span, false));
-             after = set->at.when)
-            if (set->protection & PROT_WRITE)
-                return true;
-        if (any_span_overlaps(space->patches, spot.span))
-            return true;
-    } while (spot_to_parent(spaces, &spot));
-    return false;
-}
-
 /* A build id is not worked out anew when a file is edited. So it vouches only for code, without
  * which a debugger cannot work, or where the trace has nothing better. */
 size_t mapped_file_read_constant(const struct spaces *spaces, const struct modules *modules,
@@ -78,7 +60,7 @@ size_t mapped_file_read_constant(const struct spaces *spaces, const struct modul
         return 0;
     struct span code = {owner->code->start, owner->code->end};
     if ((change && !span_covers(code, spot.span) && !is_on_disk(spaces, change)) ||
-        may_have_been_patched(spaces, spot, change ? change->at.when : 0))
+        spot_may_be_patched(spaces, spot, change ? change->at.when : 0))
         return 0;
     return segments_read_constant(owner->segments, spot.span.start - owner->bias, bytes,
                                   span_size(spot.span));

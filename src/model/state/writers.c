@@ -195,7 +195,8 @@ ff_status ff_state_writes(ff_state *state, const ff_range *range, unsigned flags
                           ff_writes **writes, ff_error *error)
 {
     *writes = NULL;
-    ff_status status = view_need_level(state->history->view, FF_LEVEL_MEMORY, "who", error);
+    ff_status status =
+        view_need_level(state->history->view, FF_LEVEL_MEMORY, "finding writers", error);
     if (status != FF_OK)
         return FF_ERR_UNAVAILABLE;
     if (range->address + range->size <= range->address)
