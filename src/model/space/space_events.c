@@ -240,6 +240,8 @@ static void note_event(struct loader *loader)
                             (void *)loader->thread);
         if (image == image_executed(image) && is_entry_point(image, event->resume.address))
             loader->space->first_stack_pointer = event->resume.stack_pointer;
+        if (loader->spaces->view->summary->format_version == 1)
+            version1_add_thread(loader);
         break;
     case FF_EVENT_SYSCALL:
         note_call(loader);
@@ -255,6 +257,7 @@ static void note_event(struct loader *loader)
         note_region_edge(loader, event->type == FF_EVENT_REGION_START);
         break;
     case FF_EVENT_SPAWN:
+        loader->call->clone_flags = event->spawn.clone_flags;
         g_array_append_vals(loader->spawns, &(struct spawn){loader->now, image, event->spawn.tid},
                             1);
         break;
@@ -333,8 +336,10 @@ ff_status spaces_load(const struct view *view, event_listener *listen, void *con
         g_clear_pointer(&loader.calls[i].sizes, g_hash_table_unref);
         g_clear_pointer(&loader.calls[i].logged, g_array_unref);
     }
-    for (uint32_t i = 0; i < loaded->count; i++)
+    for (uint32_t i = 0; i < loaded->count; i++) {
         g_clear_pointer(&loader.progress[i].windows, g_array_unref);
+        g_clear_pointer(&loader.progress[i].unforked, g_array_unref);
+    }
     g_free(loader.calls);
     g_free(loader.progress);
     *spaces = status == FF_OK ? g_steal_pointer(&loaded) : NULL;

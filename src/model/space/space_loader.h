@@ -12,6 +12,7 @@ struct call {
     /* For format version 1. */
     GArray *logged;    /* of struct span: the call's memory events */
     bool opens_memory; /* /proc/PID/mem */
+    uint64_t clone_flags;
 };
 
 /* Memory that a write to a descriptor may change. */
@@ -34,9 +35,10 @@ struct loader {
         unsigned open_regions;
         /* For format version 1. */
         uint64_t program_break;
-        GArray *windows; /* of struct window; or NULL */
-    } * progress;        /* by the index of a space */
-    GHashTable *threads; /* the latest with each tid */
+        GArray *windows;  /* of struct window; or NULL */
+        GArray *unforked; /* of struct span: what a child does not get a copy of; or NULL */
+    } * progress;         /* by the index of a space */
+    GHashTable *threads;  /* the latest with each tid */
     GArray *spawns;
     GHashTable *keyless_segments; /* a set of System V ids */
 };
@@ -63,3 +65,5 @@ void loader_begin_transfer(struct loader *loader, struct span span);
 
 void version1_add_maps(struct loader *loader, int64_t result);
 void version1_add_writes(struct loader *loader, int64_t result);
+/* The same, at a thread's start. */
+void version1_add_thread(struct loader *loader);

@@ -5,6 +5,7 @@
 #include "abi/table/syscall_memory.h"
 #include "model/space/space_loader.h"
 
+#include <linux/sched.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -69,13 +70,68 @@ static void follow_descriptors(struct loader *loader, const struct syscall_row *
     }
 }
 
+/* The flags show whether clone3 wrote at all. With those of pthread_create, it wrote the thread's
+ * id into the control block above the new stack, which version1_add_thread() covers. */
+static bool is_plain_clone(const struct call *call, int64_t result)
+{
+    const uint64_t of_thread = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
+                               CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID |
+                               CLONE_CHILD_CLEARTID;
+    return call->number == SYS_clone3 && result > 0 &&
+           (call->clone_flags == of_thread ||
+            !(call->clone_flags & (CLONE_PARENT_SETTID | CLONE_CHILD_SETTID | CLONE_PIDFD)));
+}
+
+static void doubt_at_start(struct loader *loader, struct span span, int64_t syscall)
+{
+    loader->call->number = syscall;
+    loader_add_doubt(loader, span, DOUBT_SYSCALL, 0);
+    loader->call->number = NO_SYSCALL;
+}
+
+static void follow_advice(struct loader *loader)
+{
+    const uint64_t *arguments = loader->call->arguments;
+    struct span span = span_at(arguments[0], page_above(arguments[1]));
+    GArray **unforked = &loader_progress(loader)->unforked;
+    if ((int)arguments[2] == MADV_REMOVE) /* it empties the object, not only this mapping */
+        loader_add_doubt(loader, span, DOUBT_SYSCALL, 0);
+    if ((int)arguments[2] != MADV_WIPEONFORK && (int)arguments[2] != MADV_DONTFORK)
+        return;
+    if (!*unforked)
+        *unforked = g_array_new(FALSE, FALSE, sizeof span);
+    g_array_append_val(*unforked, span);
+}
+
+void version1_add_thread(struct loader *loader)
+{
+    enum { MOST_ABOVE_STACK = 16 << 20 };
+    const ff_image *image = loader->thread->image;
+    if (loader->thread->tid != image->pid) {
+        struct spot above = {image_space(image), loader->now,
+                             span_at(loader->event->resume.stack_pointer, MOST_ABOVE_STACK)};
+        spot_origin(loader->spaces, &above); /* cuts it at the end of its mapping */
+        if (loader->spaces->view->summary->level != FF_LEVEL_FULL)
+            doubt_at_start(loader, above.span, SYS_clone3);
+    } else if (image->origin == FF_IMAGE_FORK && image->parent) {
+        GArray *unforked = loader->progress[image_space(image->parent)->index].unforked;
+        for (guint i = 0; unforked && i < unforked->len; i++)
+            doubt_at_start(loader, g_array_index(unforked, struct span, i), SYS_fork);
+        if (unforked && !loader_progress(loader)->unforked)
+            loader_progress(loader)->unforked = g_array_copy(unforked);
+    }
+}
+
 void version1_add_writes(struct loader *loader, int64_t result)
 {
     const struct call *call = loader->call;
     const struct syscall_row *row = syscall_row((uint64_t)call->number);
     if (result >= 0)
         follow_descriptors(loader, row, result);
-    if (loader->spaces->view->summary->level == FF_LEVEL_FULL && was_followed(call))
+    if (call->number == SYS_madvise && result == 0)
+        follow_advice(loader);
+    if (is_plain_clone(call, result) ||
+        (loader->spaces->view->summary->level == FF_LEVEL_FULL && was_followed(call)))
         return;
     struct syscall_inquiry inquiry = {.number = (uint64_t)call->number,
                                       .arguments = call->arguments,

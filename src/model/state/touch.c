@@ -1,6 +1,9 @@
 /* touch.c: which facts and changes reach the bytes in question, and what they did to them. */
 #include "model/state/writers.h"
 
+#include <sys/select.h>
+#include <sys/syscall.h>
+
 enum { MOST_COMPARED = 1 << 16 }; /* bytes */
 
 /* ---- Targets ---- */
@@ -106,6 +109,19 @@ static int64_t syscall_of(const struct history *history, const struct fact *fact
     return wait ? (int64_t)wait->number : fact->kind == FACT_SNAPSHOT ? NO_SYSCALL : fact->syscall;
 }
 
+/* Version 1 took select to fill all of a huge set, and an ioctl to fill the long that it is
+ * declared with, where many write an int. */
+static bool may_be_overstated(const struct history *history, const struct fact *fact,
+                              struct span wanted)
+{
+    if (fact->kind != FACT_SYSCALL || history->view->summary->format_version > 1)
+        return false;
+    if (fact->syscall == SYS_ioctl)
+        return fact->size == sizeof(long) && wanted.start >= fact->address + sizeof(int);
+    return (fact->syscall == SYS_select || fact->syscall == SYS_pselect6) &&
+           fact->size > sizeof(fd_set);
+}
+
 struct touch touch_of_fact(const struct history *history, const struct fact *fact,
                            struct span wanted)
 {
@@ -124,7 +140,7 @@ struct touch touch_of_fact(const struct history *history, const struct fact *fac
                                 syscall_of(history, fact)};
     struct touch touch = touch_of_incident(history, &incident, wanted);
     touch.write.kind = kinds[fact->kind];
-    touch.is_perhaps = fact->kind >= FACT_PERHAPS;
+    touch.is_perhaps = fact->kind >= FACT_PERHAPS || may_be_overstated(history, fact, wanted);
     return touch;
 }
 
