@@ -54,27 +54,37 @@ class _Code:
         self.instructions: Records = np.empty(1024, INSTRUCTION)
         self._used = 0
         self._starts: dict[int, int] = {}
+        self._mappings: dict[int, int | None] = {}  # that each block's addresses are those of
 
-    def starts(self, blocks: NDArray[np.uint64]) -> NDArray[np.int64]:
+    def starts(self, blocks: NDArray[np.uint64], may_have_moved: bool) -> NDArray[np.int64]:
         distinct, places = np.unique(blocks, return_inverse=True)
-        return np.array([self._start(block) for block in distinct.tolist()], np.int64)[places]
+        starts = [self._start(block, may_have_moved) for block in distinct.tolist()]
+        return np.array(starts, np.int64)[places]
 
-    def _start(self, pointer: int) -> int:
-        if pointer not in self._starts:
-            block = structs.Block.from_address(pointer)
-            end = self._used + block.count
-            if end > len(self.instructions):
-                self.instructions = np.resize(self.instructions, 2 * end)
+    def _start(self, pointer: int, may_have_moved: bool) -> int:
+        """The library uses one block for every process that repeats a mapping."""
+        is_new = pointer not in self._starts
+        if not is_new and not may_have_moved:
+            return self._starts[pointer]
+        block = structs.Block.from_address(pointer)
+        if is_new:
+            self._starts[pointer] = self._used
+            self._used += block.count
+            if self._used > len(self.instructions):
+                self.instructions = np.resize(self.instructions, 2 * self._used)
+        start = self._starts[pointer]
+        if is_new or self._mappings[pointer] != block.mapping:
             added = _records(block.instructions, block.count, structs.INSTRUCTION)
-            self.instructions[self._used:end] = added[["address", "length", "kind"]]
-            self._starts[pointer], self._used = self._used, end
-        return self._starts[pointer]
+            self.instructions[start:start + block.count] = added[["address", "length", "kind"]]
+            self._mappings[pointer] = block.mapping
+        return start
 
 
 def _expand(batch: structs.Batch, code: _Code) -> tuple[Records, Records]:
     """A batch's instructions and accesses, from its runs."""
     runs = _records(batch.runs, batch.run_count, structs.RUN)
-    starts, counts = code.starts(runs["block"]), runs["count"].astype(np.int64)
+    starts = code.starts(runs["block"], batch.has_moved_blocks)
+    counts = runs["count"].astype(np.int64)
     # Where in the batch each run's block would begin, had it run from its first instruction.
     origins = np.cumsum(counts) - counts - runs["first"]
     instructions = code.instructions[np.repeat(starts - origins, counts) + np.arange(counts.sum())]

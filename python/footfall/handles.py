@@ -42,11 +42,11 @@ class Handles:
         self._open: list[tuple[str, c_void_p]] = []
         self._shared: dict[str, c_void_p] = {}
         self._warned: set[str] = set()
-        self._shared["trace"] = self._new("trace", os.fsencode(path))
+        self._shared["trace"] = self._new("trace", os.fsencode(path), how="open_shared")
 
-    def _new(self, kind: str, *arguments: Any) -> c_void_p:
+    def _new(self, kind: str, *arguments: Any, how: str = "open") -> c_void_p:
         handle = c_void_p()
-        call(getattr(c, f"ff_{kind}_open"), *arguments, byref(handle))
+        call(getattr(c, f"ff_{kind}_{how}"), *arguments, byref(handle))
         self._open.append((kind, handle))
         return handle
 

@@ -70,7 +70,7 @@ class Batch(Structure):
     _fields_ = [("kind", c_int), ("thread", POINTER(Thread)), ("position", c_uint64),
                 ("instruction_count", c_uint64), ("runs", c_void_p), ("run_count", c_size_t),
                 ("accesses", c_void_p), ("access_count", c_size_t), ("values", c_void_p),
-                ("registers", c_void_p), ("event", POINTER(Event))]
+                ("registers", c_void_p), ("event", POINTER(Event)), ("has_moved_blocks", c_bool)]
 
 
 class SourceLine(Structure):

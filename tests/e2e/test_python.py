@@ -132,6 +132,14 @@ def test_frames_agree_with_dump(trace, name):
             for row in accesses.itertuples(index=False)] == expected
 
 
+def test_each_process_has_its_own_addresses(trace):
+    record(trace, guest("shared_code/turns.c"))
+    expected = [int(line["address"], 16) for line in dump(trace) if line["event"] == "instr"]
+    with ff.Trace(trace) as opened:
+        assert joined(list(opened.batches()), "instructions")["address"].tolist() == expected
+        assert opened.arrays("instructions", ["address"])["address"].tolist() == expected
+
+
 def test_more_accesses_than_instructions(trace):
     record(trace, program("exact/rep_string"), level="full", status=None)
     with ff.Trace(trace) as opened:

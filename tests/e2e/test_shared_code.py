@@ -144,5 +144,6 @@ def test_memory_does_not_grow_with_the_execs(trace):
     peaks = []
     for rounds in 20, 120:
         record(trace, *loop("/bin/true", rounds), level="flow")
-        peaks.append(int(run(sys.executable, "-c", PEAK, FOOTFALL, "profile", trace).stdout))
+        command = [FOOTFALL, "profile", trace, "--by", "line"]
+        peaks.append(int(run(sys.executable, "-c", PEAK, *command).stdout))
     assert peaks[1] < peaks[0] + 8 * MB

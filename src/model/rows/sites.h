@@ -31,9 +31,13 @@ const struct site *sites_add_block(struct sites *sites, const ff_block *block);
 /* One for each of the block's instructions. */
 static inline const struct site *sites_of(struct sites *sites, const ff_block *block)
 {
-    if (block->id < sites->by_block->len && sites->by_block->pdata[block->id])
-        return sites->by_block->pdata[block->id];
-    return sites_add_block(sites, block);
+    if (block->id >= sites->by_block->len || !sites->by_block->pdata[block->id])
+        return sites_add_block(sites, block);
+    struct site *site = sites->by_block->pdata[block->id];
+    if (G_UNLIKELY(site->address != block->instructions->address)) /* it runs in another process */
+        for (uint32_t i = 0; i < block->count; i++)
+            site[i].address = block->instructions[i].address;
+    return site;
 }
 
 /* NULL past the last. */

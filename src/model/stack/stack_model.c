@@ -258,6 +258,22 @@ static ff_status feed_runs(struct stack_model *model, struct thread_model *threa
     return FF_OK;
 }
 
+/* An exec ends its threads with no event, and a build has thousands of them. */
+static void retire_replaced_threads(struct stack_model *model, const ff_thread *heir)
+{
+    const ff_image *replaced = heir->image->parent;
+    if (heir->image->origin != FF_IMAGE_EXEC || heir->tid != heir->image->pid)
+        return;
+    for (uint32_t index = heir->index; index-- > 0;) {
+        const ff_thread *thread = ff_trace_thread(model->view->trace, index);
+        if (thread->image != replaced)
+            continue;
+        retire_thread(model, &model->threads[index]);
+        if (thread->tid == replaced->pid)
+            break;
+    }
+}
+
 ff_status stack_feed_cut(struct stack_model *model, const ff_batch *batch, const struct cut *cuts,
                          bool selected, ff_error *error)
 {
@@ -269,6 +285,8 @@ ff_status stack_feed_cut(struct stack_model *model, const ff_batch *batch, const
         thread->after_latest = batch->position + batch->instruction_count;
         return feed_runs(model, thread, batch, cuts, error);
     }
+    if (batch->event && batch->event->type == FF_EVENT_THREAD_START)
+        retire_replaced_threads(model, batch->thread);
     if (ends)
         stack_pop_to(model, thread, 0);
     ff_status status = visit_piece(model, thread, batch, error);
