@@ -9,6 +9,8 @@
 #include <glib.h>
 #include <stdlib.h>
 
+enum { LONGEST_BUILD_ID = 64 }; /* that libdwfl looks for */
+
 typedef __typeof__(dwfl_standard_find_debuginfo) finder;
 
 bool debuginfod_is_set(void)
@@ -17,22 +19,83 @@ bool debuginfod_is_set(void)
     return urls && urls[strspn(urls, " ")];
 }
 
-/* A module that has a build id is searched for by that alone, and one without by name. */
+/* libdwfl searches only on behalf of an ELF file, and the module's own may be gone. This one has
+ * nothing but a build id. */
+struct stand_in {
+    Elf64_Ehdr file;
+    Elf64_Phdr segment;
+    Elf64_Nhdr note;
+    char owner[4];
+    uint8_t build_id[LONGEST_BUILD_ID];
+};
+
+struct request {
+    finder *find;
+    const char *path, *link;
+    GElf_Word checksum;
+    struct stand_in stand_in;
+    int found; /* a descriptor, or -1 */
+};
+
+static void make_stand_in(struct stand_in *image, const uint8_t *build_id, size_t size)
+{
+    size_t note_start = offsetof(struct stand_in, note);
+    size_t note_size = offsetof(struct stand_in, build_id) - note_start + ((size + 3) & ~(size_t)3);
+    *image = (struct stand_in){
+        {{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+         ET_DYN,
+         EM_X86_64,
+         EV_CURRENT,
+         .e_phoff = offsetof(struct stand_in, segment),
+         .e_ehsize = sizeof image->file,
+         .e_phentsize = sizeof image->segment,
+         .e_phnum = 1},
+        {size ? PT_NOTE : PT_NULL, .p_offset = note_start, .p_filesz = note_size, .p_align = 4},
+        {sizeof image->owner, (Elf64_Word)size, NT_GNU_BUILD_ID},
+        "GNU",
+        {0},
+    };
+    if (size > 0)
+        memcpy(image->build_id, build_id, size);
+}
+
+static int give_stand_in(G_GNUC_UNUSED Dwfl_Module *module, void **user,
+                         G_GNUC_UNUSED const char *name, G_GNUC_UNUSED Dwarf_Addr base,
+                         G_GNUC_UNUSED char **file_name, Elf **elf)
+{
+    struct request *request = *user;
+    *elf = elf_from_memory(&request->stand_in, sizeof request->stand_in);
+    return -1;
+}
+
+/* Keeps the descriptor from libdwfl, which would close it with the session. */
+static int take_result(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
+                       G_GNUC_UNUSED const char *path, G_GNUC_UNUSED const char *link,
+                       G_GNUC_UNUSED GElf_Word checksum, char **found)
+{
+    struct request *request = *user;
+    request->found = request->find(module, user, name, base, request->path, request->link,
+                                   request->checksum, found);
+    g_clear_pointer(found, free);
+    return -1;
+}
+
+/* Searches by the build id alone, or else by name alone. */
 static struct elf_file run_finder(finder *find, const struct debug_search *search, bool by_build_id,
                                   const char *link, GElf_Word checksum)
 {
-    static const Dwfl_Callbacks default_path = {0};
-    Dwfl *session = dwfl_begin(&default_path);
+    static const Dwfl_Callbacks callbacks = {give_stand_in, take_result, NULL, NULL};
+    struct request request = {find, by_build_id ? NULL : search->path, link, checksum, .found = -1};
+    make_stand_in(&request.stand_in, search->build_id, by_build_id ? search->build_id_size : 0);
+    Dwfl *session = dwfl_begin(&callbacks);
     Dwfl_Module *module = dwfl_report_module(session, "", 0, 1);
-    if (module && by_build_id)
-        dwfl_module_report_build_id(module, search->build_id, search->build_id_size, 0);
-    char *name = NULL;
-    int descriptor =
-        module ? find(module, NULL, "", 0, by_build_id ? NULL : search->path, link, checksum, &name)
-               : -1;
-    free(name);
+    void **user;
+    if (dwfl_module_info(module, &user, NULL, NULL, NULL, NULL, NULL, NULL)) {
+        *user = &request;
+        dwfl_module_getsymtab(module); /* it has none, so the search begins */
+    }
     dwfl_end(session);
-    return elf_file_adopt(descriptor);
+    return elf_file_adopt(request.found);
 }
 
 /* Not dwfl_build_id_find_debuginfo(): called directly, it leaves its module believing that the file
@@ -68,7 +131,7 @@ static struct elf_file open_by_name(struct debug_search *search)
 struct elf_file debug_file_open(struct debug_search *search)
 {
     struct elf_file file = {0};
-    bool has_build_id = search->build_id_size > 0;
+    bool has_build_id = search->build_id_size > 0 && search->build_id_size <= LONGEST_BUILD_ID;
     if (has_build_id)
         file = open_by_build_id(search);
     if (!file.elf)

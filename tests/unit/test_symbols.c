@@ -91,7 +91,9 @@ static void library_symbols(G_GNUC_UNUSED void **state)
 {
     Dl_info library;
     assert_true(dladdr((void *)getppid, &library));
+    int input = fcntl(STDIN_FILENO, F_GETFD);
     struct elf_facts facts = facts_of(library.dli_fname);
+    assert_int_equal(fcntl(STDIN_FILENO, F_GETFD), input); /* libdwfl, misused, closes it */
     const ff_symbol *symbol = symbol_named(&facts, "getppid", FF_SYMBOL_FUNCTION);
     assert_ptr_equal((char *)library.dli_fbase + symbol->address, library.dli_saddr);
     assert_true(facts.build_id_size > 0);
