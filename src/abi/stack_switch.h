@@ -14,11 +14,29 @@
  * function that runs a callee or a signal handler in other memory stays on the stack. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* How far below the place where it was left a stack may go on: a switch that saves the stack
  * pointer may pop a little before it loads the next. */
 enum { STACK_SWITCH_SLACK = 512 };
+
+/* A far transfer that moves the stack pointer by less than this only drops or adds arguments. */
+enum { STACK_SMALLEST = 128 };
+
+static inline bool stack_has_moved(uint64_t left_at, uint64_t stack_pointer)
+{
+    return stack_pointer - left_at + STACK_SMALLEST > 2ULL * STACK_SMALLEST;
+}
+
+/* A coroutine that ends leaves its stack behind, and the next may use the same memory. This says
+ * whether a stack that is left shows an older one to be gone. Each reaches from where it was left
+ * to where it began. */
+static inline bool stack_replaces(uint64_t low, uint64_t high, uint64_t old_low, uint64_t old_high)
+{
+    return old_low - low + STACK_SWITCH_SLACK <= 2ULL * STACK_SWITCH_SLACK &&
+           (old_low == low || (old_low <= high && low <= old_high));
+}
 
 enum stack_load {
     STACK_LOAD_NONE,

@@ -72,6 +72,7 @@ enum message_type {
     MESSAGE_EXEC_FAILED,
     MESSAGE_WARNING, /* text */
     MESSAGE_CUT_OFF, /* text: why a process is recorded no further */
+    MESSAGE_QUESTION,
     MESSAGE_KEPT,
     MESSAGE_FALLBACK,
 };
@@ -110,6 +111,13 @@ struct message_mapping {
 struct mapping_reply {
     uint32_t is_selected_module, entry_count;
     uint64_t entries[CHANNEL_MAX_ENTRY_POINTS]; /* of the selected function */
+};
+
+/* With --function: which function an address lies in. The sender holds the ring until it has
+ * `function_reply`: how far into the function that is, plus 1; or 0 if that is not known. */
+struct message_question {
+    uint64_t address;
+    uint32_t mapping; /* its number */
 };
 
 struct message_link {
@@ -184,6 +192,7 @@ struct channel {
     uint8_t mapped_objects[(UINT16_MAX + 1) / 8];
 
     struct mapping_reply mapping_reply;
+    uint64_t function_reply;
     uint64_t kept[512]; /* some of the ranges of files that the recorder has been sent */
     struct slot_state slots[CHANNEL_MAX_SLOTS];
     struct exposures exposures;

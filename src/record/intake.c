@@ -139,6 +139,7 @@ union payload {
     struct message_thread thread;
     struct message_link link;
     struct message_exit exit;
+    struct message_question question;
     uint32_t number;
 };
 
@@ -154,6 +155,9 @@ static bool take_message(struct recorder *recorder, uint32_t type, const union p
         return add_thread(recorder, payload->thread);
     case MESSAGE_MAPPING:
         return modules_add_mapping(recorder, payload->bytes, size);
+    case MESSAGE_QUESTION:
+        functions_answer(recorder, payload->question);
+        return true;
     case MESSAGE_LINK:
         return add_link(recorder, payload->link);
     case MESSAGE_CHUNK:

@@ -18,6 +18,7 @@ struct module {
     struct elf_facts facts;
     GArray *segments;     /* of Elf64_Phdr */
     GArray *entry_points; /* of the selected function, as in the file */
+    GArray *starts;       /* of all functions, if one is selected */
 };
 
 static void free_module(void *data)
@@ -26,6 +27,7 @@ static void free_module(void *data)
     g_free(module->path);
     g_array_unref(module->segments);
     g_array_unref(module->entry_points);
+    g_array_unref(module->starts);
     g_free(module);
 }
 
@@ -118,6 +120,7 @@ static struct module *new_module(struct recorder *recorder, const char *path, in
     module->entry_points = modules_find_function(module->facts.symbols, module->facts.symbol_count,
                                                  recorder->region->function);
     modules_mark_resolvers(module->entry_points, &module->facts);
+    module->starts = functions_find_starts(module->facts.symbols, module->facts.symbol_count);
 
     struct job *job = g_new0(struct job, 1);
     *job = (struct job){.encode = encode_module_job, .module = module};
@@ -202,6 +205,7 @@ bool modules_add_mapping(struct recorder *recorder, const uint8_t *message, size
                           .end = head.end,
                           .file_offset = head.file_offset,
                           .bias = find_bias(module, &head)};
+    functions_add_mapping(recorder, modules->len - 1, module->starts, mapping.bias);
     struct buffer record = {0};
     struct encoder *encoder = recorder->encoder;
     pipeline_add_record(

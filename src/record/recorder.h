@@ -81,6 +81,7 @@ struct recorder {
     uint32_t images_in_file;
     GHashTable *modules, *warnings, *kept_pieces;
     GPtrArray *mapped_modules; /* by mapping; NULL for a repeat */
+    GArray *mapped_functions;  /* with --function; see functions.c */
     bool function_was_found, module_was_found;
     char *incomplete; /* the first reason */
     bool is_finishing;
@@ -170,3 +171,11 @@ void watch_process(struct recorder *recorder, int32_t pid);
 /* Returns the program's wait status once its whole tree has ended, or the user stops waiting. Every
  * thread must have all signals blocked. */
 int watch_until_done(struct recorder *recorder, pid_t program);
+
+/* functions.c */
+/* The addresses where functions start, as in the file, in rising order. */
+GArray *functions_find_starts(const ff_symbol *symbols, size_t count);
+/* Keeps the starts, to answer questions about the mapping of that number. */
+void functions_add_mapping(struct recorder *recorder, uint32_t number, GArray *starts,
+                           uint64_t bias);
+void functions_answer(struct recorder *recorder, struct message_question question);

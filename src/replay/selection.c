@@ -40,6 +40,22 @@ static GArray *find_entry_points(ff_trace *trace, const ff_module *module, const
     return entries;
 }
 
+/* For the questions that the replayer's engine will ask about the mapping. */
+static void offer_starts(struct code_selection *selection, const ff_mapping *original)
+{
+    if (!selection->starts)
+        selection->starts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    GArray *starts = g_hash_table_lookup(selection->starts, original->module);
+    if (!starts) {
+        const ff_symbol *symbols = NULL;
+        size_t count = 0;
+        ff_trace_symbols(selection->trace, original->module, &symbols, &count, NULL);
+        starts = functions_find_starts(symbols, count);
+        g_hash_table_insert(selection->starts, (void *)original->module, starts);
+    }
+    functions_add_mapping(selection->recorder, original->index, starts, original->bias);
+}
+
 void selection_reply(struct code_selection *selection, const ff_mapping *mapping,
                      struct mapping_reply *reply)
 {
@@ -52,10 +68,13 @@ void selection_reply(struct code_selection *selection, const ff_mapping *mapping
                                     selection->recorder->options->region.function);
         g_hash_table_insert(selection->entry_points, (void *)mapping->module, entries);
     }
+    if (selection->recorder->options->region.function)
+        offer_starts(selection, ff_trace_mapping(selection->trace, mapping->index));
     modules_select(selection->recorder, mapping->module->path, entries, mapping, reply);
 }
 
 void selection_free(struct code_selection *selection)
 {
     g_clear_pointer(&selection->entry_points, g_hash_table_unref);
+    g_clear_pointer(&selection->starts, g_hash_table_unref);
 }

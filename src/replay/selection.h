@@ -7,6 +7,7 @@ struct code_selection {
     ff_trace *trace;
     struct recorder *recorder;
     GHashTable *entry_points; /* by module: a GArray of them, as in its file */
+    GHashTable *starts;       /* likewise, of all functions */
 };
 
 /* As the recorder would answer a live engine. */

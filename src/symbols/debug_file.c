@@ -20,7 +20,7 @@ bool debuginfod_is_set(void)
 }
 
 /* libdwfl searches only on behalf of an ELF file, and the module's own may be gone. This one has
- * nothing but a build id. */
+ * nothing but a build id. A finder that is called from outside libdwfl gets descriptor 0 closed. */
 struct stand_in {
     Elf64_Ehdr file;
     Elf64_Phdr segment;
@@ -98,19 +98,6 @@ static struct elf_file run_finder(finder *find, const struct debug_search *searc
     return elf_file_adopt(request.found);
 }
 
-/* Not dwfl_build_id_find_debuginfo(): called directly, it leaves its module believing that the file
- * is descriptor 0, which dwfl_end() then closes. */
-static struct elf_file open_by_build_id(const struct debug_search *search)
-{
-    g_autoptr(GString) path = g_string_new("/usr/lib/debug/.build-id/");
-    for (size_t i = 0; i < search->build_id_size; i++)
-        g_string_append_printf(path, "%02x%s", search->build_id[i], i == 0 ? "/" : "");
-    struct elf_file file = elf_file_open(g_string_append(path, ".debug")->str);
-    if (file.elf && !elf_has_build_id(file.elf, search->build_id, search->build_id_size))
-        elf_file_close(&file);
-    return file;
-}
-
 static struct elf_file open_by_name(struct debug_search *search)
 {
     GElf_Word checksum = 0;
@@ -133,7 +120,7 @@ struct elf_file debug_file_open(struct debug_search *search)
     struct elf_file file = {0};
     bool has_build_id = search->build_id_size > 0 && search->build_id_size <= LONGEST_BUILD_ID;
     if (has_build_id)
-        file = open_by_build_id(search);
+        file = run_finder(dwfl_build_id_find_debuginfo, search, true, NULL, 0);
     if (!file.elf)
         file = open_by_name(search);
     if (!file.elf && has_build_id && search->may_download && debuginfod_is_set())

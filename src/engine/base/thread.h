@@ -161,6 +161,29 @@ static inline bool same_placement(struct placement a, struct placement b)
     return a.progress == b.progress && a.second == b.second;
 }
 
+/* What --function needs to know of a stack: the thread's present one, or one that was left. */
+struct stack_state {
+    uint64_t low, high;     /* the stack pointer where it was left, and where it began */
+    uint64_t function_slot; /* of the selected function's return address; 0 if it is not on it */
+    /* A detour is a call or signal handler that may run in other memory. These are the stack
+     * pointer before it, and the slot of its return address, which is 0 if there is none. */
+    uint64_t detour_from, detour_slot;
+    bool entered_on_detour, is_resolver; /* the selected function */
+};
+
+struct function_watch {
+    /* Translated code sets these two as it loads the stack pointer. */
+    uint64_t before_load;
+    uint32_t load; /* enum stack_load */
+    /* While the thread steps towards a far transfer: `before_load`; else 0. */
+    uint64_t left_at, load_pc;
+    unsigned steps;
+    uint64_t paused_left_at, paused_stack_pointer; /* while a signal holds that up */
+    uint64_t after_run;                            /* the stack pointer */
+    bool starts_handler;
+    struct stack_state stack;
+};
+
 struct thread {
     struct thread *self;
     /* The program's. While translated code runs, only those that it has borrowed are up to date. */
@@ -179,7 +202,8 @@ struct thread {
     uint64_t saved_scratch, saved_rax, saved_rcx, saved_address, temporary;
     uint8_t *word;             /* the next free byte, while no register holds it */
     const uint8_t **returns;   /* likewise, the top of the return stack */
-    uint64_t not_region_stack; /* ~(the stack pointer on entering the selected function) */
+    uint64_t not_region_stack; /* ~(how far a return may go in the selected function) */
+    struct function_watch function;
     struct varying_start varying;
 
     /* The end of the path buffer in use, and where the cursor was when a signal moved it to the
@@ -209,7 +233,6 @@ struct thread {
     struct thread *maker;
     uint32_t holds_parent;           /* of a vfork child, until the kernel clears it */
     uint64_t clone_flags, child_tid; /* of the call that made it */
-    bool in_function, in_resolver, function_on_alternate_stack;
     struct thread *next;
     struct thread_origin origin;
     struct thread_log log;

@@ -133,6 +133,20 @@ uint32_t code_adopt_mapping(uint32_t original, uint64_t original_start, uint64_t
     return SOURCE_IS_STORED | index;
 }
 
+uint64_t code_ask_for_function(uint32_t source, uint64_t pc)
+{
+    static struct answer {
+        struct code_place place;
+        uint64_t reply;
+    } answers[1024];
+    struct code_place place = code_stored_place(source, pc);
+    struct answer *known = &answers[place.address % COUNT_OF(answers)];
+    if (known->place.address != place.address || known->place.mapping != place.mapping)
+        *known = (struct answer){
+            place, message_ask((struct message_question){place.address, place.mapping - 1})};
+    return known->reply ? pc - (known->reply - 1) + 1 : 0;
+}
+
 /* ---- Blocks ---- */
 
 /* Neighbours share pages of the table, so a small program touches few. */

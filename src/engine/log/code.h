@@ -29,6 +29,9 @@ struct code_place {
 
 struct code_place code_stored_place(uint32_t source, uint64_t pc);
 
+/* The start of the function around `pc` plus 1, or 0 if the recorder does not know it. */
+uint64_t code_ask_for_function(uint32_t source, uint64_t pc);
+
 /* The slot for a new block's first word: the one that it had in other processes. */
 unsigned code_first_slot(uint32_t source, uint64_t pc, unsigned variant);
 

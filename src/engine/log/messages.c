@@ -149,6 +149,17 @@ void ring_release_after_mapping(bool needs_file, struct mapping_reply *reply)
     unlock_ring(channel);
 }
 
+uint64_t message_ask(struct message_question question)
+{
+    struct channel *channel = engine.channel;
+    if (!ring_hold())
+        return 0;
+    ring_send(MESSAGE_QUESTION, &question, sizeof question, NULL, 0);
+    uint64_t reply = wait_for_tail(channel, channel->ring_head) ? channel->function_reply : 0;
+    ring_release();
+    return reply;
+}
+
 uint32_t message_send(enum message_type type, const void *payload, size_t size)
 {
     if (!ring_hold())

@@ -19,6 +19,9 @@ void ring_release(void);
 /* Also waits for the recorder, if it must open the sender's file or has a region to select. */
 void ring_release_after_mapping(bool needs_file, struct mapping_reply *reply);
 
+/* Returns the reply, or 0. */
+uint64_t message_ask(struct message_question question);
+
 /* For a call that stops another process, which must not be holding the ring just then. */
 long syscall_with_ring_held(long number, const uint64_t arguments[6]);
 

@@ -8,6 +8,7 @@
 #include "engine/replay/memory.h"
 #include "engine/replay/threads.h"
 #include "engine/run/dispatch.h"
+#include "engine/run/function/function.h"
 #include "engine/run/signal/signals.h"
 
 #include <sched.h>
@@ -115,6 +116,16 @@ static void fork_replayer(uint32_t lane)
     cache_disown();
 }
 
+/* For --function. */
+static void follow_handlers(struct thread *thread, const struct feed_event *event)
+{
+    enum { HANDLER = 4, HANDLER_STACK_POINTER = 6 }; /* as in ff_event's `signal` */
+    if (event->type == FF_EVENT_SIGNAL && event->fields[HANDLER])
+        function_enter_handler(thread, event->fields[HANDLER_STACK_POINTER]);
+    else if (event->type == FF_EVENT_SIGNAL_RETURN)
+        function_leave_handler(thread);
+}
+
 static void act(struct thread *thread, const struct feed_event *event, const uint8_t *data)
 {
     const uint64_t *fields = event->fields;
@@ -147,6 +158,7 @@ static void act(struct thread *thread, const struct feed_event *event, const uin
         replay_end_thread(thread);
         break;
     default:
+        follow_handlers(thread, event);
         if (event->type < EVENT_SLICE)
             log_event_again(thread, event->type, fields, data, event->data_size);
     }

@@ -6,6 +6,7 @@
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
 #include "engine/run/execute.h"
+#include "engine/run/function/function.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/world/world.h"
 #include "engine/translate/translate.h"
@@ -130,6 +131,7 @@ static const struct exit *run_and_leave(struct thread *thread, const struct bloc
     signals->steps_itself |= signals->has_set_trap_flag;
     signals->has_set_trap_flag = false;
     const struct exit *request = leave(thread, permit->variant, arrival);
+    function_after_run(thread, block, instructions);
     arrival->owes_step_trap = traps && !(request && request->kind == EXIT_SYSCALL);
     return request;
 }

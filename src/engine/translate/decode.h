@@ -1,6 +1,7 @@
 /* decode.h: what the translator needs to know about one of the program's instructions. */
 #pragma once
 
+#include "abi/stack_switch.h"
 #include "engine/cache/block.h"
 
 #include <Zydis/Zydis.h>
@@ -25,6 +26,7 @@ struct instruction {
     uint64_t target;
     uint8_t condition; /* of a branch */
     bool pushes_flags, pops_flags, stores_x87_state;
+    enum stack_load stack_load; /* only with --function, which must see what comes of it */
     bool ends_block, does_nothing, is_undescribed, accesses_memory, stores;
     uint16_t used, written; /* general registers, as bits */
     uint16_t written_xmm;

@@ -57,6 +57,15 @@ static bool has_room_for(const struct stretch *code, const struct instruction *i
            (code->branches < MAX_BRANCHES && code->count + 1 < BLOCK_MAX_INSTRUCTIONS);
 }
 
+static void stop_after_stack_load(struct instruction *instruction)
+{
+    instruction->stack_load = stack_load_of(instruction->bytes, instruction->decoded.length);
+    if (!instruction->stack_load)
+        return;
+    instruction->exit = EXIT_POLL;
+    instruction->ends_block = true;
+}
+
 static enum decode_result choose_instructions(struct stretch *code, uint64_t pc, unsigned variant)
 {
     code->size = code->count = code->branches = code->used = 0;
@@ -66,6 +75,8 @@ static enum decode_result choose_instructions(struct stretch *code, uint64_t pc,
             code->bytes + code->size, code->fetched - code->size, pc + code->size, instruction);
         if (result != DECODED)
             return result;
+        if (engine.channel->settings.by_function)
+            stop_after_stack_load(instruction);
         if (code->count && (instruction->stores_x87_state || !has_room_for(code, instruction)))
             break;
         code->size += instruction->decoded.length;
@@ -157,6 +168,13 @@ static void start(struct translation *t, const struct stretch *code, struct bloc
     space_add_fragment(t->at, block, block->placement.progress);
 }
 
+/* mov %rsp, %gs:before_load; movl $kind, %gs:load */
+static void note_stack_load(struct translation *t)
+{
+    emit_save(&t->at, RSP, FIELD(function.before_load));
+    emit_set_field(&t->at, FIELD(function.load), t->instruction->stack_load);
+}
+
 static void translate_instruction(struct translation *t, struct access_plan *plan, bool is_last)
 {
     struct block *block = t->block;
@@ -175,6 +193,8 @@ static void translate_instruction(struct translation *t, struct access_plan *pla
                                      .placement = t->placement};
     if (t->logs_stack && !t->logs_accesses && may_log_stack(instruction))
         log_probe(t);
+    if (instruction->stack_load)
+        note_stack_load(t);
     accesses_before(t, plan);
     t->recovery->own_start = t->at - block->entry;
     if (instruction->control == CONTROL_NONE)

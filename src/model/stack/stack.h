@@ -60,9 +60,7 @@ struct stack {
     size_t depth;
     uint64_t position; /* of what is being reported; after a leave, that of what follows it */
     bool selected;     /* likewise */
-    /* The depth of a frame that tail calls must not drop, or 0. A visitor may set it. */
-    size_t pinned;
-    void *user; /* the visitor's; starts as NULL */
+    void *user;        /* the visitor's; starts as NULL */
 };
 
 /* The stack is not empty in `enter` and `leave`, nor in `batch` for FF_BATCH_RUNS. */

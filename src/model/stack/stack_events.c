@@ -107,12 +107,14 @@ void stack_follow_event(struct stack_model *model, struct thread_model *thread,
         thread->stack_pointer = event->resume.stack_pointer;
         start_thread(model, thread);
         break;
-    case FF_EVENT_REGION_START:
-        thread->stack_pointer = event->resume.stack_pointer;
-        /* A region that ended at a far transfer may have been a coroutine's, which will go on. */
+    case FF_EVENT_REGION_END:
+        /* A region that ends at a far transfer may be a coroutine's, which will go on. */
         if (thread->transfer.kind == TRANSFER_UNWIND && thread->left_at)
             stack_suspend(model, thread);
         thread->left_at = 0;
+        break;
+    case FF_EVENT_REGION_START:
+        thread->stack_pointer = event->resume.stack_pointer;
         thread->transfer = (struct transfer){.kind = TRANSFER_GAP};
         break;
     case FF_EVENT_SYSCALL:

@@ -61,6 +61,21 @@ static GTree *suspended_stacks(struct stack_model *model, const struct thread_mo
     return stacks;
 }
 
+static void forget_replaced(GTree *stacks, uint64_t low, uint64_t high)
+{
+    /* A key is the slack below where its stack was left. */
+    for (GTreeNode *node = g_tree_lower_bound(stacks, GSIZE_TO_POINTER(low)); node;) {
+        void *key = g_tree_node_key(node);
+        const GArray *frames = g_tree_node_value(node);
+        uint64_t old_low = GPOINTER_TO_SIZE(key) + STACK_SWITCH_SLACK;
+        if (old_low + STACK_SWITCH_SLACK < low)
+            return;
+        if (stack_replaces(low, high, old_low, g_array_index(frames, struct frame, 0).slot))
+            g_tree_remove(stacks, key);
+        node = g_tree_upper_bound(stacks, key);
+    }
+}
+
 void stack_suspend(struct stack_model *model, struct thread_model *thread)
 {
     const struct stack *stack = &thread->stack;
@@ -68,6 +83,7 @@ void stack_suspend(struct stack_model *model, struct thread_model *thread)
         return;
     GTree *stacks = suspended_stacks(model, thread);
     uint64_t low = MIN(stack_top(stack)->slot, thread->left_at ? thread->left_at : UINT64_MAX);
+    forget_replaced(stacks, low, stack->frames[0].slot);
     if (low != FRAME_UNKNOWN_SLOT && g_tree_nnodes(stacks) < MOST_SUSPENDED)
         g_tree_insert(stacks, GSIZE_TO_POINTER(low - STACK_SWITCH_SLACK), stack_copy(stack));
     stack_pop_to(model, thread, 0);

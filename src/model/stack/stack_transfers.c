@@ -58,7 +58,17 @@ void stack_return(struct stack_model *model, struct thread_model *thread)
     stack_pop_to(model, thread, start);
 }
 
-/* Endless tail calls take no stack in the program, and must take none here. */
+/* The depth of the outermost frame in the chain that --function selects, or 0. */
+static size_t selected_depth(const struct view *view, const struct stack *stack, size_t start)
+{
+    for (size_t index = start; view->functions && index < stack->depth; index++)
+        if (view_selects_function(view, stack->frames[index].function))
+            return index + 1;
+    return 0;
+}
+
+/* Endless tail calls take no stack in the program, and must take none here. The selected
+ * function is never among the frames that are dropped for it. */
 static void tail_call(struct stack_model *model, struct thread_model *thread,
                       const struct landing *landing, frame_kind kind, uint64_t slot)
 {
@@ -66,7 +76,7 @@ static void tail_call(struct stack_model *model, struct thread_model *thread,
     const ff_function *caller = stack_top(stack)->function;
     size_t start = chain_start(stack), again = depth_in_chain(stack, landing->function);
     size_t kept = again ? MAX(again - 1, start + 1) : start + LONGEST_TAIL_CHAIN;
-    stack_pop_to(model, thread, MAX(kept, stack->pinned));
+    stack_pop_to(model, thread, MAX(kept, selected_depth(model->view, stack, start)));
     stack_enter(model, thread, landing, kind, caller, slot);
 }
 
@@ -136,7 +146,10 @@ static void land_far(struct stack_model *model, struct thread_model *thread,
         land_at_start(model, thread, landing);
         return;
     }
-    bool is_new_stack = is_entry && thread->left_at;
+    bool is_new_stack = thread->left_at &&
+                        stack_has_moved(thread->left_at, thread->stack_pointer) &&
+                        (is_entry || thread->stack.depth == 0 ||
+                         stack_top(&thread->stack)->function != landing->function);
     if (!is_new_stack && thread->stack.depth > 0 && land_nearby(model, thread, landing))
         return;
     stack_suspend(model, thread);

@@ -47,20 +47,21 @@ static void add_edge(GArray *edges, uint64_t position)
         g_array_append_val(edges, position);
 }
 
+/* A stack's `user` is the depth of its outermost frame of the function, or 0. */
 static void enter(void *state, struct stack *stack)
 {
     struct filter *filter = state;
-    if (stack->pinned || !selects_function(filter, stack_top(stack)->function))
+    if (stack->user || !selects_function(filter, stack_top(stack)->function))
         return;
-    stack->pinned = stack->depth;
+    stack->user = GSIZE_TO_POINTER(stack->depth);
     add_edge(filter->edges, stack->position);
 }
 
 static void leave(void *state, struct stack *stack)
 {
-    if (stack->depth != stack->pinned)
+    if (stack->depth != GPOINTER_TO_SIZE(stack->user))
         return;
-    stack->pinned = 0;
+    stack->user = NULL;
     add_edge(((struct filter *)state)->edges, stack->position);
 }
 
@@ -107,7 +108,7 @@ bool filter_passes_at(struct filter *filter, uint64_t position, uint64_t *until)
 
 static bool is_in_function(struct filter *filter, const ff_thread *thread)
 {
-    return !filter->model || stack_model_stack(filter->model, thread)->pinned;
+    return !filter->model || stack_model_stack(filter->model, thread)->user;
 }
 
 /* Makes the edges those of the part that is in the module too. A run lies in one module. */

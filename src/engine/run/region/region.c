@@ -4,38 +4,11 @@
 #include "engine/cache/code_map.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
-#include "engine/run/signal/signals.h"
+#include "engine/run/function/function.h"
 #include "engine/run/world/world.h"
 
 #define MOST_LENT (1ULL << 22)
 #define LENDER_PATIENCE_NS 2000000000ULL /* a borrower may have been killed */
-/* Further above than a stack is deep: a coroutine's own stack, which will switch back. */
-#define OTHER_STACK_DISTANCE (8ULL << 20)
-
-static void follow_function(struct thread *thread)
-{
-    uint64_t stack = thread->registers[RSP], entered_at = ~thread->not_region_stack;
-    bool on_alternate = signals_on_alternate_stack(thread, stack);
-    if (thread->in_function && thread->function_on_alternate_stack != on_alternate)
-        thread->in_function = on_alternate;
-    else if (thread->in_function && stack > entered_at && stack - entered_at < OTHER_STACK_DISTANCE)
-        thread->in_function = false;
-    if (thread->in_function)
-        return;
-    if (thread->in_resolver) {
-        lock_acquire(&cache_lock);
-        code_map_add_entry_point(thread->registers[RAX]);
-        lock_release(&cache_lock);
-    }
-    uint64_t entry = code_map_entry_point(thread->pc);
-    thread->in_resolver = entry & ENTRY_IS_RESOLVER;
-    if (entry) {
-        thread->in_function = true;
-        thread->function_on_alternate_stack = on_alternate;
-        thread->not_region_stack = ~stack;
-        engine.channel->function_was_entered |= !thread->in_resolver;
-    }
-}
 
 static bool in_selected_module(uint64_t pc)
 {
@@ -96,9 +69,7 @@ bool region_starts_marked(const struct channel_settings *settings, bool has_star
 
 void region_inherit(struct thread *child, const struct thread *parent)
 {
-    child->in_function = parent->in_function;
-    child->function_on_alternate_stack = parent->function_on_alternate_stack;
-    child->not_region_stack = parent->not_region_stack;
+    child->function = parent->function;
 }
 
 static struct permit decide(struct thread *thread)
@@ -111,9 +82,8 @@ static struct permit decide(struct thread *thread)
 
     bool selected = thread->process->marked_on;
     if (settings->by_function) {
-        follow_function(thread);
-        permit.variant |= thread->in_function ? VARIANT_IN_FUNCTION : 0;
-        selected &= thread->in_function && !thread->in_resolver;
+        permit.variant |= function_before_run(thread);
+        selected &= permit.variant & VARIANT_IN_FUNCTION && !thread->function.stack.is_resolver;
     }
     if (settings->by_module) {
         permit.variant |= in_selected_module(thread->pc) ? VARIANT_IN_MODULE : 0;

@@ -3,6 +3,7 @@
 #include "engine/base/support.h"
 #include "engine/cache/interrupt.h"
 #include "engine/log/log.h"
+#include "engine/run/function/function.h"
 #include "engine/run/signal/signals.h"
 
 #include <string.h>
@@ -126,6 +127,7 @@ bool signal_frame_push(struct thread *thread, const struct pending_signal *signa
     LOG_EVENT(thread, FF_EVENT_SIGNAL, signal->info.si_signo, signal->info.si_code,
               signal == &thread->signals.fault ? (uint64_t)signal->info.si_addr : 0, thread->pc,
               action->handler, thread->registers[RSP], address);
+    function_enter_handler(thread, address);
     log_memory(thread, address, sizeof frame, FF_MEMORY_SIGNAL, 0);
     log_memory(thread, vectors, frame_vectors_size + sizeof(uint32_t), FF_MEMORY_SIGNAL, 0);
 
@@ -186,6 +188,7 @@ bool signal_frame_pop(struct thread *thread)
     thread->log.needs_state = thread->log.inputs.vectors_changed = true;
     log_state(thread);
     LOG_EVENT(thread, FF_EVENT_SIGNAL_RETURN, thread->pc, thread->registers[RSP]);
+    function_leave_handler(thread);
     return true;
 }
 
