@@ -80,7 +80,7 @@ static ff_status show_trace(const char *path, const struct request *request, str
     if (status == FF_OK)
         status = cli_open_output(view, request->output, out, error);
     if (status == FF_OK)
-        status = profile_gather(view, 0, &profile, error);
+        status = profile_gather(view, PROFILE_WITNESSES, &profile, error);
     return status == FF_OK ? write_calls(*out, profile, request, error) : status;
 }
 

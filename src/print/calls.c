@@ -97,7 +97,7 @@ void calls_write_tree(struct writer *out, const struct call_graph *graph)
         struct tree_node *caller = &nodes[edge->caller->id];
         struct tree_node *callee = &nodes[edge->call->callee->id];
         caller->callees = g_slist_prepend(caller->callees, edge);
-        if (caller != callee &&
+        if (caller != callee && !call_is_outweighed_by_roots(edge->call) &&
             (!callee->way_in ||
              edge->call->inclusive.instructions > callee->way_in->call->inclusive.instructions))
             callee->way_in = edge;

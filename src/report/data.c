@@ -106,7 +106,8 @@ static ff_status add_profile(const struct view *view, void (*note)(const char *m
                              json_t *data, ff_error *error)
 {
     g_autoptr(profile_t) profile = NULL;
-    ff_status status = profile_gather(view, PROFILE_ACCESSES | PROFILE_PATHS, &profile, error);
+    ff_status status =
+        profile_gather(view, PROFILE_ACCESSES | PROFILE_PATHS | PROFILE_WITNESSES, &profile, error);
     if (status != FF_OK)
         return status;
     bool *used = g_new0(bool, profile->row_count + 1);

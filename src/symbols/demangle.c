@@ -49,6 +49,52 @@ static bool is_bracketed(const char *text)
     return true;
 }
 
+/* Just past the '>' that closes the '<' at `text`, or NULL. If it is not NULL, `*middle` is set to
+ * the last " as " or " for " that is directly between them. */
+static const char *skip_angles(const char *text, const char **middle)
+{
+    int depth = 0;
+    for (const char *at = text; *at; at++) {
+        if (middle && depth == 1 && (g_str_has_prefix(at, " as ") || g_str_has_prefix(at, " for ")))
+            *middle = at;
+        depth += *at == '<';
+        if (*at == '>' && at[-1] != '-' && --depth == 0)
+            return at + 1;
+    }
+    return NULL;
+}
+
+/* Whether the text from `owner` to `owner_end`, followed by `rest`, is the wanted path once generic
+ * arguments are left out: "a::Bag<u8>" and "::map::<u64>" are "a::Bag::map". */
+static bool is_plain_path(const char *owner, const char *owner_end, const char *rest,
+                          const char *wanted)
+{
+    g_autofree char *path = g_strdup_printf("%.*s%s", (int)(owner_end - owner), owner, rest);
+    const char *at = path;
+    while (at && *at) {
+        if (*at == '<' || g_str_has_prefix(at, "::<"))
+            at = skip_angles(strchr(at, '<'), NULL);
+        else if (*at++ != *wanted++)
+            return false;
+    }
+    return at && !*wanted;
+}
+
+/* Rust writes a method as <Type>::name, <Type as Trait>::name, module::<impl Type>::name or
+ * module::<impl Trait for Type>::name. It answers to Type::name and to Trait::name. */
+static bool plain_path_matches(const char *name, const char *wanted)
+{
+    if (is_plain_path(name, name, name, wanted))
+        return true;
+    const char *open = name[0] == '<' ? name : strstr(name, "<impl "), *middle = NULL;
+    const char *rest = open ? skip_angles(open, &middle) : NULL;
+    if (!rest)
+        return false;
+    const char *first = open + (g_str_has_prefix(open, "<impl ") ? strlen("<impl ") : 1);
+    return is_plain_path(first, middle ? middle : rest - 1, rest, wanted) ||
+           (middle && is_plain_path(strchr(middle + 1, ' ') + 1, rest - 1, rest, wanted));
+}
+
 static bool demangled_matches(const char *mangled, const char *wanted)
 {
     /* Legacy Rust symbols hold dots of their own, in pairs. */
@@ -60,6 +106,8 @@ static bool demangled_matches(const char *mangled, const char *wanted)
     if (bare) {
         g_autofree char *name = demangle(bare, false);
         if (g_str_has_prefix(name, wanted) && is_bracketed(name + strlen(wanted)))
+            return true;
+        if (strchr(name, '<') && plain_path_matches(name, wanted))
             return true;
     }
     if (!strchr(wanted, '('))

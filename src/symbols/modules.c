@@ -228,6 +228,13 @@ const ff_function *ff_function_by_id(ff_symbolizer *symbolizer, uint32_t id)
     return function;
 }
 
+bool function_is_stub(const ff_function *function)
+{
+    return function->plt || (function->symbol[0] == '_' &&
+                             (g_str_has_prefix(function->symbol, "__x86_indirect_thunk") ||
+                              g_str_has_prefix(function->symbol, "__llvm_retpoline_")));
+}
+
 char *symbolizer_place(ff_symbolizer *symbolizer, const ff_mapping *mapping, uint64_t address)
 {
     if (!mapping)

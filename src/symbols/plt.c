@@ -47,7 +47,8 @@ static GHashTable *read_slots(Elf *elf, GHashTable *resolvers)
     return slots;
 }
 
-/* Finds the slot if the code is `jmp *SLOT(%rip)`, after what linkers put in front of that. */
+/* Finds the slot if the code is `jmp *SLOT(%rip)`, after what linkers put in front of that. A
+ * retpoline stub has `mov SLOT(%rip), %r11` instead. */
 static bool find_slot(const uint8_t *code, size_t size, uint64_t address, uint64_t *slot)
 {
     static const struct {
@@ -63,11 +64,15 @@ static bool find_slot(const uint8_t *code, size_t size, uint64_t address, uint64
         if (size - at >= preludes[i].length &&
             memcmp(code + at, preludes[i].opcode, strlen(preludes[i].opcode)) == 0)
             at += preludes[i].length;
-    if (size - at < 6 || code[at] != 0xff || code[at + 1] != 0x25)
+    if (size - at >= 6 && memcmp(code + at, "\xff\x25", 2) == 0)
+        at += 2;
+    else if (size - at >= 7 && memcmp(code + at, "\x4c\x8b\x1d", 3) == 0)
+        at += 3;
+    else
         return false;
     int32_t displacement;
-    memcpy(&displacement, code + at + 2, sizeof displacement);
-    *slot = address + at + 6 + (uint64_t)(int64_t)displacement;
+    memcpy(&displacement, code + at, sizeof displacement);
+    *slot = address + at + sizeof displacement + (uint64_t)(int64_t)displacement;
     return true;
 }
 

@@ -16,6 +16,9 @@ static inline uint64_t function_offset(const ff_function *function, const ff_map
     return address - (mapping ? mapping->bias : 0) - function->address;
 }
 
+/* A PLT stub or a compiler's retpoline: code that only passes a call on. */
+bool function_is_stub(const ff_function *function);
+
 /* "main+0x1c", or "ls+0x4a2c" in a nameless function. Free with g_free. */
 char *symbolizer_place(ff_symbolizer *symbolizer, const ff_mapping *mapping, uint64_t address);
 

@@ -62,6 +62,13 @@ def small(tmp_path_factory):
     return trace
 
 
+@pytest.fixture(scope="module")
+def jobs(tmp_path_factory):
+    trace = tmp_path_factory.mktemp("jobs") / "jobs.trace"
+    record(trace, guest("calls/jobs.c"), level="flow")
+    return trace
+
+
 # ---- The stack ----
 
 
@@ -102,10 +109,25 @@ def test_a_stripped_cold_part_is_not_called(trace, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "flags", ["-Wl,-z,lazy", "-Wl,-z,now", "-fno-plt", "-Wl,-z,ibtplt", "-static"]
+    "flags",
+    [
+        "-Wl,-z,lazy",
+        "-Wl,-z,now",
+        "-fno-plt",
+        "-Wl,-z,ibtplt",
+        "-static",
+        "-fuse-ld=gold",
+        "-fuse-ld=lld -Wl,-z,retpolineplt",
+        "-fuse-ld=lld -Wl,-z,retpolineplt,-z,now",
+        "-fuse-ld=lld -Wl,-z,force-ibt",
+        "-fuse-ld=lld -static",
+        "-fuse-ld=mold",
+        "-fuse-ld=mold -static",
+        "-fno-plt -mindirect-branch=thunk -fcf-protection=none",
+    ],
 )
 def test_edges_pass_through_stubs(trace, flags):
-    record_case(trace, "stubs", flags)
+    record_case(trace, "stubs", *flags.split())
     edges = edges_of(trace)
     assert edges["stubs", "getppid"] == 5
     assert edges["tail_to_library", "random"] == 6
@@ -290,6 +312,16 @@ def test_pruning_says_what_it_left_out(small):
     assert len(nodes) == 20 and {"main", "fill"} <= set(nodes)
     assert f"Left out: {total - 20} of {total} functions" in dot
     assert f"Left out: {total - 40} of {total} functions" in footfall("calls", small).stdout
+
+
+@pytest.mark.parametrize("limit", range(3, 12))
+def test_pruning_joins_only_functions_that_shared_a_stack(jobs, limit):
+    _, edges = read_dot(footfall("calls", jobs, "--format", "dot", "--limit", limit).stdout)
+    first_thread = {"_start", "__libc_start_main", "__libc_start_call_main", "main", "main_job"}
+    assert {a for a, b in edges if b in ("thread_job", "worker")}.isdisjoint(first_thread)
+    assert {a for a, b in edges if b == "main_job"}.isdisjoint({"worker", "start_thread", "clone3"})
+    tree = footfall("calls", jobs, "--limit", limit).stdout
+    assert not re.search(r"%    +(\.\.\. )?(clone3|__clone3)\n", tree)
 
 
 def test_the_tree_lists_each_edge_once(small):

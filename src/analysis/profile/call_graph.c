@@ -46,7 +46,8 @@ static double interest(const struct node *nodes, const struct profile_row *row)
     double passed_on = node->heaviest_out ? (double)node->heaviest_out->inclusive.instructions : 0;
     if (!node->heaviest_in || g_str_equal(row->name, "main"))
         return inclusive;
-    return MAX(self, inclusive - passed_on) + self + inclusive / 200;
+    return MAX(MAX(self, inclusive - passed_on) + self + inclusive / 200,
+               (double)row->as_outermost);
 }
 
 static int compare_interest(const void *left, const void *right, void *nodes)
@@ -72,17 +73,16 @@ static int compare_weight(const void *left, const void *right)
     return (one < other) - (one > other);
 }
 
-/* The nearest shown function above a call, along the heaviest calls; or NULL. */
-static const struct profile_row *shown_caller(const struct profile *profile,
-                                              const struct node *nodes,
+/* The nearest shown function above a call, on a stack where that was made; or NULL. */
+static const struct profile_row *shown_caller(const struct node *nodes,
                                               const struct profile_call *call)
 {
-    for (guint steps = 0; call && steps < profile->functions->len; steps++) {
-        if (nodes[call->caller->id].shown)
-            return call->caller;
-        call = nodes[call->caller->id].heaviest_in;
-    }
-    return NULL;
+    if (nodes[call->caller->id].shown)
+        return call->caller;
+    const struct profile_chain *chain = call->witness;
+    while (chain && !nodes[chain->function->id].shown)
+        chain = chain->outer;
+    return chain ? chain->function : NULL;
 }
 
 /* Every function keeps its heaviest way in. The other edges compete for what room is left. */
@@ -97,10 +97,10 @@ static guint choose_edges(struct call_graph *graph, const struct node *nodes, ui
         if (!callee->shown)
             continue;
         struct graph_edge edge = {call, call->caller};
-        if (call != callee->heaviest_in) {
+        if (call != callee->heaviest_in || call_is_outweighed_by_roots(call)) {
             if (nodes[call->caller->id].shown)
                 g_array_append_val(others, edge);
-        } else if ((edge.caller = shown_caller(profile, nodes, call))) {
+        } else if ((edge.caller = shown_caller(nodes, call))) {
             g_array_append_val(graph->edges, edge);
             direct += graph_edge_is_direct(&edge);
         }

@@ -23,7 +23,14 @@ struct profile_row {
     const ff_function *function; /* NULL for those and for a module */
     ff_source_line line;         /* of a line only; {NULL, 0} for a function's unknown lines */
     struct cost self, inclusive;
-    uint64_t calls; /* to a function or into a module; made by a line */
+    uint64_t as_outermost; /* instructions that ran while it had no caller */
+    uint64_t calls;        /* to a function or into a module; made by a line */
+};
+
+/* The functions of a stack, from the innermost outwards. */
+struct profile_chain {
+    const struct profile_row *function;
+    const struct profile_chain *outer; /* or NULL */
 };
 
 /* `count` is 0 if the call was made before the selection or the recording. */
@@ -34,6 +41,10 @@ struct profile_call {
     uint64_t count;
     struct cost inclusive; /* of the calls made while the callee was not on the stack already */
     uint64_t weight; /* instructions under every one of the calls, so it can exceed the total */
+    /* With PROFILE_WITNESSES: what was on the stack during one of the weightier calls, or NULL; and
+     * what `weight` was after that call. */
+    const struct profile_chain *witness;
+    uint64_t witness_weight;
 };
 
 /* An instruction. A PLT stub's cost goes to the instruction that led there. */
@@ -62,6 +73,7 @@ enum {
     PROFILE_PLACES = 4,
     PROFILE_LINES = 8, /* implies PROFILE_PLACES */
     PROFILE_PATHS = 16,
+    PROFILE_WITNESSES = 32,
 };
 
 /* Rows that cost nothing in the selection are left out. It borrows names from the view. */

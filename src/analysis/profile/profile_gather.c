@@ -150,8 +150,9 @@ static void enter(void *state, struct stack *stack)
     }
 }
 
-static void leave(G_GNUC_UNUSED void *state, struct stack *stack)
+static void leave(void *state, struct stack *stack)
 {
+    struct gatherer *gatherer = state;
     struct thread_profile *thread = stack->user;
     const struct activation *activation = &thread->activations[stack->depth - 1];
     struct cost cost = cost_since(&thread->total, &activation->start);
@@ -163,9 +164,14 @@ static void leave(G_GNUC_UNUSED void *state, struct stack *stack)
         call = &thread->orphan;
         cost = thread->credited ? thread->total : cost;
     }
-    if (!call)
+    if (!call) {
+        activation->function->as_outermost += cost.instructions;
         return;
+    }
     call->weight += cost.instructions;
+    /* A weightier call is likelier to be the one that doubles the sum. */
+    if (gatherer->details & PROFILE_WITNESSES && call->weight / 2 >= call->witness_weight)
+        witness_call(gatherer, thread, stack->depth - 1, call);
     if (was_outermost)
         cost_add(&call->inclusive, &cost);
 }

@@ -13,7 +13,7 @@ struct gatherer {
     const struct view *view; /* NULL for a text trace */
     unsigned details;
     GPtrArray *rows_by_function, *loose_paths;
-    GHashTable *rows_by_module, *rows_by_line, *calls, *places, *paths;
+    GHashTable *rows_by_module, *rows_by_line, *calls, *places, *paths, *chains;
     struct profile_row *stand_ins[STAND_IN_COUNT];
     struct profile_place ***block_places;
     /* Small caches in front of the hash tables, which every call would otherwise go through. */
@@ -27,7 +27,8 @@ struct activation {
     struct profile_row *module, *line; /* NULL if the frame does not keep one on the stack */
     struct profile_call *call;         /* NULL if no caller is known */
     struct profile_path *path;
-    struct cost start; /* the thread's total when it was entered */
+    const struct profile_chain *chain; /* up to this frame, once one was needed */
+    struct cost start;                 /* the thread's total when it was entered */
 };
 
 struct thread_profile {
@@ -87,3 +88,9 @@ GHashTable *path_table_new(void);
 struct profile_path *path_enter(struct gatherer *gatherer, struct thread_profile *thread,
                                 const struct stack *stack);
 void paths_finish(struct gatherer *gatherer);
+
+/* profile_witnesses.c */
+GHashTable *chain_table_new(void);
+/* Makes the outermost `depth` frames of the thread the call's witness. */
+void witness_call(struct gatherer *gatherer, struct thread_profile *thread, size_t depth,
+                  struct profile_call *call);

@@ -54,7 +54,7 @@ struct profile_place *place_of(struct gatherer *gatherer, const ff_block *block,
 static bool runs_in_stub(const struct gatherer *gatherer, const ff_batch *batch)
 {
     return batch->run_count > 0 &&
-           symbolizer_block_function(gatherer->view->symbols, batch->runs->block)->plt;
+           function_is_stub(symbolizer_block_function(gatherer->view->symbols, batch->runs->block));
 }
 
 void charge_places(struct gatherer *gatherer, struct thread_profile *thread,

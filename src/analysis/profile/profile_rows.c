@@ -132,6 +132,10 @@ struct profile_call *call_record(struct gatherer *gatherer, const struct profile
 
 void call_add(struct profile_call *sum, const struct profile_call *more)
 {
+    if (more->witness_weight > sum->witness_weight) {
+        sum->witness = more->witness;
+        sum->witness_weight = more->witness_weight;
+    }
     sum->count += more->count;
     sum->weight += more->weight;
     cost_add(&sum->inclusive, &more->inclusive);
@@ -163,6 +167,7 @@ struct gatherer *gatherer_new(const struct view *view, unsigned details)
     gatherer->calls = g_hash_table_new(hash_call, same_call);
     gatherer->places = place_table_new();
     gatherer->paths = path_table_new();
+    gatherer->chains = chain_table_new();
     if (view && gatherer->details & PROFILE_PLACES)
         gatherer->block_places = g_new0(struct profile_place **, ff_trace_block_count(view->trace));
     if (details & PROFILE_PATHS)
@@ -243,7 +248,7 @@ ff_status gatherer_finish(struct gatherer *gatherer, ff_status status, struct pr
         g_clear_pointer(&gatherer->profile, profile_free);
     *profile = gatherer->profile;
     GHashTable *tables[] = {gatherer->rows_by_module, gatherer->rows_by_line, gatherer->calls,
-                            gatherer->places, gatherer->paths};
+                            gatherer->places,         gatherer->paths,        gatherer->chains};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     g_ptr_array_unref(gatherer->rows_by_function);

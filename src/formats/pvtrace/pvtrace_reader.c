@@ -249,7 +249,7 @@ ff_status profile_read_pvtrace(const char *path, const char *image, struct profi
     struct reader reader = {
         .path = path,
         .image = image,
-        .gatherer = gatherer_new(NULL, 0),
+        .gatherer = gatherer_new(NULL, PROFILE_WITNESSES),
         .by_address = by_address,
         .functions = functions,
         .frames = frames,

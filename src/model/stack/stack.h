@@ -1,8 +1,8 @@
 /* stack.h: the call stack of each thread, followed through a trace.
  *
  * The innermost frame is always that of the code that runs, but for three things that get no frame:
- * a PLT stub counts as its caller, a NAME.cold part as NAME, and the return from a signal handler
- * as the handler. Every frame that is entered is also left, innermost first. */
+ * a PLT stub or retpoline counts as its caller, a NAME.cold part as NAME, and the return from a
+ * signal handler as the handler. Every frame that is entered is also left, innermost first. */
 #pragma once
 
 #include "model/placed_notes.h"

@@ -109,7 +109,8 @@ static void land_at_run(struct stack_model *model, struct thread_model *thread, 
     if (!landing.function || run->first > 0)
         landing.function = stack_owner_of(model, &thread->stack, block->mapping, landing.address);
     if (run->first == 0)
-        model->blocks[block->id] = (struct block_code){landing.function, landing.function->plt};
+        model->blocks[block->id] =
+            (struct block_code){landing.function, function_is_stub(landing.function)};
     if (thread->transfer.kind >= TRANSFER_UNWIND ||
         landing.function != stack_top(&thread->stack)->function)
         stack_land(model, thread, &landing);
@@ -153,9 +154,11 @@ static inline void depart(struct stack_model *model, struct thread_model *thread
                           ff_instruction_kind kind)
 {
     thread->stack_pointer = run->stack_pointer;
-    if (thread->transfer.kind != TRANSFER_JUMP && kind < FF_INSTRUCTION_CALL)
-        return; /* still on its way through a stub */
-    if (thread->transfer.kind == TRANSFER_SIGNAL_EXIT && kind == FF_INSTRUCTION_SYSCALL)
+    transfer_kind pending = thread->transfer.kind;
+    /* A stub is on its way to the callee even as it calls and returns, which a retpoline does. */
+    if (G_UNLIKELY(pending != TRANSFER_JUMP) &&
+        (kind < FF_INSTRUCTION_CALL || pending == TRANSFER_CALL || pending == TRANSFER_TAIL_CALL ||
+         (pending == TRANSFER_SIGNAL_EXIT && kind == FF_INSTRUCTION_SYSCALL)))
         return;
     thread->transfer = (struct transfer){.site = run->block->original,
                                          .site_mapping = run->block->mapping,

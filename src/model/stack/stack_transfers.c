@@ -200,6 +200,9 @@ static void land_call(struct stack_model *model, struct thread_model *thread,
 {
     const ff_function *caller = stack_top(&thread->stack)->function;
     uint64_t slot = thread->transfer.slot;
+    if (thread->transfer.kind == TRANSFER_TAIL_CALL && landing->function == caller &&
+        !at_entry(landing))
+        return; /* a computed goto, through a retpoline */
     if (thread->stack_pointer != slot)
         stack_enter(model, thread, landing, FRAME_BINDING, caller, slot);
     else if (thread->transfer.kind == TRANSFER_TAIL_CALL)
@@ -238,7 +241,7 @@ static bool land_in_stub(struct thread_model *thread)
 void stack_land(struct stack_model *model, struct thread_model *thread,
                 const struct landing *landing)
 {
-    if (landing->function->plt && land_in_stub(thread))
+    if (function_is_stub(landing->function) && land_in_stub(thread))
         return;
     switch (thread->transfer.kind) {
     case TRANSFER_JUMP:
