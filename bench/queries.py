@@ -67,7 +67,9 @@ def commands(session: Session) -> None:
         "export --format callgrind": [trace, *output],
         "export --format folded": [trace, *output],
         "export --format chrome": [trace, *output],
-        **{f"export --format {name}": [trace, *start, *output] for name in ("ctf", "lackey", "csv")},
+        "export --format ctf": [trace, *start, *output],
+        "export --format lackey": [trace, *start, *output],
+        "export --format csv": [trace, *start, *output],
     }
     lines = {f"`{name}`": [session.footfall(*name.split(), *rest)] for name, rest in jobs.items()}
     print_times(

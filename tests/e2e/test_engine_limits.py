@@ -1,5 +1,4 @@
 """What the engine cannot describe is marked in the trace."""
-import pytest
 from support import dump, record, run
 
 

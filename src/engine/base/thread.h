@@ -199,7 +199,7 @@ struct thread {
     /* Used by translated code. */
     uint32_t exit;   /* how it left: see cache/block.h */
     uint32_t source; /* the number of the last block that ended in an indirect branch */
-    uint64_t saved_scratch, saved_rax, saved_rcx, saved_address, temporary;
+    uint64_t saved_scratch, saved_rax, saved_rcx, saved_r9, saved_address, temporary;
     uint8_t *word;             /* the next free byte, while no register holds it */
     const uint8_t **returns;   /* likewise, the top of the return stack */
     uint64_t not_region_stack; /* ~(how far a return may go in the selected function) */

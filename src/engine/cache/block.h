@@ -88,8 +88,9 @@ struct exit {
 struct recovery {
     uint32_t run_before;         /* the path entry for the instructions before it */
     uint16_t host_end;           /* from the block's entry */
+    uint16_t start;              /* likewise: from here up to `own_end` it has not yet acted */
     uint16_t spilled_at;         /* likewise; the scratch register's value is saved from here on */
-    uint16_t rcx_saved_at;       /* likewise, for an indirect branch; else 0 */
+    uint16_t r9_saved_at;        /* likewise, for an indirect branch; else 0 */
     uint16_t own_start, own_end; /* likewise: the instruction itself, without its logging */
     uint16_t word_bytes;         /* logged before it, and not yet added to the cursor */
     uint8_t scratch;

@@ -2,6 +2,7 @@
 
 #include "engine/cache/emit.h"
 #include "engine/cache/entries.h"
+#include "engine/cache/routines.h"
 #include "engine/cache/space.h"
 #include "engine/log/code.h"
 
@@ -74,7 +75,7 @@ static void chain_lookups(const struct entry *changed)
 {
     uint16_t index = (uint16_t)changed->block->pc;
     unsigned variant = changed->block->variant, call = changed->approach & APPROACH_CALL;
-    const uint8_t *miss = space.routines.lookup_miss[call != 0], *first = miss;
+    const uint8_t *miss = routines.lookup_miss[call != 0], *first = miss;
     const struct entry *previous = NULL;
     for (const struct entry *entry = space.index->by_lookup[index]; entry;
          entry = entry->next_in_lookup) {
@@ -88,7 +89,7 @@ static void chain_lookups(const struct entry *changed)
     }
     if (previous)
         retarget(previous->miss, miss);
-    __atomic_store_n(&space_lookup_table(variant, call)[index], first, __ATOMIC_RELEASE);
+    __atomic_store_n(&space_lookup_table(variant, call, miss)[index], first, __ATOMIC_RELEASE);
 }
 
 void cache_offer_to_lookups(struct block *block, unsigned approach)

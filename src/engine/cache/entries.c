@@ -2,6 +2,7 @@
 
 #include "engine/base/cpu.h"
 #include "engine/cache/emit.h"
+#include "engine/cache/routines.h"
 #include "engine/cache/space.h"
 
 /* jrcxz or loop, to code just before. */
@@ -10,35 +11,50 @@ static void emit_short_back(uint8_t **at, uint8_t opcode, const uint8_t *target)
     EMIT(at, opcode, (uint8_t)(target - (*at + 2)));
 }
 
-/* Turns rcx into `result` if it was `pc`, and into something else if not. A high address has no
- * room in one instruction, so its halves go in turn:
- *     lea -low(%rcx), %rcx; bswap %rcx; lea -high(%rcx), %rcx */
-static void emit_reduce(uint8_t **at, uint64_t pc, int32_t result)
+/* Makes rcx `result` if r9 is `pc`, and something else if not:
+ *     lea result - pc(%r9), %rcx, or for a high address mov $result - pc, %rcx; lea (%rcx,%r9),
+ * %rcx */
+static void emit_difference(uint8_t **at, uint64_t pc, int32_t result)
+{
+    int64_t addend = result - (int64_t)pc;
+    if (fits_32(addend)) {
+        emit_memory(at, OP_LEA, RCX, at_register(R9, (int32_t)addend));
+    } else {
+        emit_constant(at, RCX, (uint64_t)addend);
+        emit_memory(at, OP_LEA, RCX, (struct address){RCX, R9, 1, 0});
+    }
+}
+
+/* The same for rcx itself, with no second register. A high address goes half by half: the low one
+ * becomes all zeros or all ones, whichever will extend the sign of the other.
+ *     lea -low(%rcx), %rcx; bswap %rcx; lea result - high(%rcx), %rcx */
+static void emit_reduction(uint8_t **at, uint64_t pc, int32_t result)
 {
     int64_t rest = (int64_t)pc;
     if (pc > INT32_MAX) {
         int32_t low = (int32_t)(0U - (uint32_t)pc);
+        if ((pc + (uint64_t)(int64_t)low) >> 32 & 0x80)
+            low = (int32_t)((uint32_t)low - 1);
         emit_advance(at, RCX, low);
         EMIT(at, 0x48, 0x0f, 0xc9);
         rest = (int64_t)__builtin_bswap64(pc + (uint64_t)(int64_t)low);
     }
-    for (rest -= result; rest > INT32_MAX; rest -= INT32_MAX)
-        emit_advance(at, RCX, -INT32_MAX);
-    emit_advance(at, RCX, (int32_t)-rest);
+    for (int64_t left = result - rest, step; left; left -= step) {
+        step = fits_32(left) ? left : left < 0 ? INT32_MIN : INT32_MAX;
+        emit_advance(at, RCX, (int32_t)step);
+    }
 }
 
-/* The branch's target is in thread->pc, and rcx is saved. A branch that is not taken costs less,
- * so where `loop` is quick:
- *     1: jmp next candidate; entry: mov %gs:pc, %rcx; reduce it to 1; loop 1b
+/* A branch that is not taken costs less, so where `loop` is quick:
+ *     1: jmp next candidate; entry: make rcx 1; loop 1b
  * Elsewhere:
- *     entry: mov %gs:pc, %rcx; reduce it to 0; jrcxz 1f; jmp next candidate; 1: */
+ *     entry: make rcx 0; jrcxz 1f; jmp next candidate; 1: */
 static void emit_comparison(uint8_t **at, struct entry *entry, const uint8_t *miss)
 {
     if (cpu.has_quick_loop)
         entry->miss = emit_branch(at, ALWAYS, miss);
     entry->code = *at;
-    emit_restore(at, RCX, FIELD(pc));
-    emit_reduce(at, entry->block->pc, cpu.has_quick_loop);
+    emit_difference(at, entry->block->pc, cpu.has_quick_loop);
     if (cpu.has_quick_loop) {
         emit_short_back(at, OPCODE_LOOP, entry->miss - 1);
         return;
@@ -51,23 +67,23 @@ static void emit_comparison(uint8_t **at, struct entry *entry, const uint8_t *mi
 
 /* The same comparison, but code runs into it and its miss never changes. Where `loop` is quick, the
  * jump lies inside a long nop:
- *     reduce rcx to 1; loop 1f + 3; 1: a nop whose last five bytes are jmp return_elsewhere */
+ *     make rcx 1; loop 1f + 3; 1: a nop whose last five bytes are jmp return_elsewhere */
 void entries_emit_landing(uint8_t **at, uint64_t pc, unsigned variant)
 {
     emit_swap_stacks(at);
-    emit_reduce(at, pc, cpu.has_quick_loop);
+    emit_reduction(at, pc, cpu.has_quick_loop);
     if (cpu.has_quick_loop)
         EMIT(at, OPCODE_LOOP, 3, 0x0f, 0x1f, 0x84);
     else
         EMIT(at, OPCODE_JRCXZ, 5);
-    emit_jump(at, space.routines.return_elsewhere[variant]);
+    emit_jump(at, routines.return_elsewhere[variant]);
     emit_memory(at, OP_LOAD, RCX, at_register(R11, SPILL_AT_LANDING));
 }
 
-/* stop: jmp lookup_miss; compare; test the count; jrcxz stop; mov %gs:saved_rcx, %rcx */
+/* stop: jmp lookup_miss; compare; test the count; jrcxz stop; end the lookup */
 static void emit_lookup(uint8_t **at, struct entry *entry, bool polls)
 {
-    const uint8_t *miss = space.routines.lookup_miss[(entry->approach & APPROACH_CALL) != 0];
+    const uint8_t *miss = routines.lookup_miss[(entry->approach & APPROACH_CALL) != 0];
     const uint8_t *stop = *at;
     if (polls)
         emit_jump(at, miss);
@@ -76,7 +92,7 @@ static void emit_lookup(uint8_t **at, struct entry *entry, bool polls)
         routines_emit_count_test(at, R10);
         emit_short_back(at, OPCODE_JRCXZ, stop);
     }
-    emit_restore(at, RCX, FIELD(saved_rcx));
+    routines_emit_lookup_end(at);
 }
 
 /* stop: mov %gs:saved_rcx, %rcx; jmp stub

@@ -47,14 +47,21 @@ bool interrupt_is_in_own_code(const struct block *block, greg_t pc)
     return offset >= recovery->own_start && offset < recovery->own_end;
 }
 
+bool interrupt_can_undo(const struct block *block, greg_t pc)
+{
+    ptrdiff_t offset = (const uint8_t *)pc - block->entry;
+    const struct recovery *recovery = block_recovery_at(block, (const uint8_t *)pc);
+    return offset >= recovery->start && offset < recovery->own_end;
+}
+
 static void undo_instruction(struct thread *thread, greg_t *context, const struct block *block,
                              uint32_t how)
 {
     ptrdiff_t offset = (const uint8_t *)context[REG_RIP] - block->entry;
     const struct recovery *recovery = block_recovery_at(block, block->entry + offset);
     thread->faulted_instruction = recovery - block->recoveries;
-    if (recovery->rcx_saved_at && offset >= recovery->rcx_saved_at)
-        context[REG_RCX] = (greg_t)thread->saved_rcx;
+    if (recovery->r9_saved_at && offset >= recovery->r9_saved_at)
+        context[REG_R9] = (greg_t)thread->saved_r9;
     if (recovery->scratch != NO_REG && offset >= recovery->spilled_at)
         context[context_slot[recovery->scratch]] = (greg_t)thread->saved_scratch;
     if (recovery->word_bytes)

@@ -19,3 +19,6 @@ void interrupt_at_fault(struct thread *thread, greg_t *context, const struct blo
 
 /* Whether the host instruction at `pc` is one of the program's, and not logging. */
 bool interrupt_is_in_own_code(const struct block *block, greg_t pc);
+
+/* Whether interrupt_at_fault would be right at `pc`, though nothing faulted there. */
+bool interrupt_can_undo(const struct block *block, greg_t pc);

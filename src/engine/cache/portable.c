@@ -3,6 +3,7 @@
 #include "engine/base/support.h"
 #include "engine/cache/emit.h"
 #include "engine/cache/entries.h"
+#include "engine/cache/routines.h"
 #include "engine/cache/space.h"
 
 #define GUEST_REACH (1ULL << 32) /* of an address in the block's own file, from the block */
@@ -145,7 +146,7 @@ size_t portable_write(const struct block *block, const struct body_start *start,
         size += part_size;
     }
     writing.bases[BASE_GUEST] = block->pc;
-    memcpy(writing.bases + BASE_ROUTINES, &space.routines, sizeof space.routines);
+    memcpy(writing.bases + BASE_ROUTINES, &routines, sizeof routines);
     if (space.data.next != start->data || !add_emitted_fixups(&writing) ||
         !add_stored_fixups(&writing, PART_DATA) || !add_stored_fixups(&writing, PART_LITERALS))
         return 0;
@@ -218,7 +219,7 @@ struct block *portable_read(const uint8_t *portable, uint64_t pc, unsigned appro
     space.cold.end -= head->sizes[PART_LITERALS];
     uint64_t bases[BASE_COUNT] = {(uint64_t)block, (uint64_t)*at, (uint64_t)space.cold.next,
                                   (uint64_t)space.cold.end, pc};
-    memcpy(bases + BASE_ROUTINES, &space.routines, sizeof space.routines);
+    memcpy(bases + BASE_ROUTINES, &routines, sizeof routines);
     for (enum base next = PART_HOT; next < PART_COUNT; next++)
         memcpy((void *)bases[next], part += head->sizes[next - 1], head->sizes[next]);
     for (unsigned i = 0; i < head->fixup_count; i++)

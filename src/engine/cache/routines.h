@@ -5,7 +5,7 @@
 
 struct routines {
     const uint8_t *leave;
-    /* Of a jump, and of a paired call. The target is in thread->pc, and rcx is saved. */
+    /* Of a jump, and of a paired call. The target is in r9. That and rcx are saved. */
     const uint8_t *lookup_miss[2];
     /* For a paired return that is not to its landing, one that finds no landing, and one whose poll
      * stops it. The address lies just below rsp, and the program's rcx is still spilled. */
@@ -13,10 +13,9 @@ struct routines {
     const uint8_t *return_and_stop;
 };
 
-/* Starts an empty cache. */
-void routines_emit(void);
+extern struct routines routines;
 
-/* Before the first block of a variant. */
+/* Makes those that a block of this variant needs, if the cache lacks them. */
 void routines_prepare(unsigned variant);
 
 /* Where a paired return keeps rcx: below the return stack's top, before and after it takes that. */
@@ -27,5 +26,9 @@ void routines_add_stub(struct exit *exit);
 
 /* mov progress, %rcx; bswap %rcx; movzbl %cl, %ecx: rcx is 0 once the count is not negative. */
 void routines_emit_count_test(uint8_t **at, enum reg progress);
-/* movzwl target, %ecx; jmp or call *table(,%rcx,8). The target is also, or only, in thread->pc. */
-void routines_emit_lookup(uint8_t **at, unsigned variant, enum reg target, bool is_call);
+/* mov %rcx, %gs:saved_rcx; mov %r9, %gs:saved_r9 */
+void routines_emit_lookup_start(uint8_t **at);
+/* movzwl %r9w, %ecx; jmp or call *table(,%rcx,8) */
+void routines_emit_lookup(uint8_t **at, unsigned variant, bool is_call);
+/* mov %gs:saved_rcx, %rcx; mov %gs:saved_r9, %r9 */
+void routines_emit_lookup_end(uint8_t **at);

@@ -88,7 +88,6 @@ void space_flush(void)
     space.data.next = space.data.start + FIRST_NUMBER;
     space.fragments.next = space.fragments.start;
     memset(table_is_filled, 0, sizeof table_is_filled);
-    routines_emit();
     space.generation++;
 }
 
@@ -105,12 +104,11 @@ const uint8_t *space_literal(uint64_t value)
     return memcpy(space.cold.end, &value, sizeof value);
 }
 
-const uint8_t **space_lookup_table(unsigned variant, bool for_calls)
+const uint8_t **space_lookup_table(unsigned variant, bool for_calls, const uint8_t *miss)
 {
     size_t index = 2 * variant + for_calls;
     const uint8_t **table = tables + index * LOOKUP_ENTRIES;
     if (!table_is_filled[index]) {
-        const uint8_t *miss = space.routines.lookup_miss[for_calls];
         raw_syscall(SYS_madvise, table, TABLE_SIZE, MADV_POPULATE_WRITE);
         for (size_t i = 0; i < LOOKUP_ENTRIES; i++)
             table[i] = miss;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "engine/cache/block.h"
-#include "engine/cache/routines.h"
 
 #define LOOKUP_ENTRIES 65536
 
@@ -27,7 +26,6 @@ struct space {
     uint8_t *cold_limit; /* literals grow down from here */
     struct arena data;
     struct arena fragments;
-    struct routines routines;
     uint32_t generation; /* of flushes */
 };
 
@@ -43,8 +41,8 @@ void *space_allocate(size_t size);
 const uint8_t *space_literal(uint64_t value);
 
 /* Indexed by a target's low 16 bits. Lies below 2 GiB, so that a jump through it needs no base.
- * Paired calls have one of their own. */
-const uint8_t **space_lookup_table(unsigned variant, bool for_calls);
+ * Paired calls have one of their own. A new table leads to `miss` throughout. */
+const uint8_t **space_lookup_table(unsigned variant, bool for_calls, const uint8_t *miss);
 
 /* Hot code from `start` on, up to the next fragment. */
 struct fragment {

@@ -1,6 +1,7 @@
 #include "engine/run/execute.h"
 
 #include "engine/base/switch.h"
+#include "engine/cache/routines.h"
 #include "engine/cache/space.h"
 #include "engine/cache/x87.h"
 #include "engine/run/signal/signals.h"
@@ -17,7 +18,7 @@ static void check_return_stack(struct thread *thread, unsigned variant)
     thread->returns_variant = variant;
     thread->returns_generation = space.generation;
     thread->returns = thread->returns_bottom;
-    *thread->returns = space.routines.return_from_empty[variant];
+    *thread->returns = routines.return_from_empty[variant];
 }
 
 static struct placement placement_on_leaving(const struct thread *thread)

@@ -76,7 +76,7 @@ static void review_fault(struct thread *thread)
 
 void live_run(struct thread *thread)
 {
-    engine.skips_count = engine.level != FF_LEVEL_FULL && !engine.channel->settings.logs_inputs;
+    engine.skips_count = !engine.channel->settings.logs_inputs;
     for (struct arrival arrival = {0};;) {
         bool was_called = __atomic_exchange_n(&thread->attention, false, __ATOMIC_SEQ_CST);
         world_poll(thread, was_called);

@@ -96,7 +96,7 @@ static unsigned loaded_result(struct translation *t)
     const ZydisDecodedOperand *first = &t->instruction->arguments[0];
     struct formula formula;
     if (t->instruction->control == CONTROL_INDIRECT)
-        return log_register(t, RCX);
+        return log_register(t, R9);
     if (low_xmm(first) >= 0)
         return t->knowledge.xmm[low_xmm(first)];
     knowledge_of(t, argument_register(first), &formula);

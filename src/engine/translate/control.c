@@ -4,6 +4,7 @@
  * returns, a *paired* call is a real one too, made on the thread's return stack. The code after it
  * is its *landing*, which checks that the return is really to the next instruction. */
 #include "engine/cache/entries.h"
+#include "engine/cache/routines.h"
 #include "engine/cache/space.h"
 #include "engine/translate/translation.h"
 
@@ -59,25 +60,29 @@ static void push_return_address(struct translation *t)
     retarget(t->at - 4, space_literal(address));
 }
 
-/* mov %rcx, %gs:saved_rcx; then pop %rcx, or mov target, %rcx */
+/* Start a lookup; then pop %r9, or mov target, %r9
+ * A paired return needs less: mov %rcx, spill(%r11); pop %rcx */
 static void fetch_indirect_target(struct translation *t)
 {
     const struct instruction *instruction = t->instruction;
     const ZydisDecodedOperand *first = &instruction->arguments[0];
+    if (instruction->kind == FF_INSTRUCTION_RETURN)
+        t->block->last_stack_change = 8 + instruction->released;
     if (control_is_paired_return(t)) {
         emit_memory(&t->at, OP_STORE, RCX, at_register(R11, SPILL_AT_RETURN));
-    } else {
-        emit_save(&t->at, RCX, FIELD(saved_rcx));
-        t->recovery->rcx_saved_at = t->at - t->block->entry;
-    }
-    if (instruction->kind == FF_INSTRUCTION_RETURN) {
         EMIT(&t->at, 0x59);
+        return;
+    }
+    routines_emit_lookup_start(&t->at);
+    t->recovery->r9_saved_at = t->at - t->block->entry;
+    if (instruction->kind == FF_INSTRUCTION_RETURN) {
+        EMIT(&t->at, 0x41, 0x59);
+        t->recovery->own_end = t->at - t->block->entry;
         emit_advance(&t->at, RSP, instruction->released);
-        t->block->last_stack_change = 8 + instruction->released;
     } else if (first->type == ZYDIS_OPERAND_TYPE_MEMORY) {
-        copy_load(t, OP_LOAD, RCX, &instruction->operands[0]);
-    } else if (argument_register(first) != RCX) {
-        emit_registers(&t->at, OP_LOAD, RCX, argument_register(first));
+        copy_load(t, OP_LOAD, R9, &instruction->operands[0]);
+    } else if (argument_register(first) != R9) {
+        emit_registers(&t->at, OP_LOAD, R9, argument_register(first));
     }
 }
 
@@ -108,22 +113,19 @@ static void check_function_is_on_stack(struct translation *t)
     emit_restore(&t->at, RCX, FIELD(not_region_stack));
     emit_memory(&t->at, OP_LEA, RCX, (struct address){RSP, RCX, 1, 0});
     EMIT(&t->at, 0x48, 0x0f, 0xc9, 0x0f, 0xb6, 0xc9, 0xe3, 2, 0xeb, 5);
-    emit_jump(&t->at, space.routines.lookup_miss[false]);
+    emit_jump(&t->at, routines.lookup_miss[false]);
 }
 
-/* mov %rcx, %gs:pc; look it up */
 static void jump_indirectly(struct translation *t)
 {
     unsigned variant = t->block->variant;
-    emit_save(&t->at, RCX, FIELD(pc));
     if (variant & VARIANT_ONE_STEP) {
-        emit_jump(&t->at, space.routines.lookup_miss[false]);
-    } else if (variant & VARIANT_IN_FUNCTION) {
-        check_function_is_on_stack(t);
-        routines_emit_lookup(&t->at, variant, NO_REG, false);
-    } else {
-        routines_emit_lookup(&t->at, variant, RCX, false);
+        emit_jump(&t->at, routines.lookup_miss[false]);
+        return;
     }
+    if (variant & VARIANT_IN_FUNCTION)
+        check_function_is_on_stack(t);
+    routines_emit_lookup(&t->at, variant, false);
 }
 
 /* xchg %rsp, %r11; call target */
@@ -134,8 +136,7 @@ static void call_in_pair(struct translation *t)
     if (instruction->control == CONTROL_CALL) {
         leave_by(t, AS_CALL, EXIT_BRANCH, instruction->target, APPROACH_CALL);
     } else {
-        emit_save(&t->at, RCX, FIELD(pc));
-        routines_emit_lookup(&t->at, t->block->variant, RCX, true);
+        routines_emit_lookup(&t->at, t->block->variant, true);
     }
     t->lands = true;
 }
@@ -170,7 +171,7 @@ static void return_in_pair(struct translation *t)
     EMIT(&t->at, 0xc3);
     if (polls) {
         emit_short_target(&t->at, if_stopped);
-        emit_jump(&t->at, space.routines.return_and_stop);
+        emit_jump(&t->at, routines.return_and_stop);
     }
 }
 

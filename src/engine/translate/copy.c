@@ -170,6 +170,7 @@ static void copy_through_fs(struct translation *t)
             i < instruction->decoded.raw.prefix_count && instruction->bytes[i] == PREFIX_GS;
         EMIT(&t->at, is_gs ? PREFIX_FS : instruction->bytes[i]);
     }
+    t->recovery->own_end = t->at - t->block->entry;
     set_fs_base(t, FIELD(fs_base));
 }
 

@@ -80,7 +80,7 @@ static void classify_transfer(struct instruction *instruction, enum control cont
         instruction->kind = indirect;
         if (first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
             instruction->released = first->imm.value.u;
-        instruction->used |= 1 << RCX;
+        instruction->used |= 1 << RCX | 1 << R9;
     }
 }
 

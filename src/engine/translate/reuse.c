@@ -2,6 +2,7 @@
 
 #include "engine/base/support.h"
 #include "engine/cache/emit.h"
+#include "engine/cache/routines.h"
 #include "engine/cache/space.h"
 #include "engine/log/code.h"
 
@@ -99,17 +100,18 @@ bool reuse_prepare(struct reuse *reuse, const struct translate_request *request,
         request->variant & VARIANT_ONE_STEP)
         return false;
     struct code_place place = code_stored_place(window->mapping, pc);
-    space_lookup_table(request->variant, true); /* filled, as translating would see to */
-    reuse->key = (struct reuse_key){
-        .address = place.address,
-        .pc = pc < PORTABLE_LEAST_MOVING_PC ? pc : 0,
-        .mapping = place.mapping,
-        .lookup_table = (uint32_t)(uintptr_t)space_lookup_table(request->variant, false),
-        .variant = request->variant,
-        .distance = request->distance,
-        .level = engine.level,
-        .is_near = fits_32((int64_t)(pc - (uint64_t)space.hot.next)),
-        .placement = request->placement};
+    space_lookup_table(request->variant, true,
+                       routines.lookup_miss[true]); /* filled, as translating would see to */
+    reuse->key = (struct reuse_key){.address = place.address,
+                                    .pc = pc < PORTABLE_LEAST_MOVING_PC ? pc : 0,
+                                    .mapping = place.mapping,
+                                    .lookup_table = (uint32_t)(uintptr_t)space_lookup_table(
+                                        request->variant, false, routines.lookup_miss[false]),
+                                    .variant = request->variant,
+                                    .distance = request->distance,
+                                    .level = engine.level,
+                                    .is_near = fits_32((int64_t)(pc - (uint64_t)space.hot.next)),
+                                    .placement = request->placement};
     reuse->bytes = bytes;
     reuse->size = size < window->range_end - pc ? size : window->range_end - pc;
     return true;

@@ -7,6 +7,7 @@
 #include "engine/cache/cache.h"
 #include "engine/cache/code_map.h"
 #include "engine/cache/entries.h"
+#include "engine/cache/routines.h"
 #include "engine/cache/space.h"
 #include "engine/log/code.h"
 #include "engine/translate/reuse.h"
@@ -187,6 +188,7 @@ static void translate_instruction(struct translation *t, struct access_plan *pla
     t->recovery = &block->recoveries[block->count];
     *t->recovery = (struct recovery){.run_before = raw_run(block->count, t->accesses, false),
                                      .guest_offset = instruction->pc - block->pc,
+                                     .start = t->at - block->entry,
                                      .word_bytes = t->word_bytes,
                                      .scratch = NO_REG,
                                      .counted = t->counted,
@@ -201,7 +203,8 @@ static void translate_instruction(struct translation *t, struct access_plan *pla
         copy_instruction(t);
     else
         control_perform(t);
-    t->recovery->own_end = t->at - block->entry;
+    if (!t->recovery->own_end)
+        t->recovery->own_end = t->at - block->entry;
     accesses_after(t, plan);
     scratch_return(t);
     describe_instruction(t, t->logs_accesses && instruction->is_undescribed);

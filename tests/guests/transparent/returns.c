@@ -62,7 +62,7 @@ HANDLER(on_fault)
 
 int main(void)
 {
-    check("deep recursion", descend(ROUNDS) == ROUNDS && descend(ROUNDS) == ROUNDS);
+    check("deep recursion", descend(ROUNDS) == ROUNDS && descend(ROUNDS + 1) == ROUNDS + 1);
 
     static int escapes;
     if (setjmp(escape))
@@ -84,7 +84,10 @@ int main(void)
     check("changed return addresses", sum == 700);
 
     const char **stack = (void *)map_pages(1, PROT_READ | PROT_WRITE), **top = stack + 512;
-    check("flags across a call", call_on_stack(top) && call_on_stack(top) && call_on_stack(top));
+    bool kept = true;
+    for (int i = 0; i < 3; i++)
+        kept &= call_on_stack(top);
+    check("flags across a call", kept);
     check("a call leaves only its address behind",
           top[-1] == after_call && !stack[0] && !memcmp(stack, stack + 1, 510 * sizeof *stack));
 

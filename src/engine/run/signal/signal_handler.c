@@ -120,8 +120,7 @@ static bool leave_page_fault(struct thread *thread, greg_t *context)
         signals->idle_kicks >= IDLE_KICKS_IN_ENGINE)
         context[REG_RIP] = (greg_t)guarded_copy_failed;
     const struct block *block = space_block_at((uint64_t)context[REG_RIP]);
-    if (!block || signals->idle_kicks < IDLE_KICKS ||
-        context[REG_RIP] < (greg_t)(block->entry + block->check_size))
+    if (!block || signals->idle_kicks < IDLE_KICKS || !interrupt_can_undo(block, context[REG_RIP]))
         return false;
     interrupt_at_fault(thread, context, block);
     thread->attention = true;
