@@ -254,7 +254,7 @@ bool encode_list(struct encoder *encoder, enum record_type type, const struct bu
 static const struct effort stream_efforts[STREAM_COUNT] = {
     [STREAM_EVENTS] = {.level = 1},
     [STREAM_PATHS] = {.level = 1, .window_log = 22, .hash_log = 16, .min_match = 7},
-    [STREAM_WORDS] = {.level = 1, .window_log = 22, .hash_log = 14, .min_match = 7},
+    [STREAM_WORDS] = {.level = 1, .window_log = 22, .hash_log = 14, .min_match = 6},
 };
 
 bool encoder_pack_chunk(struct encoder *encoder, const struct raw_chunk *chunk,

@@ -27,7 +27,7 @@ def stored_counts(trace):
         kind, head_size, body_size = struct.unpack_from("<3I", data, offset + 4)
         offset += 24
         if kind in (CODE, LINKS):
-            digits = data[offset : offset + head_size]
+            digits = data[offset:offset + head_size]
             counts[kind] += sum((digit & 127) << 7 * place for place, digit in enumerate(digits))
         offset += head_size + body_size
     return counts

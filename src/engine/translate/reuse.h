@@ -8,7 +8,7 @@
 
 #include "engine/cache/code_map.h"
 #include "engine/cache/portable.h"
-#include "engine/translate/translate.h"
+#include "engine/translate/request.h"
 
 /* All that a translation depends on, apart from the program's bytes. It has no padding. */
 struct reuse_key {

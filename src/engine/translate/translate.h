@@ -1,7 +1,7 @@
 /* translate.h: make the block that starts at an address. */
 #pragma once
 
-#include "engine/cache/block.h"
+#include "engine/translate/request.h"
 
 enum translate_failure {
     TRANSLATE_NOT_EXECUTABLE,
@@ -12,14 +12,6 @@ enum translate_failure {
 struct translate_error {
     enum translate_failure failure;
     uint64_t address;
-};
-
-/* Which block is wanted, and how the thread came there. It will probably come that way again. */
-struct translate_request {
-    uint64_t pc;
-    unsigned variant;
-    struct placement placement;
-    unsigned approach, distance;
 };
 
 /* Needs `cache_lock` and room in the cache. The block is in the cache and, if it records, in the
