@@ -79,3 +79,7 @@ add_executable(intruding_replayer replay/intruder.c ${replayer_sources})
 target_link_libraries(intruding_replayer PRIVATE engine_core)
 target_link_options(intruding_replayer PRIVATE LINKER:--wrap=replay_run)
 add_dependencies(tests intruding_replayer)
+
+add_executable(without_vdso traces/without_vdso.c)
+target_link_libraries(without_vdso PRIVATE unit_helpers)
+add_dependencies(tests without_vdso)

@@ -1,4 +1,4 @@
-"""Traces that format version 1 wrote go on reading the same."""
+"""Traces that each format version wrote go on reading the same."""
 import pytest
 from support import LEVELS, ROOT, dump, footfall, guest, info, record
 
@@ -7,17 +7,18 @@ COUNTS = dict(instructions=88, calls=4, syscalls=6, signals=1, threads=2, proces
 ACCESSES = dict(loads=28, stores=21, modifies=4)
 
 
-def stored(level):
-    return TRACES / f"v1-{level}.trace"
+def stored(name, version=1):
+    return TRACES / f"v{version}-{name}.trace"
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("level", LEVELS)
-def test_opens_whole_with_its_figures(level):
-    footfall("verify", stored(level))
+def test_opens_whole_with_its_figures(level, version):
+    footfall("verify", stored(level, version))
     accesses = dict.fromkeys(ACCESSES, 0) if level == "flow" else ACCESSES
-    expected = dict(format_version=1, level=level, complete=True, host="example")
+    expected = dict(format_version=version, level=level, complete=True, host="example")
     expected.update(COUNTS, **accesses)
-    found = info(stored(level))
+    found = info(stored(level, version))
     assert {key: found[key] for key in expected} == expected
     assert [thread["instructions"] for thread in found["thread_list"]] == [82, 6]
     assert [(image["path"], image["exit_status"]) for image in found["images"]] == [
@@ -25,11 +26,22 @@ def test_opens_whole_with_its_figures(level):
     ]
 
 
-@pytest.mark.parametrize("level", LEVELS)
-def test_dump_is_the_pinned_one(level):
-    flags = ["--registers"] if level == "full" else []
-    printed = footfall("dump", stored(level), *flags).stdout
-    assert printed.splitlines() == stored(level).with_suffix(".txt").read_text().splitlines()
+@pytest.mark.parametrize("pinned", sorted(TRACES.glob("v*.txt")), ids=lambda path: path.stem)
+def test_dump_is_the_pinned_one(pinned):
+    trace = pinned.with_suffix(".trace")
+    flags = ["--registers"] if info(trace)["level"] == "full" else []
+    assert footfall("dump", trace, *flags).stdout.splitlines() == pinned.read_text().splitlines()
+
+
+def test_a_repeat_stores_its_own_address():
+    """The program stores its variable's address in that variable, in each of its two images."""
+    trace = stored("repeat", 2)
+    lines = dump(trace)
+    starts = [int(line["address"], 16) for line in lines if line.get("bytes") == "488d1df91f0000"]
+    assert len(set(starts)) == 2
+    stores = {(int(line["address"], 16), line.get("stored")) for line in lines if "op" in line}
+    for start in starts:
+        assert (start + 0x2000, (start + 0x2000).to_bytes(8, "little").hex()) in stores
 
 
 def main_thread_steps(trace):
