@@ -22,7 +22,8 @@ ff_status task_options_select(const struct task_options *options, struct selecti
 
 /* ---- foreign_messages.c ---- */
 
-/* Call these around the reading of a trace. In between, an abort ends the process with a message
- * and EXIT_NEGATIVE, after `out` (which may be NULL) has been flushed. The end warns of losses. */
+/* Call these around the reading of a trace. In between, an abort or a runaway allocation ends the
+ * process with a message and EXIT_NEGATIVE, after `out` (which may be NULL) has been flushed. The
+ * end warns of losses. */
 void foreign_reading_begin(const char *path, struct writer *out);
 void foreign_reading_end(const struct foreign_losses *losses);

@@ -65,7 +65,7 @@ static uint64_t mix(uint64_t name, uint64_t number)
  * that would share a name are told apart by their order. */
 static void name_threads(struct lineage *lineage)
 {
-    if (g_hash_table_size(lineage->names))
+    if (lineage->count == 0 || g_hash_table_size(lineage->names))
         return;
     for (struct kin *kin = lineage->threads; kin < lineage->threads + lineage->count; kin++) {
         const struct birth *birth =

@@ -56,7 +56,7 @@ int program_find_helper(const char *name, char path[PATH_MAX], ff_error *error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(self ? self : "");
-    bool is_helper = g_str_has_suffix(folder, HELPERS_FROM_PROGRAM + 2);
+    bool is_helper = g_str_has_suffix(folder, &HELPERS_FROM_PROGRAM[2]);
     g_autofree char *relative =
         g_build_filename(is_helper ? "." : HELPERS_FROM_PROGRAM, name, NULL);
     g_autofree char *helper = g_canonicalize_filename(relative, self ? folder : NULL);

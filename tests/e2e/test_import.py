@@ -166,6 +166,16 @@ def test_integers_are_shown_in_their_declared_base(tmp_path, base, signed, value
     assert footfall("dump", tmp_path).stdout == f"e (one = {text}, two = [{text}])\n"
 
 
+@pytest.mark.unsanitized
+def test_a_damaged_length_does_not_take_all_memory(tmp_path):
+    (tmp_path / "metadata").write_text(
+        "/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; };"
+        "typealias integer { size = 32; align = 8; signed = false; } := n;"
+        'event { name = "e"; fields := struct { n count; n items[count]; }; };')
+    (tmp_path / "stream").write_bytes(struct.pack("<II", 0x7000_0000, 1))
+    assert "too much memory" in one_line(footfall("dump", tmp_path, status=1).stderr)
+
+
 def test_names_stay_text(tmp_path):
     name = b'a\n\x1b[2J"\xff'
     folder = write_lttng(tmp_path / "odd", [

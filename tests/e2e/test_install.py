@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support import BUILD, ROOT, footfall, guest, info, record, run
 
+pytestmark = pytest.mark.unsanitized
 NOBODY = 65534
 LOOP = "alternating_branch.S"
 FIRST_RELEASE = set("""

@@ -1,7 +1,9 @@
 """pip makes a wheel from a git URL, and installs it. tests/real builds the library afresh too."""
+import pytest
 from pip_support import OFFLINE, check_installed, checkout
 from support import BUILD, run
 
+pytestmark = pytest.mark.unsanitized
 PYTHON = "/usr/bin/python3"
 
 

@@ -12,7 +12,8 @@
 
 static sigjmp_buf given_up;
 
-/* libbabeltrace2 asserts on some damage. The commands then end with a message; this goes on. */
+/* libbabeltrace2 asserts on some damage, and runs out of memory on other. The commands then end
+ * with a message; this goes on. */
 static void go_on(G_GNUC_UNUSED int number)
 {
     siglongjmp(given_up, 1);
@@ -46,6 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct writer *out;
     g_assert_true(writer_open(NULL, &out, &error) == FF_OK);
     (void)signal(SIGABRT, go_on);
+    (void)signal(SIGTRAP, go_on);
     if (sigsetjmp(given_up, true) == 0)
         read_trace(out, size % 2);
     else
