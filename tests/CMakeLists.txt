@@ -15,6 +15,9 @@ if(unit_helpers)
     list(PREPEND libraries unit_helpers)
 endif()
 
+# It reads its own debug information, of which a sanitized build has too little.
+set_source_files_properties(unit/test_symbols.c PROPERTIES COMPILE_OPTIONS -g2)
+
 foreach(source ${unit_sources})
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})

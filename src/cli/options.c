@@ -20,7 +20,7 @@ static _Noreturn G_GNUC_PRINTF(2, 3) void refuse(const struct cli_syntax *syntax
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     cli_message("%s: %s", syntax->command->name, message);
-    exit(syntax->runs_program ? RECORD_FAILED : EXIT_ERROR);
+    _Exit(syntax->runs_program ? RECORD_FAILED : EXIT_ERROR); /* nothing is open or buffered yet */
 }
 
 static const struct cli_option *option_at(const struct parser *parser, guint index)
