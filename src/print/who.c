@@ -37,9 +37,10 @@ static char *value_text(const uint8_t *bytes, size_t size)
     return g_string_free(text, FALSE);
 }
 
-static guint frame_count(const GArray *stack)
+/* NULL past the last. `stack` may be NULL. */
+static const ff_frame *frame_at(const GArray *stack, guint depth)
 {
-    return stack ? stack->len : 0;
+    return stack && depth < stack->len ? &g_array_index(stack, ff_frame, depth) : NULL;
 }
 
 /* ---- JSON ---- */
@@ -63,14 +64,13 @@ static json_t *actor_json(const ff_write *write, const GArray *stack)
     json_t *object = thread ? json_pack("{sI si si}", "position", (json_int_t)write->position,
                                         "pid", thread->image->pid, "tid", thread->tid)
                             : json_pack("{sn sn sn}", "position", "pid", "tid");
-    json_object_update_new(
-        object,
-        frame_json(frame_count(stack) ? &g_array_index(stack, ff_frame, 0) : &(ff_frame){0}));
+    const ff_frame *frame = frame_at(stack, 0);
+    json_object_update_new(object, frame_json(frame ? frame : &(ff_frame){0}));
     if (write->syscall >= 0)
         json_put_text(object, "syscall", syscall_label((uint64_t)write->syscall).text);
     json_t *frames = json_array();
-    for (guint i = 0; i < frame_count(stack); i++)
-        json_array_append_new(frames, frame_json(&g_array_index(stack, ff_frame, i)));
+    for (guint i = 0; (frame = frame_at(stack, i)); i++)
+        json_array_append_new(frames, frame_json(frame));
     json_object_set_new(object, "stack", frames);
     return object;
 }
@@ -195,10 +195,11 @@ static void print_write(struct writer *out, const struct who_answer *answer, con
     else
         print_deed(out, answer, write);
     writer_char(out, '\n');
-    for (guint i = 0; i < MIN(frame_count(stack), MOST_FRAMES_AS_TEXT); i++)
-        print_frame(out, answer->view, i ? "from" : "in", &g_array_index(stack, ff_frame, i));
-    if (frame_count(stack) > MOST_FRAMES_AS_TEXT)
-        writer_printf(out, "   and %u more\n", frame_count(stack) - MOST_FRAMES_AS_TEXT);
+    const ff_frame *frame;
+    for (guint i = 0; i < MOST_FRAMES_AS_TEXT && (frame = frame_at(stack, i)); i++)
+        print_frame(out, answer->view, i ? "from" : "in", frame);
+    if (stack && stack->len > MOST_FRAMES_AS_TEXT)
+        writer_printf(out, "   and %u more\n", stack->len - MOST_FRAMES_AS_TEXT);
 }
 
 void who_print_text(struct writer *out, const struct who_answer *answer)

@@ -9,6 +9,7 @@
 /* What a first pass, which decodes no access, learns of a trace. */
 struct survey {
     struct flow_trace *flow;
+    struct space_loader *loader; /* until it has made the spaces */
     struct spaces *spaces;
     struct lineage *lineage;
 };
@@ -17,6 +18,8 @@ static ff_status survey_batch(void *state, const ff_batch *batch, ff_error *erro
 {
     const struct survey *survey = state;
     flow_trace_add(survey->flow, batch);
+    if (batch->event)
+        space_loader_add(survey->loader, batch);
     lineage_add(survey->lineage, batch);
     return FF_OK;
 }
@@ -80,12 +83,12 @@ ff_status diff_traces(const struct view *first, const struct view *second,
     ff_status status = FF_OK;
     for (unsigned side = 0; side < 2; side++) {
         const struct view *view = comparison.views[side];
-        surveys[side] = (struct survey){flow_graph_add_trace(comparison.graph, view->trace), NULL,
-                                        lineage_new(view->trace)};
-        if (status == FF_OK)
-            status = spaces_load(view, NULL, NULL, &surveys[side].spaces, error);
+        surveys[side] =
+            (struct survey){flow_graph_add_trace(comparison.graph, view->trace),
+                            space_loader_new(view, false), NULL, lineage_new(view->trace)};
         if (status == FF_OK)
             status = walk_batches(view, WALK_CONTEXT, survey_batch, &surveys[side], error);
+        surveys[side].spaces = space_loader_finish(surveys[side].loader);
     }
     if (status == FF_OK)
         status = compare_all(&comparison, surveys, error);

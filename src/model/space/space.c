@@ -31,6 +31,25 @@ struct spaces *spaces_new(const struct view *view)
     return spaces;
 }
 
+ff_status spaces_load(const struct view *view, event_listener *listen, void *context,
+                      struct spaces **spaces, ff_error *error)
+{
+    struct space_loader *loader = space_loader_new(view, listen != NULL);
+    g_autoptr(ff_cursor) cursor = NULL;
+    const ff_batch *batch;
+    ff_status status = ff_cursor_open(view->trace, FF_WANT_EVENTS_ONLY, &cursor, error);
+    while (status == FF_OK && (status = ff_cursor_next(cursor, &batch, error)) == FF_OK) {
+        moment when = batch->event ? space_loader_add(loader, batch) : 0;
+        if (when && listen)
+            listen(context, batch, when);
+    }
+    *spaces = space_loader_finish(loader);
+    if (status == FF_END)
+        return FF_OK;
+    g_clear_pointer(spaces, spaces_free);
+    return status;
+}
+
 void spaces_free(struct spaces *spaces)
 {
     if (!spaces)

@@ -90,15 +90,24 @@ struct spaces {
 
 /* ---- space_events.c ---- */
 
-/* Lets another model learn from the same pass over the events. */
-typedef void event_listener(void *context, const ff_batch *batch, moment when);
+struct space_loader;
 
-/* `listen` may be NULL. */
-ff_status spaces_load(const struct view *view, event_listener *listen, void *context,
-                      struct spaces **spaces, ff_error *error);
+/* Doubts are costly to work out for format version 1. Without them, the spaces serve only to tell
+ * what was mapped. */
+struct space_loader *space_loader_new(const struct view *view, bool with_doubts);
+/* Takes each batch that has an event, in order. Returns the event's moment. */
+moment space_loader_add(struct space_loader *loader, const ff_batch *batch);
+/* Frees the loader. */
+struct spaces *space_loader_finish(struct space_loader *loader);
 
 /* ---- space.c ---- */
 
+typedef void event_listener(void *context, const ff_batch *batch, moment when);
+
+/* Feeds a loader all events. A model of the bytes passes `listen` to learn from the same pass, and
+ * gets the doubts; others pass NULL. */
+ff_status spaces_load(const struct view *view, event_listener *listen, void *context,
+                      struct spaces **spaces, ff_error *error);
 void spaces_free(struct spaces *spaces); /* accepts NULL */
 typedef struct spaces spaces_t;          /* for g_autoptr */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(spaces_t, spaces_free)

@@ -26,12 +26,12 @@ static void *append(GArray **array, const void *element, size_t size)
     return (*array)->data + ((*array)->len - 1) * size;
 }
 
-static struct incident incident(const struct loader *loader, struct span span)
+static struct incident incident(const struct space_loader *loader, struct span span)
 {
     return (struct incident){loader->now, span, loader->thread, loader->call->number};
 }
 
-static enum change_kind kind_of(const struct loader *loader, ff_map_content content)
+static enum change_kind kind_of(const struct space_loader *loader, ff_map_content content)
 {
     int64_t call = loader->call->number;
     if (content == FF_MAP_NOTHING || content == FF_MAP_MOVED)
@@ -41,7 +41,7 @@ static enum change_kind kind_of(const struct loader *loader, ff_map_content cont
                                                                                   : CHANGE_MAPPED;
 }
 
-struct map_change *loader_add_change(struct loader *loader, struct span span,
+struct map_change *loader_add_change(struct space_loader *loader, struct span span,
                                      ff_map_content content, uint64_t offset)
 {
     const struct call *call = loader->call;
@@ -74,7 +74,8 @@ static bool writes_to_file(int64_t call)
            call == SYS_pwritev2;
 }
 
-void loader_add_doubt(struct loader *loader, struct span span, enum doubt_cause cause, uint64_t tid)
+void loader_add_doubt(struct space_loader *loader, struct span span, enum doubt_cause cause,
+                      uint64_t tid)
 {
     const ff_thread *owner =
         tid ? g_hash_table_lookup(loader->threads, GSIZE_TO_POINTER(tid)) : loader->thread;
@@ -88,7 +89,7 @@ void loader_add_doubt(struct loader *loader, struct span span, enum doubt_cause 
         append(&space->patches, &span, sizeof span);
 }
 
-static void note_map(struct loader *loader)
+static void note_map(struct space_loader *loader)
 {
     const ff_event *event = loader->event;
     struct spaces *spaces = loader->spaces;
@@ -118,13 +119,13 @@ static void note_map(struct loader *loader)
                         GINT_TO_POINTER(change->is_nameless));
 }
 
-void loader_begin_transfer(struct loader *loader, struct span span)
+void loader_begin_transfer(struct space_loader *loader, struct span span)
 {
     struct doubt transfer = {incident(loader, span), DOUBT_ASYNC, .until = MOMENT_NEVER};
     append(&loader->space->transfers, &transfer, sizeof transfer);
 }
 
-static void end_transfer(struct loader *loader, struct span span)
+static void end_transfer(struct space_loader *loader, struct span span)
 {
     GArray *transfers = loader->space->transfers;
     for (guint i = transfers ? transfers->len : 0; i-- > 0;) {
@@ -139,11 +140,11 @@ static void end_transfer(struct loader *loader, struct span span)
 }
 
 /* Writes that come with their bytes, and certain ones, are the state's business. */
-static void note_memory(struct loader *loader)
+static void note_memory(struct space_loader *loader)
 {
     const ff_event *event = loader->event;
     struct span span = span_at(event->memory.address, MAX(event->memory.size, event->data_size));
-    if (loader->spaces->view->summary->format_version == 1)
+    if (loader->doubts_version1)
         append(&loader->call->logged, &span, sizeof span);
     if (writes_to_file(loader->call->number) && !event->memory.tid)
         append(&loader->space->patches, &span, sizeof span);
@@ -160,7 +161,7 @@ static void note_memory(struct loader *loader)
     }
 }
 
-static void note_call(struct loader *loader)
+static void note_call(struct space_loader *loader)
 {
     struct call *call = loader->call;
     call->number = (int64_t)loader->event->syscall.number;
@@ -175,7 +176,7 @@ static void note_call(struct loader *loader)
         call->number == SYS_sendmsg || call->number == SYS_sendmmsg;
 }
 
-static void identify_mappings(struct loader *loader, uint64_t base, uint64_t size)
+static void identify_mappings(struct space_loader *loader, uint64_t base, uint64_t size)
 {
     struct call *call = loader->call;
     if (!call->sizes)
@@ -193,15 +194,15 @@ static void identify_mappings(struct loader *loader, uint64_t base, uint64_t siz
     }
 }
 
-static void note_return(struct loader *loader)
+static void note_return(struct space_loader *loader)
 {
     const struct call *call = loader->call;
     const uint64_t *arguments = call->arguments;
     int64_t result = loader->event->syscall_return.result;
-    if (loader->spaces->view->summary->format_version == 1 && call->number != NO_SYSCALL) {
+    if (loader->spaces->view->summary->format_version == 1)
         version1_add_maps(loader, result);
+    if (loader->doubts_version1 && call->number != NO_SYSCALL)
         version1_add_writes(loader, result);
-    }
     if (result >= 0 && (call->number == SYS_mmap || call->number == SYS_mremap))
         identify_mappings(loader, (uint64_t)result, arguments[call->number == SYS_mmap ? 1 : 2]);
     if (result >= 0 && call->number == SYS_shmget && (key_t)arguments[0] == IPC_PRIVATE)
@@ -221,7 +222,7 @@ static bool is_entry_point(const ff_image *image, uint64_t address)
     return loader ? address - loader < LOADER_ROOM : address == image_auxv(image, AT_ENTRY);
 }
 
-static void note_region_edge(struct loader *loader, bool starts)
+static void note_region_edge(struct space_loader *loader, bool starts)
 {
     unsigned *open = &loader_progress(loader)->open_regions;
     loader->call->number = NO_SYSCALL;
@@ -230,7 +231,7 @@ static void note_region_edge(struct loader *loader, bool starts)
     *open = starts ? *open + 1 : *open - (*open > 0);
 }
 
-static void note_event(struct loader *loader)
+static void note_event(struct space_loader *loader)
 {
     const ff_event *event = loader->event;
     const ff_image *image = loader->thread->image;
@@ -240,7 +241,7 @@ static void note_event(struct loader *loader)
                             (void *)loader->thread);
         if (image == image_executed(image) && is_entry_point(image, event->resume.address))
             loader->space->first_stack_pointer = event->resume.stack_pointer;
-        if (loader->spaces->view->summary->format_version == 1)
+        if (loader->doubts_version1)
             version1_add_thread(loader);
         break;
     case FF_EVENT_SYSCALL:
@@ -290,58 +291,53 @@ static void match_forks(struct spaces *spaces, GArray *spawns)
     }
 }
 
-static ff_status read_events(struct loader *loader, event_listener *listen, void *context,
-                             ff_error *error)
+struct space_loader *space_loader_new(const struct view *view, bool with_doubts)
 {
-    g_autoptr(ff_cursor) cursor = NULL;
-    const ff_batch *batch;
-    ff_status status =
-        ff_cursor_open(loader->spaces->view->trace, FF_WANT_EVENTS_ONLY, &cursor, error);
-    while (status == FF_OK && (status = ff_cursor_next(cursor, &batch, error)) == FF_OK) {
-        if (!batch->event)
-            continue;
-        loader->thread = batch->thread;
-        loader->event = batch->event;
-        loader->now = moment_of_event(loader->now, batch->position);
-        loader->space = &loader->spaces->all[image_space(batch->thread->image)->index];
-        loader->call = &loader->calls[batch->thread->index];
-        note_event(loader);
-        if (listen)
-            listen(context, batch, loader->now);
-    }
-    return status == FF_END ? FF_OK : status;
-}
-
-ff_status spaces_load(const struct view *view, event_listener *listen, void *context,
-                      struct spaces **spaces, ff_error *error)
-{
-    g_autoptr(spaces_t) loaded = spaces_new(view);
-    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) spawns = g_array_new(FALSE, FALSE, sizeof(struct spawn));
-    g_autoptr(GHashTable) keyless_segments = g_hash_table_new(NULL, NULL);
     uint32_t thread_count = trace_thread_count(view->trace);
-    struct loader loader = {
-        .spaces = loaded,
+    struct spaces *spaces = spaces_new(view);
+    struct space_loader *loader = g_new(struct space_loader, 1);
+    *loader = (struct space_loader){
+        .spaces = spaces,
+        .doubts_version1 = with_doubts && view->summary->format_version == 1,
         .calls = g_new0(struct call, thread_count + 1),
-        .progress = g_new0(struct space_progress, loaded->count + 1),
-        .threads = threads,
-        .spawns = spawns,
-        .keyless_segments = keyless_segments,
+        .progress = g_new0(struct space_progress, spaces->count + 1),
+        .threads = g_hash_table_new(NULL, NULL),
+        .spawns = g_array_new(FALSE, FALSE, sizeof(struct spawn)),
+        .keyless_segments = g_hash_table_new(NULL, NULL),
     };
     for (uint32_t i = 0; i < thread_count; i++)
-        loader.calls[i].number = NO_SYSCALL;
-    ff_status status = read_events(&loader, listen, context, error);
-    match_forks(loaded, spawns);
-    for (uint32_t i = 0; i < thread_count; i++) {
-        g_clear_pointer(&loader.calls[i].sizes, g_hash_table_unref);
-        g_clear_pointer(&loader.calls[i].logged, g_array_unref);
+        loader->calls[i].number = NO_SYSCALL;
+    return loader;
+}
+
+moment space_loader_add(struct space_loader *loader, const ff_batch *batch)
+{
+    loader->thread = batch->thread;
+    loader->event = batch->event;
+    loader->now = moment_of_event(loader->now, batch->position);
+    loader->space = &loader->spaces->all[image_space(batch->thread->image)->index];
+    loader->call = &loader->calls[batch->thread->index];
+    note_event(loader);
+    return loader->now;
+}
+
+struct spaces *space_loader_finish(struct space_loader *loader)
+{
+    struct spaces *spaces = loader->spaces;
+    match_forks(spaces, loader->spawns);
+    for (uint32_t i = trace_thread_count(spaces->view->trace); i-- > 0;) {
+        g_clear_pointer(&loader->calls[i].sizes, g_hash_table_unref);
+        g_clear_pointer(&loader->calls[i].logged, g_array_unref);
     }
-    for (uint32_t i = 0; i < loaded->count; i++) {
-        g_clear_pointer(&loader.progress[i].windows, g_array_unref);
-        g_clear_pointer(&loader.progress[i].unforked, g_array_unref);
+    for (uint32_t i = 0; i < spaces->count; i++) {
+        g_clear_pointer(&loader->progress[i].windows, g_array_unref);
+        g_clear_pointer(&loader->progress[i].unforked, g_array_unref);
     }
-    g_free(loader.calls);
-    g_free(loader.progress);
-    *spaces = status == FF_OK ? g_steal_pointer(&loaded) : NULL;
-    return status;
+    g_free(loader->calls);
+    g_free(loader->progress);
+    g_hash_table_unref(loader->threads);
+    g_array_unref(loader->spawns);
+    g_hash_table_unref(loader->keyless_segments);
+    g_free(loader);
+    return spaces;
 }

@@ -21,8 +21,9 @@ struct window {
     struct span span;
 };
 
-struct loader {
+struct space_loader {
     struct spaces *spaces;
+    bool doubts_version1;
     /* The event at hand. */
     const ff_thread *thread;
     const ff_event *event;
@@ -43,7 +44,7 @@ struct loader {
     GHashTable *keyless_segments; /* a set of System V ids */
 };
 
-static inline struct space_progress *loader_progress(const struct loader *loader)
+static inline struct space_progress *loader_progress(const struct space_loader *loader)
 {
     return &loader->progress[loader->space - loader->spaces->all];
 }
@@ -54,16 +55,16 @@ struct spaces *spaces_new(const struct view *view);
 /* ---- space_events.c ---- */
 
 /* All are of the event at hand. The change lasts until the next is added. */
-struct map_change *loader_add_change(struct loader *loader, struct span span,
+struct map_change *loader_add_change(struct space_loader *loader, struct span span,
                                      ff_map_content content, uint64_t offset);
 /* `tid` is 0 for the caller's own memory. */
-void loader_add_doubt(struct loader *loader, struct span span, enum doubt_cause cause,
+void loader_add_doubt(struct space_loader *loader, struct span span, enum doubt_cause cause,
                       uint64_t tid);
-void loader_begin_transfer(struct loader *loader, struct span span);
+void loader_begin_transfer(struct space_loader *loader, struct span span);
 
 /* ---- At a system call's return, these add what format version 1 has no events for ---- */
 
-void version1_add_maps(struct loader *loader, int64_t result);
-void version1_add_writes(struct loader *loader, int64_t result);
+void version1_add_maps(struct space_loader *loader, int64_t result);
+void version1_add_writes(struct space_loader *loader, int64_t result);
 /* The same, at a thread's start. */
-void version1_add_thread(struct loader *loader);
+void version1_add_thread(struct space_loader *loader);

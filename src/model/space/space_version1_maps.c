@@ -10,14 +10,14 @@
 
 enum { ADVICE_DONTNEED_LOCKED = 24, ADVICE_GUARD_INSTALL = 102 }; /* newer than the C library */
 
-static void add_change(struct loader *loader, uint64_t start, uint64_t size, ff_map_content content,
-                       uint64_t offset)
+static void add_change(struct space_loader *loader, uint64_t start, uint64_t size,
+                       ff_map_content content, uint64_t offset)
 {
     if (size)
         loader_add_change(loader, span_at(start, size), content, offset);
 }
 
-static void add_mmap(struct loader *loader, uint64_t address)
+static void add_mmap(struct space_loader *loader, uint64_t address)
 {
     const uint64_t *arguments = loader->call->arguments;
     ff_map_content content = (arguments[3] & MAP_TYPE) != MAP_PRIVATE ? FF_MAP_SHARED
@@ -26,7 +26,7 @@ static void add_mmap(struct loader *loader, uint64_t address)
     add_change(loader, address, page_above(arguments[1]), content, arguments[5]);
 }
 
-static void add_mremap(struct loader *loader, uint64_t to)
+static void add_mremap(struct space_loader *loader, uint64_t to)
 {
     const uint64_t *arguments = loader->call->arguments;
     uint64_t from = arguments[0], old_size = page_above(arguments[1]);
@@ -41,7 +41,7 @@ static void add_mremap(struct loader *loader, uint64_t to)
     add_change(loader, to + kept, size - kept, FF_MAP_UNKNOWN, 0);
 }
 
-static void add_brk(struct loader *loader, uint64_t result)
+static void add_brk(struct space_loader *loader, uint64_t result)
 {
     uint64_t *known = &loader_progress(loader)->program_break;
     const ff_image *image = image_space(loader->thread->image);
@@ -56,7 +56,7 @@ static void add_brk(struct loader *loader, uint64_t result)
     *known = result;
 }
 
-static void add_mappings(struct loader *loader, uint64_t result)
+static void add_mappings(struct space_loader *loader, uint64_t result)
 {
     const struct call *call = loader->call;
     if (call->number == SYS_mmap)
@@ -70,7 +70,7 @@ static void add_mappings(struct loader *loader, uint64_t result)
 }
 
 /* Over a hole the call fails with ENOMEM, but it discards what is mapped. */
-static void add_discard(struct loader *loader, int64_t result, bool has_events)
+static void add_discard(struct space_loader *loader, int64_t result, bool has_events)
 {
     const uint64_t *arguments = loader->call->arguments;
     int advice = (int)arguments[2];
@@ -81,7 +81,7 @@ static void add_discard(struct loader *loader, int64_t result, bool has_events)
         add_change(loader, arguments[0], page_above(arguments[1]), FF_MAP_UNKNOWN, 0);
 }
 
-void version1_add_maps(struct loader *loader, int64_t result)
+void version1_add_maps(struct space_loader *loader, int64_t result)
 {
     bool has_events = loader->spaces->view->summary->level == FF_LEVEL_FULL;
     if (!has_events && result >= 0)

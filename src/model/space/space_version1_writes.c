@@ -38,7 +38,7 @@ static bool cannot_read(G_GNUC_UNUSED void *context, G_GNUC_UNUSED void *into,
 
 static void doubt_unless_logged(void *context, const struct syscall_range *range)
 {
-    struct loader *loader = context;
+    struct space_loader *loader = context;
     const GArray *logged = range->target ? NULL : loader->call->logged;
     struct span span = span_at(range->address, range->size);
     for (guint i = 0; logged && i < logged->len; i++)
@@ -48,7 +48,8 @@ static void doubt_unless_logged(void *context, const struct syscall_range *range
 }
 
 /* Writing to a file can change memory: a mapping of it, or any if the file is /proc/PID/mem. */
-static void follow_descriptors(struct loader *loader, const struct syscall_row *row, int64_t result)
+static void follow_descriptors(struct space_loader *loader, const struct syscall_row *row,
+                               int64_t result)
 {
     const struct call *call = loader->call;
     GArray **windows = &loader_progress(loader)->windows;
@@ -82,14 +83,14 @@ static bool is_plain_clone(const struct call *call, int64_t result)
             !(call->clone_flags & (CLONE_PARENT_SETTID | CLONE_CHILD_SETTID | CLONE_PIDFD)));
 }
 
-static void doubt_at_start(struct loader *loader, struct span span, int64_t syscall)
+static void doubt_at_start(struct space_loader *loader, struct span span, int64_t syscall)
 {
     loader->call->number = syscall;
     loader_add_doubt(loader, span, DOUBT_SYSCALL, 0);
     loader->call->number = NO_SYSCALL;
 }
 
-static void follow_advice(struct loader *loader)
+static void follow_advice(struct space_loader *loader)
 {
     const uint64_t *arguments = loader->call->arguments;
     struct span span = span_at(arguments[0], page_above(arguments[1]));
@@ -103,7 +104,7 @@ static void follow_advice(struct loader *loader)
     g_array_append_val(*unforked, span);
 }
 
-void version1_add_thread(struct loader *loader)
+void version1_add_thread(struct space_loader *loader)
 {
     enum { MOST_ABOVE_STACK = 16 << 20 };
     const ff_image *image = loader->thread->image;
@@ -122,7 +123,7 @@ void version1_add_thread(struct loader *loader)
     }
 }
 
-void version1_add_writes(struct loader *loader, int64_t result)
+void version1_add_writes(struct space_loader *loader, int64_t result)
 {
     const struct call *call = loader->call;
     const struct syscall_row *row = syscall_row((uint64_t)call->number);
@@ -130,7 +131,9 @@ void version1_add_writes(struct loader *loader, int64_t result)
         follow_descriptors(loader, row, result);
     if (call->number == SYS_madvise && result == 0)
         follow_advice(loader);
-    if (is_plain_clone(call, result) ||
+    bool can_write =
+        row->writes[0].shape || row->rule || row->is_undescribed || row->is_asynchronous;
+    if (!can_write || is_plain_clone(call, result) ||
         (loader->spaces->view->summary->level == FF_LEVEL_FULL && was_followed(call)))
         return;
     struct syscall_inquiry inquiry = {.number = (uint64_t)call->number,

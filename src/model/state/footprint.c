@@ -41,7 +41,7 @@ static uint64_t *find_bitmap(struct marks *marks, uint64_t page)
 /* `size` is from 1 to what is left of the address's word in the bitmap. */
 static inline uint64_t word_mask(uint64_t address, uint64_t size)
 {
-    return UINT64_MAX >> (64 - size) << address % 64;
+    return UINT64_MAX >> -size % 64 << address % 64;
 }
 
 static void mark_slowly(struct marks *marks, uint64_t address, uint64_t size)

@@ -209,11 +209,10 @@ bool recall_bytes(struct history *history, const struct modules *modules,
                   const struct recall *recall)
 {
     bool lasting = true;
-    for (size_t offset = 0; offset < size_of(recall);) {
-        if (recall->states[offset] != BYTE_PENDING) {
-            offset++;
-            continue;
-        }
+    size_t size = size_of(recall), offset = 0;
+    for (const uint8_t *pending;
+         (pending = memchr(recall->states + offset, BYTE_PENDING, size - offset));) {
+        offset = (size_t)(pending - recall->states);
         struct recall part = {recall->at, recall->bytes + offset, recall->states + offset};
         part.at.span.start += offset;
         lasting &= settle_part(history, modules, &part);

@@ -79,10 +79,12 @@ static void read_in_page(ff_state *state, struct spot spot, uint8_t *bytes, bool
     bool lasting = recall_bytes(state->history, state->modules, &recall);
     bool sound = history_is_sound(state->history);
     cache->used[number % CACHED_PAGES] = lasting && sound;
-    for (size_t i = 0; i < span_size(spot.span); i++) {
-        known[i] = sound && recall.states[i] == BYTE_KNOWN;
-        bytes[i] = known[i] ? recall.bytes[i] : 0;
-    }
+    if (!sound)
+        return;
+    size_t size = span_size(spot.span);
+    memcpy(bytes, recall.bytes, size);
+    for (size_t i = 0; i < size; i++)
+        known[i] = recall.states[i] == BYTE_KNOWN;
 }
 
 size_t state_read_at(ff_state *state, struct spot spot, uint8_t *bytes, bool *known)
@@ -100,8 +102,9 @@ size_t state_read_at(ff_state *state, struct spot spot, uint8_t *bytes, bool *kn
         part = MIN(size - done, SPACE_PAGE - address % SPACE_PAGE);
         read_in_page(state, (struct spot){spot.space, spot.when, span_at(address, part)},
                      bytes + done, part_known);
-        for (size_t i = 0; i < part && leading == done + i && part_known[i]; i++)
-            leading++;
+        const bool *unknown = memchr(part_known, false, part);
+        if (leading == done)
+            leading += unknown ? (size_t)(unknown - part_known) : part;
         if (known)
             memcpy(known + done, part_known, part);
     }

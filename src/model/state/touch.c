@@ -168,7 +168,7 @@ void touch_complete(ff_state *state, struct touch *touch, unsigned flags)
         write->code_address = executed.address;
         write->mapping = executed.mapping;
     }
-    if (write->kind == FF_WRITE_UNKNOWN)
+    if (!write->thread || write->kind == FF_WRITE_UNKNOWN)
         return;
     struct spot spot = {image_space(write->thread->image), touch->last, shown};
     touch->has_new = state_read_at(state, spot, touch->new, NULL) == write->size;

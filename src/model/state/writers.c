@@ -217,14 +217,14 @@ ff_status ff_state_writes(ff_state *state, const ff_range *range, unsigned flags
         inquiry.target.spot.when = moment_before(range->until);
     if (inquiry.target.spot.when > inquiry.floor)
         search_back(&inquiry);
-    g_autoptr(ff_writes) list = make_list(&inquiry, asked);
-    if (inquiry.listed > FF_MAX_WRITES)
-        return FAIL(error, FF_ERR_LIMIT,
-                    "there are more than %s of them; choose some with --before and --count",
-                    text_count(FF_MAX_WRITES).text);
+    *writes = make_list(&inquiry, asked);
     status = history_status(state->history, error);
-    if (status == FF_OK)
-        *writes = g_steal_pointer(&list);
+    if (status == FF_OK && inquiry.listed > FF_MAX_WRITES)
+        status = FAIL(error, FF_ERR_LIMIT,
+                      "there are more than %s of them; choose some with --before and --count",
+                      text_count(FF_MAX_WRITES).text);
+    if (status != FF_OK)
+        g_clear_pointer(writes, ff_writes_free);
     return status;
 }
 
