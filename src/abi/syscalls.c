@@ -42,6 +42,8 @@ struct short_text syscall_label(uint64_t number)
     struct short_text label;
     if (syscall_name(number))
         g_strlcpy(label.text, syscall_name(number), sizeof label.text);
+    else if (number / FF_SYSCALL_32_BIT == 1)
+        g_snprintf(label.text, sizeof label.text, "syscall32_%" PRIu32, (uint32_t)number);
     else
         g_snprintf(label.text, sizeof label.text, "syscall_%" PRIu64, number);
     return label;

@@ -8,7 +8,7 @@
 
 /* NULL if the table does not know the number. */
 const char *syscall_name(uint64_t number);
-/* The same, but "syscall_999" for such a number. */
+/* The same, but "syscall_999" for such a number, and "syscall32_13" for a 32-bit call. */
 struct short_text syscall_label(uint64_t number);
 /* As syscall_row(), for traces that give a call's name, perhaps from another architecture. */
 const struct syscall_row *syscall_row_named(const char *name);

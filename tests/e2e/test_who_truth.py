@@ -62,6 +62,17 @@ def test_another_process_may_have_written(words):
     assert footfall_json("who", *asked)["writes"][0]["suspect"]["syscall"] == "process_vm_writev"
 
 
+def test_the_kernel_writes_at_a_fork_and_at_a_threads_end(words):
+    _, trace, addresses = words
+
+    def kinds(*asked):
+        return [write["kind"] for write in footfall_json("who", trace, *asked)["writes"]]
+
+    assert kinds(addresses["wiped"], "--pid", addresses["child"]) == ["discard", "store"]
+    assert kinds(addresses["wiped"]) == ["store"]
+    assert kinds("abandoned:4")[0] == "thread-exit"
+
+
 def test_threads_are_in_order_only_at_level_full(words):
     level, trace, addresses = words
     found = story(trace, f"{addresses['raced']}:8")

@@ -1,5 +1,5 @@
 /* space.c: hold the spaces, and look up what lay at an address at a moment. */
-#include "model/space/space_loader.h"
+#include "model/space/space.h"
 #include "symbols/segments.h"
 
 static gboolean objects_equal(const void *a, const void *b)

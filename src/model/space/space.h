@@ -102,6 +102,9 @@ struct spaces *space_loader_finish(struct space_loader *loader);
 
 /* ---- space.c ---- */
 
+/* Empty ones, for a loader to fill. */
+struct spaces *spaces_new(const struct view *view);
+
 typedef void event_listener(void *context, const ff_batch *batch, moment when);
 
 /* Feeds a loader all events. A model of the bytes passes `listen` to learn from the same pass, and

@@ -49,9 +49,6 @@ static inline struct space_progress *loader_progress(const struct space_loader *
     return &loader->progress[loader->space - loader->spaces->all];
 }
 
-/* space.c: empty ones. */
-struct spaces *spaces_new(const struct view *view);
-
 /* ---- space_events.c ---- */
 
 /* All are of the event at hand. The change lasts until the next is added. */

@@ -51,8 +51,9 @@ static void mappings(void)
 {
     munmap(written("unmapped", page(MAP_PRIVATE, -1)), PAGE);
     madvise(written("discarded", page(MAP_PRIVATE, -1)), PAGE, MADV_DONTNEED);
-    mmap(written("replaced", page(MAP_PRIVATE, -1)), PAGE, ACCESS,
-         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    long *word = page(MAP_PRIVATE, -1);
+    first(word);
+    named("replaced", mmap(word, PAGE, ACCESS, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
     named("moved", mremap(written("left", page(MAP_PRIVATE, -1)), PAGE, PAGE,
                           MREMAP_MAYMOVE | MREMAP_FIXED, place()));
     named("fresh", page(MAP_PRIVATE, -1));
@@ -85,6 +86,7 @@ static void kernel(void)
         exit(1);
 
     long *word = written("poked", page(MAP_PRIVATE, -1)), two = 2;
+    madvise(written("wiped", page(MAP_PRIVATE, -1)), PAGE, MADV_WIPEONFORK);
     int ends[2];
     if (pipe(ends) != 0)
         exit(1);
@@ -111,10 +113,12 @@ static void kernel(void)
 }
 
 static long *raced, *joined;
+static pthread_mutex_t abandoned;
 static volatile int turn;
 
 static void *worker(void *unused)
 {
+    pthread_mutex_lock(&abandoned);
     second(joined);
     second(raced);
     turn = 1;
@@ -127,6 +131,10 @@ static void *worker(void *unused)
 static void threads(void)
 {
     pthread_t thread;
+    pthread_mutexattr_t robust;
+    pthread_mutexattr_init(&robust);
+    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&abandoned, &robust);
     raced = named("raced", page(MAP_PRIVATE, -1));
     joined = written("joined", page(MAP_PRIVATE, -1));
     pthread_create(&thread, NULL, worker, NULL);
