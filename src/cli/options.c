@@ -219,7 +219,7 @@ static GPtrArray *take_arguments(const struct parser *parser, int argc, char **a
 {
     /* '+' ends the options at the first operand, and '-' hands operands back where they stand. */
     g_autoptr(GString) letters = g_string_new(parser->syntax->runs_program ? "+:" : "-:");
-    g_autofree struct option *names = g_new0(struct option, parser->options->len + 1);
+    struct option *names = g_new0(struct option, parser->options->len + 1);
     for (guint i = 0; i < parser->options->len; i++) {
         const struct cli_option *option = option_at(parser, i);
         bool takes_value = option->kind != OPTION_FLAG;
@@ -239,6 +239,7 @@ static GPtrArray *take_arguments(const struct parser *parser, int argc, char **a
         else
             take_option(parser, code, argv);
     }
+    g_free(names);
     for (int i = MAX(optind, 1); i < argc; i++)
         g_ptr_array_add(operands, argv[i]);
     return operands;

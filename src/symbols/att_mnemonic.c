@@ -5,7 +5,7 @@
 
 #define IS(name) ZYDIS_MNEMONIC_##name
 #define CONDITION(intel, att)                                                                      \
-    [IS(J##intel)] = "j" att, [IS(SET##intel)] = "set" att, [IS(CMOV##intel)] = "cmov" att
+    [IS(J##intel)] = ("j" att), [IS(SET##intel)] = ("set" att), [IS(CMOV##intel)] = ("cmov" att)
 
 static const char *const other_names[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     CONDITION(Z, "e"),      CONDITION(NZ, "ne"),  CONDITION(NB, "ae"),    CONDITION(NBE, "a"),

@@ -32,7 +32,7 @@ static bool compare_line(char *line, size_t *wrong)
     g_auto(GStrv) columns = g_strsplit(line, "\t", 3);
     if (g_strv_length(columns) < 3)
         return false;
-    uint8_t bytes[16];
+    uint8_t bytes[16] = {0};
     ff_instruction instruction = {.address = g_ascii_strtoull(columns[0], NULL, 16),
                                   .bytes = bytes};
     for (char *next = columns[1]; g_ascii_isxdigit(*next); next++)
