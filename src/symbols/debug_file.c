@@ -98,6 +98,15 @@ static struct elf_file run_finder(finder *find, const struct debug_search *searc
     return elf_file_adopt(request.found);
 }
 
+static struct elf_file only_if_it_belongs(struct debug_search *search, struct elf_file file)
+{
+    if (file.elf && !elf_has_build_id(file.elf, search->build_id, search->build_id_size)) {
+        search->met_another_build = true;
+        elf_file_close(&file);
+    }
+    return file;
+}
+
 static struct elf_file open_by_name(struct debug_search *search)
 {
     GElf_Word checksum = 0;
@@ -108,10 +117,12 @@ static struct elf_file open_by_name(struct debug_search *search)
     /* A build id is as sure as the link's checksum, and spares reading the whole file. */
     struct elf_file file = run_finder(dwfl_standard_find_debuginfo, search, false, link,
                                       search->build_id_size ? 0 : checksum);
-    if (file.elf && !elf_has_build_id(file.elf, search->build_id, search->build_id_size)) {
-        search->met_another_build = true;
-        elf_file_close(&file);
-    }
+    if (file.elf || search->build_id_size > 0)
+        return only_if_it_belongs(search, file);
+    /* libdwfl does not say whether it found none, or one with another checksum. */
+    file = run_finder(dwfl_standard_find_debuginfo, search, false, link, 0);
+    search->met_another_build = file.elf != NULL;
+    elf_file_close(&file);
     return file;
 }
 
@@ -125,10 +136,5 @@ struct elf_file debug_file_open(struct debug_search *search)
         file = open_by_name(search);
     if (!file.elf && has_build_id && search->may_download && debuginfod_is_set())
         file = run_finder(dwfl_standard_find_debuginfo, search, true, NULL, 0);
-    /* libdwfl trusts what a server sends. */
-    if (file.elf && !elf_has_build_id(file.elf, search->build_id, search->build_id_size)) {
-        search->met_another_build = true;
-        elf_file_close(&file);
-    }
-    return file;
+    return only_if_it_belongs(search, file); /* libdwfl trusts what a server sends */
 }

@@ -35,6 +35,8 @@ static void attach_common_file(struct debug_info *info)
     ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &build_id);
     if (size <= 0)
         return;
+    if (!info->common.elf && name[0] == '/') /* libdwfl leaves those to libdw */
+        info->common = elf_file_open(name);
     if (info->common.elf && elf_has_build_id(info->common.elf, build_id, (size_t)size) &&
         elf_unpack_zstd(info->common.elf, info->unpacked))
         info->common_dwarf = dwarf_begin_elf(info->common.elf, DWARF_C_READ, NULL);

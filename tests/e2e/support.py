@@ -20,6 +20,7 @@ STATIC = ("-static", "-fno-pie", "-no-pie")  # flags for guest()
 RUNS = range(int(os.environ.get("FOOTFALL_REPEAT", 1)))  # of tests that a race or a seed can fail
 HAS_AVX512 = "avx512bw" in Path("/proc/cpuinfo").read_text()
 TIMEOUT = int(os.environ.get("FOOTFALL_TIMEOUT", 60))  # seconds for one command
+os.environ.pop("DEBUGINFOD_URLS", None)  # no test may ask a server that it did not start
 
 
 @contextlib.contextmanager
