@@ -59,7 +59,7 @@ def test_inlined_frames_are_those_of_addr2line(inlined):
         places = [(frame.file.rpartition("/")[2], str(frame.line)) for frame in chain]
         assert places == [frame[1:] for frame in expected]
         # Where there is no linkage name, addr2line may give the symbol of the host.
-        for frame, (name, *_) in zip(chain, expected):
+        for frame, (name, *_) in zip(chain[:-1], expected):
             assert name in (frame.function, chain[-1].function)
 
 

@@ -21,7 +21,8 @@ static struct site transfer_site(const struct transfer *transfer)
 }
 
 /* A signal may come between a call and its callee. The caller is then still at the call. */
-static struct site interrupted_site(const struct thread_model *thread, const struct frame *handler)
+static struct site interrupted_site(const struct stack_model *model,
+                                    const struct thread_model *thread, const struct frame *handler)
 {
     const struct frame *frame = handler - 1;
     for (guint i = thread->interruptions ? thread->interruptions->len : 0; i-- > 0;) {
@@ -31,8 +32,8 @@ static struct site interrupted_site(const struct thread_model *thread, const str
             continue;
         if (saved->transfer.kind == TRANSFER_CALL || saved->transfer.kind == TRANSFER_TAIL_CALL)
             return transfer_site(&saved->transfer);
-        if (function_offset(frame->function, frame->mapping, saved->address) <
-            frame->function->size)
+        if (stack_owner_of(model, &thread->stack, frame->mapping, saved->address) ==
+            frame->function)
             return (struct site){frame->mapping, saved->address};
         break;
     }
@@ -40,10 +41,11 @@ static struct site interrupted_site(const struct thread_model *thread, const str
 }
 
 /* Where the frame below `callee` has got to. */
-static struct site caller_site(const struct thread_model *thread, const struct frame *callee)
+static struct site caller_site(const struct stack_model *model, const struct thread_model *thread,
+                               const struct frame *callee)
 {
     if (callee->kind == FRAME_SIGNAL)
-        return interrupted_site(thread, callee);
+        return interrupted_site(model, thread, callee);
     /* In a circle of tail calls, the site is in a frame that was dropped. */
     if (!callee->site || callee->origin != callee[-1].function)
         return (struct site){0};
@@ -85,7 +87,7 @@ ff_stack_base stack_model_describe(struct stack_model *model, const ff_thread *r
         const struct frame *frame = &stack->frames[depth - 1];
         add_frames(symbols, frame, site, frames);
         if (depth > 1)
-            site = caller_site(thread, frame);
+            site = caller_site(model, thread, frame);
     }
     frame_kind outermost = stack->frames[0].kind;
     if (outermost == FRAME_START)
