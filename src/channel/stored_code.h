@@ -11,9 +11,9 @@
 #define STORED_MAPPINGS 16384
 #define STORED_BUCKETS (1U << 19)
 #define STORED_TRANSLATION_BUCKETS (1U << 16)
-#define STORED_MOST_BLOCKS (1U << 21)
+#define STORED_MOST_BLOCKS (1U << 20)
 #define STORED_LINKS_PER_BLOCK 2
-#define STORED_TRANSLATION_BYTES_PER_BLOCK 64 /* few blocks are run by many processes */
+#define STORED_TRANSLATION_BYTES_PER_BLOCK 96 /* few blocks are run by many processes */
 
 struct digest {
     uint64_t low, high;

@@ -23,7 +23,8 @@ static void use(void *library)
 static void use_once(size_t spacers)
 {
     for (size_t i = 0; i < spacers; i++)
-        mmap(NULL, 16384, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (mmap(NULL, 16384, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+            exit(1);
     void *library = dlopen(path, RTLD_NOW);
     use(library);
     dlclose(library);
