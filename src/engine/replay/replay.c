@@ -98,6 +98,7 @@ static void fault_partway(struct thread *thread, const struct feed_event *event)
     if (thread->retired != before)
         part(thread, event->position, "an instruction does not fault that did");
     thread->signals.fault.info.si_signo = 0;
+    log_state(thread);
     check(thread, event, event->fields[2]);
 }
 
