@@ -109,5 +109,9 @@ ff_status cli_check_output(const struct view *view, const char *path, ff_error *
 ff_status cli_open_output(const struct view *view, const char *path, struct writer **out,
                           ff_error *error);
 
+/* Has `fill` write a file through a descriptor. The file takes its name only once it is whole. */
+typedef ff_status cli_filler(void *context, int descriptor, ff_error *error);
+ff_status cli_write_file(const char *path, cli_filler *fill, void *context, ff_error *error);
+
 /* From now on, a fatal signal first removes unfinished output. cli_open_output() calls it. */
 void cli_clean_up_on_signals(void);

@@ -1,49 +1,19 @@
 /* expand.c: the `expand` command. */
 #include "replay/expand.h"
 #include "cli/region_options.h"
-#include "util/fail.h"
-#include "util/staging.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+struct expansion {
+    const struct view *view;
+    struct expand_options options;
+    uint64_t instructions;
+};
 
-static ff_status expand_into(const struct view *view, const char *path,
-                             struct expand_options *options, ff_error *error)
+static ff_status write_expansion(void *context, int output, ff_error *error)
 {
-    uint64_t instructions = 0;
-    options->output = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (options->output < 0)
-        return FAIL(error, FF_ERR_IO, "cannot write %s: %s", path, strerror(errno));
-    ff_status status = expand_recording(view->trace, view->path, options, &instructions, error);
-    off_t size = lseek(options->output, 0, SEEK_CUR);
-    if (close(options->output) != 0 && status == FF_OK)
-        return FAIL(error, FF_ERR_IO, "cannot write %s: %s", path, strerror(errno));
-    if (status == FF_OK && size >= 0)
-        cli_message("expanded %s instructions into %s", text_count(instructions).text,
-                    text_size((uint64_t)size).text);
-    return status;
-}
-
-/* A file takes its name only once it is whole. */
-static ff_status write_expansion(const struct view *view, const char *path,
-                                 struct expand_options *options, ff_error *error)
-{
-    struct stat facts;
-    if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode))
-        return expand_into(view, path, options, error);
-    g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
-    struct staging *staging;
-    cli_clean_up_on_signals();
-    ff_status status = staging_open(folder, &staging, error);
-    if (status != FF_OK)
-        return status;
-    status = expand_into(view, staging_path(staging, name), options, error);
-    if (status == FF_OK)
-        return staging_commit(staging, error);
-    staging_discard(staging);
-    return status;
+    struct expansion *expansion = context;
+    expansion->options.output = output;
+    return expand_recording(expansion->view->trace, expansion->view->path, &expansion->options,
+                            &expansion->instructions, error);
 }
 
 static int run(int argc, char **argv)
@@ -71,8 +41,11 @@ static int run(int argc, char **argv)
     ff_status status = cli_open_view(path, NULL, NEED_TABLES, &view, &error);
     if (status == FF_OK)
         status = cli_check_output(view, output, &error);
+    struct expansion expansion = {view, options, 0};
     if (status == FF_OK)
-        status = write_expansion(view, output, &options, &error);
+        status = cli_write_file(output, write_expansion, &expansion, &error);
+    if (status == FF_OK)
+        cli_message("expanded %s instructions: %s", text_count(expansion.instructions).text, output);
     return cli_exit_status(status, &error);
 }
 

@@ -4,8 +4,11 @@
 #include "util/privacy.h"
 #include "util/staging.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* The two traces of a diff mostly lack the same things. */
 static void note_once(const char *message)
@@ -63,6 +66,34 @@ ff_status cli_open_output(const struct view *view, const char *path, struct writ
         status = writer_open(path, out, error);
     if (status == FF_OK)
         (*out)->before_terminal_write = cli_progress_clear;
+    return status;
+}
+
+static ff_status fill_file(const char *path, const char *name, cli_filler *fill, void *context,
+                           ff_error *error)
+{
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    ff_status status = file >= 0 ? fill(context, file, error) : FF_OK;
+    if ((file < 0 || close(file) != 0) && status == FF_OK)
+        return FAIL(error, FF_ERR_IO, "cannot write %s: %s", name, strerror(errno));
+    return status;
+}
+
+ff_status cli_write_file(const char *path, cli_filler *fill, void *context, ff_error *error)
+{
+    struct stat facts;
+    if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode))
+        return fill_file(path, path, fill, context, error); /* a pipe or a device */
+    g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    struct staging *staging;
+    cli_clean_up_on_signals();
+    ff_status status = staging_open(folder, &staging, error);
+    if (status != FF_OK)
+        return status;
+    status = fill_file(staging_path(staging, name), path, fill, context, error);
+    if (status == FF_OK)
+        return staging_commit(staging, error);
+    staging_discard(staging);
     return status;
 }
 

@@ -1,8 +1,8 @@
 #include "replay/selection.h"
 
 #include "symbols/extract.h"
+#include "symbols/kept_file.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 /* The trace's own symbols do not say which are ifuncs, but the kept file does. */
@@ -12,9 +12,8 @@ static bool read_kept_facts(ff_trace *trace, const ff_module *module, struct elf
     for (uint32_t i = 0; (kept = ff_trace_kept_file(trace, i)); i++) {
         if (strcmp(kept->path, module->path) != 0)
             continue;
-        int file = memfd_create("kept", MFD_CLOEXEC);
-        if (ff_trace_write_kept_file(trace, kept, file, NULL) == FF_OK)
-            elf_facts_from_file(file, module->path, facts);
+        int file = kept_file_open(trace, kept);
+        elf_facts_from_file(file, module->path, facts);
         close(file);
         if (facts->build_id_size == module->build_id_size &&
             memcmp(facts->build_id, module->build_id, module->build_id_size) == 0)

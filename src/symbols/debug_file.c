@@ -4,6 +4,8 @@
  * recording does, even when no server is set. So the steps are taken one at a time. */
 #include "symbols/debug_file.h"
 
+#include "symbols/kept_file.h"
+
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <glib.h>
@@ -107,6 +109,12 @@ static struct elf_file only_if_it_belongs(struct debug_search *search, struct el
     return file;
 }
 
+static struct elf_file open_packed(const struct debug_search *search)
+{
+    g_autofree char *path = debug_file_path(search->build_id, search->build_id_size);
+    return elf_file_adopt(kept_file_open(search->trace, kept_file_named(search->trace, path)));
+}
+
 static struct elf_file open_by_name(struct debug_search *search)
 {
     GElf_Word checksum = 0;
@@ -132,6 +140,8 @@ struct elf_file debug_file_open(struct debug_search *search)
     bool has_build_id = search->build_id_size > 0 && search->build_id_size <= LONGEST_BUILD_ID;
     if (has_build_id)
         file = run_finder(dwfl_build_id_find_debuginfo, search, true, NULL, 0);
+    if (!file.elf && has_build_id && search->trace)
+        file = open_packed(search);
     if (!file.elf)
         file = open_by_name(search);
     if (!file.elf && has_build_id && search->may_download && debuginfod_is_set())

@@ -3,11 +3,14 @@
 
 #include "symbols/elf_file.h"
 
+#include <footfall/footfall.h>
+
 struct debug_search {
     const char *path; /* where the module is or was; may be NULL */
     Elf *elf;         /* the module, or NULL if it is no longer there */
     const uint8_t *build_id;
     size_t build_id_size;
+    ff_trace *trace; /* which may have it packed; or NULL */
     bool may_download;      /* from the servers in DEBUGINFOD_URLS, if that is set */
     bool met_another_build; /* set by the search: a file of the right name was not the right one */
 };

@@ -85,7 +85,7 @@ static void read_ranges(struct debug_info *info)
     g_array_sort(info->ranges, compare_ranges);
 }
 
-struct debug_info *debug_info_open(const ff_module *module, struct elf_file file, enum gap absence)
+struct debug_info *debug_info_open(ff_trace *trace, const ff_module *module, struct elf_file file, enum gap absence)
 {
     struct debug_info *info = g_new(struct debug_info, 1);
     *info = (struct debug_info){
@@ -98,7 +98,7 @@ struct debug_info *debug_info_open(const ff_module *module, struct elf_file file
     };
     if (!has_dwarf(file.elf)) {
         struct debug_search search = {module->path, file.elf, module->build_id,
-                                      module->build_id_size, .may_download = true};
+                                      module->build_id_size, trace, .may_download = true};
         info->file = debug_file_open(&search);
         if (file.elf && !info->file.elf && search.met_another_build)
             info->gap = GAP_OTHER_BUILD;

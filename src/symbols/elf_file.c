@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 #include <xxhash.h>
 #include <zstd.h>
@@ -35,15 +34,6 @@ Elf *elf_from_descriptor(int descriptor)
 Elf *elf_from_memory(const void *image, size_t size)
 {
     return only_elf(elf_memory((char *)image, size));
-}
-
-struct elf_file elf_file_from_kept(ff_trace *trace, const ff_kept_file *kept)
-{
-    int descriptor = memfd_create("kept", MFD_CLOEXEC);
-    if (descriptor < 0 || ff_trace_write_kept_file(trace, kept, descriptor, NULL) == FF_OK)
-        return elf_file_adopt(descriptor);
-    close(descriptor);
-    return elf_file_adopt(-1);
 }
 
 struct elf_file elf_file_open(const char *path)

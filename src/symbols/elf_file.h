@@ -2,7 +2,6 @@
 #pragma once
 
 #include <elfutils/libdwfl.h>
-#include <footfall/footfall.h>
 #include <gelf.h>
 #include <glib.h>
 #include <stdbool.h>
@@ -19,7 +18,6 @@ Elf *elf_from_memory(const void *image, size_t size);
 
 struct elf_file elf_file_open(const char *path);
 struct elf_file elf_file_adopt(int descriptor); /* takes it over; accepts -1 */
-struct elf_file elf_file_from_kept(ff_trace *trace, const ff_kept_file *kept);
 void elf_file_close(struct elf_file *file);
 
 /* Of all its bytes. It is 0 only if they cannot be read. */

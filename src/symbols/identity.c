@@ -1,4 +1,6 @@
 /* identity.c: whether the file at a module's path is still the one that was recorded. */
+#include "symbols/debug_file.h"
+#include "symbols/kept_file.h"
 #include "symbols/modules.h"
 
 #include <string.h>
@@ -51,27 +53,46 @@ static bool is_recorded_file(ff_trace *trace, const ff_module *module, struct el
                                          seems_unchanged(trace, module, file.descriptor));
 }
 
-struct elf_file symbolizer_open_file(ff_symbolizer *symbolizer, const ff_module *module)
+/* `*copy` is set if the file is one that the recording keeps. */
+static struct elf_file open_recorded(ff_trace *trace, const ff_module *module,
+                                     const ff_kept_file **copy)
 {
     struct elf_file file = elf_file_open(module->path);
-    if (!is_recorded_file(symbolizer->trace, module, file))
+    *copy = NULL;
+    for (uint32_t next = 0; !is_recorded_file(trace, module, file);) {
         elf_file_close(&file);
-    const ff_kept_file *kept;
-    for (uint32_t i = 0; !file.elf && (kept = ff_trace_kept_file(symbolizer->trace, i)); i++) {
-        if (strcmp(kept->path, module->path) != 0)
+        while ((*copy = ff_trace_kept_file(trace, next++)) && strcmp((*copy)->path, module->path) != 0)
             continue;
-        file = elf_file_from_kept(symbolizer->trace, kept);
-        if (!is_recorded_file(symbolizer->trace, module, file))
-            elf_file_close(&file);
+        if (!*copy)
+            break;
+        file = elf_file_adopt(kept_file_open(trace, *copy));
     }
     return file;
+}
+
+struct elf_file symbolizer_open_file(ff_symbolizer *symbolizer, const ff_module *module)
+{
+    const ff_kept_file *copy;
+    return open_recorded(symbolizer->trace, module, &copy);
+}
+
+int symbolizer_open_debug_file(ff_symbolizer *symbolizer, const ff_module *module)
+{
+    struct elf_file own = symbolizer_open_file(symbolizer, module);
+    struct elf_file debug = debug_file_open(&(struct debug_search){
+        module->path, own.elf, module->build_id, module->build_id_size, .may_download = true});
+    int descriptor = debug.elf ? dup(debug.descriptor) : -1;
+    elf_file_close(&own);
+    elf_file_close(&debug);
+    return descriptor;
 }
 
 enum file_state symbolizer_file_state(ff_symbolizer *symbolizer, const ff_module *module)
 {
     gsize *state = &symbolizer->modules[module->index].file_state;
     if (g_once_init_enter(state)) {
-        struct elf_file file = symbolizer_open_file(symbolizer, module);
+        struct elf_file file =
+            open_recorded(symbolizer->trace, module, &symbolizer->modules[module->index].copy);
         bool exists = g_file_test(module->path, G_FILE_TEST_EXISTS);
         g_once_init_leave(state, file.elf ? FILE_UNCHANGED : exists ? FILE_CHANGED : FILE_GONE);
         elf_file_close(&file);
@@ -82,4 +103,10 @@ enum file_state symbolizer_file_state(ff_symbolizer *symbolizer, const ff_module
 bool symbolizer_module_unchanged(ff_symbolizer *symbolizer, const ff_module *module)
 {
     return symbolizer_file_state(symbolizer, module) == FILE_UNCHANGED;
+}
+
+const ff_kept_file *symbolizer_module_copy(ff_symbolizer *symbolizer, const ff_module *module)
+{
+    symbolizer_file_state(symbolizer, module);
+    return symbolizer->modules[module->index].copy;
 }

@@ -1,7 +1,7 @@
 /* segments.c: read a module's program headers, constant bytes and thread-local relocations. */
 #include "symbols/segments.h"
 
-#include "symbols/elf_file.h"
+#include "symbols/modules.h"
 
 #include <glib.h>
 #include <sys/mman.h>
@@ -47,9 +47,9 @@ static void find_tls_slot(struct segments *segments, Elf *elf)
     }
 }
 
-struct segments *segments_open(const char *path)
+struct segments *segments_open(ff_symbolizer *symbolizer, const ff_module *module)
 {
-    struct elf_file file = elf_file_open(path);
+    struct elf_file file = symbolizer_open_file(symbolizer, module);
     if (!file.elf)
         return NULL;
     struct open_segments *open = g_new(struct open_segments, 1);

@@ -1,7 +1,7 @@
 /* segments.h: how a module's file is laid out in memory. Addresses are those of the ELF file. */
 #pragma once
 
-#include <footfall/footfall.h>
+#include <footfall/symbols.h>
 
 struct segments {
     uint64_t start, end; /* of all that is loaded */
@@ -15,8 +15,8 @@ struct segments {
     bool tls_slot_is_number;
 };
 
-/* NULL if the path holds no ELF file. The caller checks that the file has not changed. */
-struct segments *segments_open(const char *path);
+/* NULL unless the file that was recorded is at hand. */
+struct segments *segments_open(ff_symbolizer *symbolizer, const ff_module *module);
 void segments_close(struct segments *segments); /* accepts NULL */
 
 /* The PROT_ bits of the last segment that shares a page with `address`, or 0. */

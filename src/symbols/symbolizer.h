@@ -51,8 +51,12 @@ static inline bool symbolizer_line(ff_symbolizer *symbolizer, const ff_mapping *
 ff_status symbolizer_append_frames(ff_symbolizer *symbolizer, const ff_mapping *mapping,
                                    uint64_t address, GArray *frames, ff_error *error);
 
-/* Whether the file at the module's path is still the one that was recorded. */
+/* Whether the file that was recorded is at hand: at the module's path, or else kept in the trace.
+ * The second function gives that copy, if it is the one in use, and otherwise NULL. */
 bool symbolizer_module_unchanged(ff_symbolizer *symbolizer, const ff_module *module);
+const ff_kept_file *symbolizer_module_copy(ff_symbolizer *symbolizer, const ff_module *module);
+/* A new descriptor for the module's separate debug file, or -1. */
+int symbolizer_open_debug_file(ff_symbolizer *symbolizer, const ff_module *module);
 
 /* Counts a changed or deleted file among the gaps, for a caller that wanted more of it than its
  * debug information. */

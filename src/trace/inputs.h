@@ -21,7 +21,7 @@ enum input_type {
     INPUT_VECTORS, /* the xsave components in use. Data: the legacy area, then those above it. */
     INPUT_BYTES,   /* address. Data: the bytes now there. */
     INPUT_RESULT,  /* the same, for what the instruction just before it stored */
-    INPUT_ZERO,    /* address, size: new pages of zeros */
+    INPUT_ZERO,    /* address, size, whether they are a shadow: new pages of zeros */
     INPUT_FILE,    /* address, size, a kept file's id, offset */
     INPUT_CODE,    /* start, end, protection, whether it can change unseen, mapping plus 1 or 0 */
     INPUT_PROTECT, /* start, end, protection */

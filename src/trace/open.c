@@ -79,6 +79,8 @@ static ff_status read_record(ff_trace *trace, uint64_t *offset, struct buffer *h
         return trace_out_of_memory(error);
     if (status != FF_OK)
         return damaged(trace, "the file is damaged: a malformed record", *offset);
+    if (trace->ended)
+        trace->end_offset = *offset;
     *offset = body.offset + body.size;
     return FF_OK;
 }

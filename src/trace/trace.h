@@ -96,6 +96,7 @@ struct ff_trace {
     ff_summary summary;
     ff_error damage;
     bool started, ended;
+    uint64_t end_offset; /* of the End record */
     uint64_t whole_size; /* of the file, up to any damage */
 
     struct buffer images, threads, modules, mappings; /* of pointers */

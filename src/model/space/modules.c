@@ -34,8 +34,8 @@ static const struct segments *segments_of(struct spaces *spaces, const ff_module
     void *segments = NULL;
     if (g_hash_table_lookup_extended(spaces->segments, module, NULL, &segments))
         return segments;
-    if (!module_is_vdso(module) && symbolizer_module_unchanged(spaces->view->symbols, module))
-        segments = segments_open(module->path);
+    if (!module_is_vdso(module))
+        segments = segments_open(spaces->view->symbols, module);
     g_hash_table_insert(spaces->segments, (void *)module, segments);
     return segments;
 }

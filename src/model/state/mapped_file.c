@@ -59,7 +59,8 @@ size_t mapped_file_read_constant(const struct spaces *spaces, const struct modul
                : !spaces_are_partial(spaces))
         return 0;
     struct span code = {owner->code->start, owner->code->end};
-    if ((change && !span_covers(code, spot.span) && !is_on_disk(spaces, change)) ||
+    bool is_copy = symbolizer_module_copy(modules->symbols, owner->module);
+    if ((change && !is_copy && !span_covers(code, spot.span) && !is_on_disk(spaces, change)) ||
         spot_may_be_patched(spaces, spot, change ? change->at.when : 0))
         return 0;
     return segments_read_constant(owner->segments, spot.span.start - owner->bias, bytes,

@@ -128,7 +128,7 @@ static void lower(struct thread *thread, const struct area *area)
         if (start < end && !shadow_add(start, end, protection))
             inputs_give_up(thread, "it has a shared mapping that the kernel will not move");
         if (start < end)
-            LOG_INPUT(thread, INPUT_ZERO, start, end - start);
+            LOG_INPUT(thread, INPUT_ZERO, start, end - start, true);
         start = after;
     }
 }

@@ -34,7 +34,8 @@ void vdso_log_contents(struct thread *thread)
 {
     if (!programs.size)
         return;
-    LOG_INPUT(thread, INPUT_ZERO, programs.start - DATA_SIZE, DATA_SIZE + programs.size);
+    LOG_INPUT(thread, INPUT_ZERO, programs.start - DATA_SIZE, DATA_SIZE, true);
+    LOG_INPUT(thread, INPUT_ZERO, programs.start, programs.size);
     log_memory(thread, programs.start, programs.size, FF_MEMORY_SNAPSHOT, 0);
 }
 

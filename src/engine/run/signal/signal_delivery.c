@@ -1,5 +1,5 @@
 /* signal_delivery.c: act on the signals that the handler noted, as the kernel would have. */
-#include "engine/log/log.h"
+#include "engine/log/inputs.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/world/pass_on.h"
 
@@ -184,11 +184,13 @@ int signals_deliver(struct thread *thread)
         return 0;
     log_synchronize(thread);
     log_state(thread);
+    inputs_log_registers(thread);
     int fatal = deliver_fault(thread);
     for (size_t place = PENDING_PLACES; !fatal && place-- > 0;) {
         if (!can_act_on(thread, place))
             continue;
         log_state(thread);
+        inputs_log_registers(thread);
         fatal = deliver_sent(thread, &signals->pending[place]);
         __atomic_store_n(&signals->pending[place].info.si_signo, 0, __ATOMIC_SEQ_CST);
         fatal = fatal ? fatal : deliver_fault(thread);

@@ -4,6 +4,7 @@
 #include "engine/cache/interrupt.h"
 #include "engine/log/log.h"
 #include "engine/run/function/function.h"
+#include "engine/log/inputs.h"
 #include "engine/run/signal/signals.h"
 
 #include <string.h>
@@ -187,6 +188,7 @@ bool signal_frame_pop(struct thread *thread)
 
     thread->log.needs_state = thread->log.inputs.vectors_changed = true;
     log_state(thread);
+    inputs_log_registers(thread);
     LOG_EVENT(thread, FF_EVENT_SIGNAL_RETURN, thread->pc, thread->registers[RSP]);
     function_leave_handler(thread);
     return true;
