@@ -45,7 +45,8 @@ static int run(int argc, char **argv)
     if (status == FF_OK)
         status = cli_write_file(output, write_expansion, &expansion, &error);
     if (status == FF_OK)
-        cli_message("expanded %s instructions: %s", text_count(expansion.instructions).text, output);
+        cli_message("expanded %s instructions: %s", text_count(expansion.instructions).text,
+                    output);
     return cli_exit_status(status, &error);
 }
 

@@ -70,8 +70,9 @@ const struct command pack_command = {
     .name = "pack",
     .arguments = "FILE [OPTION...]",
     .summary = "Add debug files to a recording, to take it to another machine",
-    .details = "A recording at level replay holds its programs and libraries already. This adds the\n"
-               "separate debug files that this machine, or debuginfod, has for them.",
+    .details =
+        "A recording at level replay holds its programs and libraries already. This adds the\n"
+        "separate debug files that this machine, or debuginfod, has for them.",
     .example = "footfall pack run.trace",
     .run = run,
 };

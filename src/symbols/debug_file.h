@@ -10,7 +10,7 @@ struct debug_search {
     Elf *elf;         /* the module, or NULL if it is no longer there */
     const uint8_t *build_id;
     size_t build_id_size;
-    ff_trace *trace; /* which may have it packed; or NULL */
+    ff_trace *trace;        /* which may have it packed; or NULL */
     bool may_download;      /* from the servers in DEBUGINFOD_URLS, if that is set */
     bool met_another_build; /* set by the search: a file of the right name was not the right one */
 };

@@ -85,7 +85,8 @@ static void read_ranges(struct debug_info *info)
     g_array_sort(info->ranges, compare_ranges);
 }
 
-struct debug_info *debug_info_open(ff_trace *trace, const ff_module *module, struct elf_file file, enum gap absence)
+struct debug_info *debug_info_open(ff_trace *trace, const ff_module *module, struct elf_file file,
+                                   enum gap absence)
 {
     struct debug_info *info = g_new(struct debug_info, 1);
     *info = (struct debug_info){
@@ -97,8 +98,8 @@ struct debug_info *debug_info_open(ff_trace *trace, const ff_module *module, str
         .paths = g_hash_table_new(NULL, NULL),
     };
     if (!has_dwarf(file.elf)) {
-        struct debug_search search = {module->path, file.elf, module->build_id,
-                                      module->build_id_size, trace, .may_download = true};
+        struct debug_search search = {module->path,          file.elf, module->build_id,
+                                      module->build_id_size, trace,    .may_download = true};
         info->file = debug_file_open(&search);
         if (file.elf && !info->file.elf && search.met_another_build)
             info->gap = GAP_OTHER_BUILD;

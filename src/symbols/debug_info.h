@@ -43,7 +43,8 @@ struct debug_info {
 
 /* Takes over `file`, which is the module's own; or, if that is not open, gives `absence` as the
  * reason unless the module's build id leads to a debug file. */
-struct debug_info *debug_info_open(ff_trace *trace, const ff_module *module, struct elf_file file, enum gap absence);
+struct debug_info *debug_info_open(ff_trace *trace, const ff_module *module, struct elf_file file,
+                                   enum gap absence);
 void debug_info_close(struct debug_info *info); /* accepts NULL */
 
 Dwarf_Die *debug_info_unit(struct debug_info *info, uint64_t address); /* or NULL */

@@ -61,7 +61,8 @@ static struct elf_file open_recorded(ff_trace *trace, const ff_module *module,
     *copy = NULL;
     for (uint32_t next = 0; !is_recorded_file(trace, module, file);) {
         elf_file_close(&file);
-        while ((*copy = ff_trace_kept_file(trace, next++)) && strcmp((*copy)->path, module->path) != 0)
+        while ((*copy = ff_trace_kept_file(trace, next++)) &&
+               strcmp((*copy)->path, module->path) != 0)
             continue;
         if (!*copy)
             break;

@@ -105,8 +105,9 @@ static void complete_symbols(ff_symbolizer *symbolizer, struct module_names *nam
     if (module->path[0] != '/' || !was_stripped(names))
         return;
     struct elf_file own = symbolizer_open_file(symbolizer, module);
-    struct elf_file debug = debug_file_open(&(struct debug_search){
-        module->path, own.elf, module->build_id, module->build_id_size, symbolizer->trace, .may_download = true});
+    struct elf_file debug = debug_file_open(
+        &(struct debug_search){module->path, own.elf, module->build_id, module->build_id_size,
+                               symbolizer->trace, .may_download = true});
     if (debug.elf &&
         elf_facts_complete(debug.elf, names->symbols, names->symbol_count, &names->completed)) {
         names->symbols = names->completed.symbols;

@@ -20,7 +20,7 @@ struct module_names {
     struct elf_facts completed; /* owns the symbols if a debug file has added to them */
     GArray *ranges;             /* of struct code_range */
     gsize file_state;           /* for g_once_init_enter: an enum file_state */
-    const ff_kept_file *copy; /* set with it, if that stands in for the file */
+    const ff_kept_file *copy;   /* set with it, if that stands in for the file */
     /* Under the symbolizer's debug_lock: */
     struct debug_info *debug;
     enum gap gap; /* that an answer has met */

@@ -11,8 +11,9 @@ static struct debug_info *debug_info_of(ff_symbolizer *symbolizer, const ff_modu
     if (!names->debug) {
         bool exists = g_file_test(module->path, G_FILE_TEST_EXISTS);
         enum gap absence = exists ? GAP_CHANGED : GAP_GONE;
-        names->debug = debug_info_open(symbolizer->trace, module, symbolizer_open_file(symbolizer, module),
-                                       module->path[0] == '[' ? GAP_NO_DEBUG_INFO : absence);
+        names->debug =
+            debug_info_open(symbolizer->trace, module, symbolizer_open_file(symbolizer, module),
+                            module->path[0] == '[' ? GAP_NO_DEBUG_INFO : absence);
     }
     return names->debug;
 }

@@ -61,6 +61,8 @@ const struct exit *logged_run(struct thread *thread, struct arrival *arrival)
     inputs_log_registers(thread);
     if (engine.logs_inputs && !arrival->exit && !arrival->lookup)
         hand_in_if_due();
+    if (!thread->log.has_slot) /* what runs now belongs to this turn, so it needs a slice */
+        log_synchronize(thread);
     const struct exit *request = dispatch(thread, permit, arrival);
     if (!thread->signals.fault.info.si_signo)
         return request;
