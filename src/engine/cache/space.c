@@ -7,8 +7,8 @@
 
 #define MIB ((size_t)1 << 20)
 #define HOT_SIZE (40 * MIB)
-#define COLD_SIZE (10 * MIB)
-#define DATA_SIZE (72 * MIB)
+#define COLD_SIZE (12 * MIB)
+#define DATA_SIZE (96 * MIB)
 #define FRAGMENTS_SIZE (8 * MIB)
 #define HEADROOM (MIB / 4) /* more than one block needs of any */
 #define HUGE_PAGE (2 * MIB)
