@@ -81,6 +81,7 @@ struct exit {
     uint8_t approach; /* the least that the target's entry must do */
     uint8_t distance; /* the most instructions since the last poll */
     bool is_jump;     /* and not a call or a conditional branch */
+    bool has_tail;    /* see retarget_jump */
     bool is_linked;
 };
 

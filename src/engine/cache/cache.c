@@ -42,7 +42,10 @@ void cache_disown(void)
 
 static void aim(const struct exit *exit, const uint8_t *target)
 {
-    (exit->is_jump ? retarget_jump : retarget)(exit->displacement, target);
+    if (exit->is_jump)
+        retarget_jump(exit->displacement, target, exit->has_tail);
+    else
+        retarget(exit->displacement, target);
 }
 
 /* Whether the reader can follow this exit by itself. */

@@ -43,6 +43,13 @@ void emit_memory(uint8_t **at, enum opcode opcode, unsigned reg, struct address 
     emit_address(at, reg, address);
 }
 
+void emit_relative(uint8_t **at, enum opcode opcode, unsigned reg, const uint8_t *target)
+{
+    emit_opcode(at, opcode, reg, NO_REG, NO_REG);
+    EMIT(at, (reg & 7) << 3 | 5, 0, 0, 0, 0);
+    retarget(*at - 4, target);
+}
+
 void emit_registers(uint8_t **at, enum opcode opcode, enum reg to, enum reg from)
 {
     emit_opcode(at, opcode, to, NO_REG, from);
@@ -99,14 +106,16 @@ void retarget(uint8_t *displacement, const uint8_t *target)
     emit_note(displacement, FIELD_DISTANCE);
 }
 
-void retarget_jump(uint8_t *displacement, const uint8_t *target)
+void retarget_jump(uint8_t *displacement, const uint8_t *target, bool has_tail)
 {
     typedef uint64_t unaligned __attribute__((aligned(1), may_alias));
     uint8_t *jump = displacement - 1, bytes[sizeof(uint64_t)];
     size_t to_line = CACHE_LINE - (uintptr_t)jump % CACHE_LINE;
     uint8_t *window = to_line < sizeof bytes ? jump + to_line - sizeof bytes : jump;
     uint8_t *at = (uint8_t *)memcpy(bytes, window, sizeof bytes) + (jump - window);
-    if (target == displacement + 4) {
+    if (has_tail && target == displacement + 4 + JUMP_SIZE) {
+        EMIT(&at, 0x66, 0x66, 0x0f, 0x1f, 0x84);
+    } else if (target == displacement + 4) {
         EMIT(&at, 0x0f, 0x1f, 0x44, 0, 0);
     } else {
         EMIT(&at, 0xe9);

@@ -9,6 +9,7 @@
 #define FIELD(name) ((int32_t)offsetof(struct thread, name))
 #define PREFIX_FS 0x64
 #define PREFIX_GS 0x65
+#define JUMP_SIZE 5
 #define OPCODE_LOOP 0xe2
 #define OPCODE_JRCXZ 0xe3
 
@@ -65,6 +66,8 @@ enum opcode {
 
 /* OPCODE address, reg (or the other way round, as the opcode has it) */
 void emit_memory(uint8_t **at, enum opcode opcode, unsigned reg, struct address address);
+/* OPCODE target(%rip), reg */
+void emit_relative(uint8_t **at, enum opcode opcode, unsigned reg, const uint8_t *target);
 /* OPCODE from, to */
 void emit_registers(uint8_t **at, enum opcode opcode, enum reg to, enum reg from);
 /* The ModRM byte and what follows it. */
@@ -102,8 +105,9 @@ enum { ALWAYS = 16, AS_CALL }; /* in place of a condition code */
 uint8_t *emit_branch(uint8_t **at, unsigned condition, const uint8_t *target);
 void emit_jump(uint8_t **at, const uint8_t *target);
 void retarget(uint8_t *displacement, const uint8_t *target);
-/* For a jmp from emit_branch, which is a nop for as long as its target comes next. */
-void retarget_jump(uint8_t *displacement, const uint8_t *target);
+/* For a jmp from emit_branch, which is a nop for as long as its target comes next. A *tail* is a
+ * second jmp right behind it, for other code's use. The nop then takes that in as its operand. */
+void retarget_jump(uint8_t *displacement, const uint8_t *target, bool has_tail);
 
 #define CACHE_LINE 64
 

@@ -65,19 +65,27 @@ static void emit_comparison(uint8_t **at, struct entry *entry, const uint8_t *mi
     emit_short_target(at, if_equal);
 }
 
-/* The same comparison, but code runs into it and its miss never changes. Where `loop` is quick, the
- * jump lies inside a long nop:
- *     make rcx 1; loop 1f + 3; 1: a nop whose last five bytes are jmp return_elsewhere */
-void entries_emit_landing(uint8_t **at, uint64_t pc, unsigned variant)
+/* The same comparison, but code runs into it and its miss never changes. Where `loop` is quick:
+ *     xchg %rsp, %r11; make rcx 1; loop 1f; mov spill(%r11), %rcx; jmp next; 1: jmp elsewhere
+ * The last jump is then the exit's tail. Otherwise:
+ *     xchg %rsp, %r11; make rcx 0; jrcxz 1f; jmp elsewhere; 1: mov spill(%r11), %rcx; jmp next */
+void entries_emit_landing(uint8_t **at, struct exit *next)
 {
+    const uint8_t *elsewhere = routines.return_elsewhere[next->from->variant];
     emit_swap_stacks(at);
-    emit_reduction(at, pc, cpu.has_quick_loop);
-    if (cpu.has_quick_loop)
-        EMIT(at, OPCODE_LOOP, 3, 0x0f, 0x1f, 0x84);
-    else
-        EMIT(at, OPCODE_JRCXZ, 5);
-    emit_jump(at, routines.return_elsewhere[variant]);
+    emit_reduction(at, next->target, cpu.has_quick_loop);
+    EMIT(at, cpu.has_quick_loop ? OPCODE_LOOP : OPCODE_JRCXZ, JUMP_SIZE);
+    uint8_t *after_test = *at;
+    if (!cpu.has_quick_loop)
+        emit_jump(at, elsewhere);
     emit_memory(at, OP_LOAD, RCX, at_register(R11, SPILL_AT_LANDING));
+    next->is_jump = true;
+    next->has_tail = cpu.has_quick_loop;
+    next->displacement = emit_branch(at, ALWAYS, next->stub);
+    if (next->has_tail) {
+        emit_short_target(at, after_test);
+        emit_jump(at, elsewhere);
+    }
 }
 
 /* stop: jmp lookup_miss; compare; test the count; jrcxz stop; end the lookup */

@@ -10,5 +10,6 @@ struct entry *entries_emit(uint8_t **at, struct block *block, unsigned approach)
 /* Makes one apart from the block, if it has none for this approach. */
 struct entry *entries_find(struct block *block, unsigned approach);
 
-/* What follows a paired call: back to the program's stack, and on if the return is to `pc`. */
-void entries_emit_landing(uint8_t **at, uint64_t pc, unsigned variant);
+/* What follows a paired call: back to the program's stack, and out by `next` if the return is to
+ * that exit's target. */
+void entries_emit_landing(uint8_t **at, struct exit *next);

@@ -147,9 +147,10 @@ struct exit *control_land(struct translation *t)
     struct block *block = t->block;
     uint64_t next = block->pc + block->size;
     t->placement = HOME;
-    entries_emit_landing(&t->at, next, block->variant);
-    struct exit *landing = leave_by(t, ALWAYS, EXIT_BRANCH, next,
-                                    block->variant & VARIANT_RECORDING ? APPROACH_CHECK : 0);
+    struct exit *landing =
+        control_new_exit(t, EXIT_BRANCH, next, block->count,
+                         block->variant & VARIANT_RECORDING ? APPROACH_CHECK : 0);
+    entries_emit_landing(&t->at, landing);
     landing->distance = LEEWAY_LEAST; /* the return has polled, or its block has */
     block->recoveries[block->count - 1].host_end = t->at - block->entry;
     return landing;

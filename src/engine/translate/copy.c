@@ -81,11 +81,24 @@ enum reg copy_address_to_scratch(struct translation *t, const struct operand *op
     return scratch;
 }
 
+/* Whether it was relative to rip, and can still be. */
+static bool is_within_reach(const struct translation *t, const struct operand *operand)
+{
+    int64_t distance = operand->displacement - (int64_t)t->at;
+    return t->instruction->needs_new_address && is_absolute(operand) &&
+           operand->shape == SHAPE_PLAIN && operand->segment == SEGMENT_NONE && fits_32(distance) &&
+           fits_32(distance - ZYDIS_MAX_INSTRUCTION_LENGTH);
+}
+
 void copy_load(struct translation *t, enum opcode opcode, enum reg to,
                const struct operand *operand)
 {
     struct address address = {operand->base, operand->index, operand->scale,
                               (int32_t)operand->displacement};
+    if (is_within_reach(t, operand)) {
+        emit_relative(&t->at, opcode, to, (const uint8_t *)operand->displacement);
+        return;
+    }
     if (is_absolute(operand) && !fits_32(operand->displacement) && operand->shape == SHAPE_PLAIN &&
         operand->segment != SEGMENT_GS) {
         emit_constant(&t->at, to, (uint64_t)operand->displacement);

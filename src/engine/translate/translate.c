@@ -14,8 +14,10 @@
 #include "engine/translate/translation.h"
 
 #define MAX_CODE_SIZE 256
-#define MAX_BRANCHES 6    /* what follows each is translated before it is known to run */
-#define MAX_CALLS_AHEAD 2 /* likewise */
+#define MAX_BRANCHES 6        /* what follows each is translated before it is known to run */
+#define MAX_CALLS_AHEAD 2     /* likewise */
+#define MAX_EXITS_WITH_CALL 4 /* with more, it too often does not run */
+#define FUNCTION_ALIGNMENT 32
 
 struct stretch {
     struct code_window window;
@@ -326,7 +328,8 @@ static struct block *translate_one(const struct translate_request *request,
 static struct exit *open_landing(unsigned variant)
 {
     struct exit *landing = translation.landing;
-    return landing && landing->target < stretch.window.range_end &&
+    return landing && landing->from->exit_count <= MAX_EXITS_WITH_CALL &&
+                   landing->target < stretch.window.range_end &&
                    !code_map_entry_point(landing->target) && space_has_room() &&
                    !cache_find(landing->target, variant, HOME)
                ? landing
@@ -340,6 +343,8 @@ struct block *translate(struct translate_request request, struct translate_error
     struct translate_error ignored;
     unsigned count = 0;
     routines_prepare(request.variant);
+    if (request.approach & APPROACH_CALL)
+        space.hot.next += -(uintptr_t)space.hot.next % FUNCTION_ALIGNMENT;
     while ((blocks[count] = translate_one(&request, count ? &ignored : error)) &&
            ++count < COUNT_OF(blocks)) {
         const struct exit *landing = open_landing(request.variant);
