@@ -67,7 +67,7 @@ static void lines_of_an_unchanged_file(G_GNUC_UNUSED void **state)
     struct elf_facts facts = facts_of("/proc/self/exe");
     const ff_symbol *function = symbol_named(&facts, "own_line", FF_SYMBOL_FUNCTION);
     ff_module module = {0, "/proc/self/exe", facts.build_id, facts.build_id_size, 0};
-    struct debug_info *table = debug_info_open(&module, elf_file_open(module.path), GAP_GONE);
+    struct debug_info *table = debug_info_open(NULL, &module, elf_file_open(module.path), GAP_GONE);
     unsigned wanted = own_line();
     g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     assert_int_equal(debug_info_find_line(table, "symbols.c", wanted, addresses), 0);
@@ -79,7 +79,7 @@ static void lines_of_an_unchanged_file(G_GNUC_UNUSED void **state)
     assert_in_range(line.line, wanted - 2, wanted + 1);
     debug_info_close(table);
 
-    table = debug_info_open(&module, (struct elf_file){0}, GAP_GONE);
+    table = debug_info_open(NULL, &module, (struct elf_file){0}, GAP_GONE);
     assert_int_equal(table->gap, GAP_GONE);
     assert_null(debug_info_line(table, function->address).file);
     assert_int_equal(debug_info_find_line(table, "test_symbols.c", wanted, addresses), 0);
