@@ -1,8 +1,10 @@
 """The programs in examples/."""
 import re
 
+import pytest
 from support import BUILD, ROOT, footfall_json, guest, one_line, record, run
 
+pytestmark = pytest.mark.unsanitized
 PREDICTOR = BUILD / "examples" / "branch_predictor"
 
 

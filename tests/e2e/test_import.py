@@ -230,7 +230,8 @@ def test_metadata_saved_with_crlf(story):
 
 
 @pytest.mark.parametrize("name, size", [("metadata", 0), ("metadata", 500), ("channel0_0", 300)])
-def test_a_cut_file_gets_one_line(story, name, size):
+def test_a_cut_file_gets_one_line(story, name, size, monkeypatch):
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")  # libbabeltrace2's parser leaks here
     (story / name).write_bytes((story / name).read_bytes()[:size])
     message = one_line(footfall("dump", story, status=1).stderr)
     assert str(story) in message and name in message

@@ -30,6 +30,7 @@ def test_thousand_live_threads(level, trace):
 @pytest.mark.parametrize(
     "flags, stores", [((), 3 * 10**7), (("--last", "4M"), 3 * 10**7), (("--level", "full"), 10**7)]
 )
+@pytest.mark.unsanitized
 def test_memory_does_not_grow_with_the_run(flags, stores, trace):
     """The short run is long enough to have used every buffer."""
     path = guest("scatter.c")
@@ -42,6 +43,7 @@ def test_memory_does_not_grow_with_the_run(flags, stores, trace):
 
 
 @pytest.mark.parametrize("protection", ["wx", "rwx"])
+@pytest.mark.unsanitized
 def test_endless_jit_stays_bounded(protection, trace):
     """A million translations: keeping as little as 256 bytes of each would exceed the limit."""
     assert peak_memory(trace, guest("endless_jit.c"), 2048, protection) < 256 * MB

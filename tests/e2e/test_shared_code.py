@@ -139,6 +139,7 @@ def test_sharing_changes_no_answer(question, turns, tmp_path):
     assert same and any(shared)
 
 
+@pytest.mark.unsanitized
 def test_memory_does_not_grow_with_the_execs(trace):
     """Blocks of its own for each process would take 0.2 MB an exec, or more."""
     peaks = []
