@@ -1,4 +1,6 @@
 """The who command."""
+import resource
+
 import pytest
 from debugging import CULPRITS, line_of, record_overflow, record_tour
 from support import dump, footfall, footfall_json, guest, one_line, record
@@ -107,3 +109,12 @@ def test_an_ambiguous_name_lists_the_choices(trace, tmp_path):
     record(trace, guest("replay/overflow.c", twin), level="full", status=-11)
     message = one_line(footfall("who", trace, "balance", status=2).stderr)
     assert "ambiguous" in message and message.count("(balance in overflow)") == 2
+
+
+@pytest.mark.unsanitized
+def test_a_long_backward_fill_is_one_write_in_little_memory(trace):
+    record(trace, guest("backward_fill.S"))
+    limit = 384 << 20  # a fact for each of its 16 million stores would take 512 MiB
+    answer = footfall_json("who", trace, "buffer+4096:4", preexec_fn=lambda: resource.setrlimit(
+        resource.RLIMIT_DATA, (limit, limit)))
+    assert [write["position"] for write in answer["writes"]] == [3]

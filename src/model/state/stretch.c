@@ -127,6 +127,9 @@ static void add_repeated(struct filler *filler, const ff_batch *batch, enum fact
         if (open && fact_span(open).end == access->address) {
             open->size += access->size;
             add_value(filler, bytes, access->size);
+        } else if (open && !bytes && access->address + access->size == open->address) {
+            open->address = access->address; /* it runs backwards */
+            open->size += access->size;
         } else {
             open = filler->fact;
             add_fact(filler, when, kind, access->address, access->size, bytes);
