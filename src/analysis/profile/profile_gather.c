@@ -170,7 +170,7 @@ static void leave(void *state, struct stack *stack)
     }
     call->weight += cost.instructions;
     /* A weightier call is likelier to be the one that doubles the sum. */
-    if (gatherer->details & PROFILE_WITNESSES && call->weight / 2 >= call->witness_weight)
+    if (gatherer->details & PROFILE_WITNESSES && call->weight > 2 * call->witness_weight)
         witness_call(gatherer, thread, stack->depth - 1, call);
     if (was_outermost)
         cost_add(&call->inclusive, &cost);

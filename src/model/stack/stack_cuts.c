@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+_Static_assert(FF_INSTRUCTION_JUMP_INDIRECT == FF_INSTRUCTION_CALL - 1, "find_cuts relies on it");
+
 struct block_shape {
     uint32_t function; /* its id plus one; 0 until the block is first seen */
     uint8_t count, last_kind;
@@ -51,7 +53,7 @@ static bool calls_next_instruction(const ff_instruction *instruction)
     return instruction->length == 5 && memcmp(instruction->bytes, "\xe8\0\0\0\0", 5) == 0;
 }
 
-static struct block_shape shape_of(const struct view *view, const ff_block *block)
+G_GNUC_NO_INLINE static struct block_shape shape_of(const struct view *view, const ff_block *block)
 {
     const ff_instruction *last = &block->instructions[block->count - 1];
     return (struct block_shape){
@@ -67,26 +69,30 @@ size_t find_cuts(const struct view *view, struct block_shape *shapes, const ff_b
 {
     uint32_t instructions = 0, accesses = 0, function = 0;
     uint64_t stack_pointer = 0;
-    struct cut *cut = cuts;
-    for (uint32_t i = 0; i < batch->run_count; i++) {
-        const ff_run *run = &batch->runs[i];
-        struct block_shape *shape = &shapes[run->block->id];
-        if (G_UNLIKELY(!shape->function))
-            *shape = shape_of(view, run->block);
-        unsigned end = run->first + run->count;
-        bool is_unusual = end > shape->usual_count;
-        cut += (i > 0) & ((shape->function != function) | is_unusual);
-
-        unsigned kind = shape->last_kind & -(unsigned)(end == shape->count);
-        instructions += run->count;
-        accesses += run->access_count;
-        *cut = (struct cut){i + 1, instructions, accesses, (uint8_t)kind, is_unusual};
+    size_t count = 0; /* with the one that is being extended */
+    const ff_run *runs = batch->runs;
+    for (size_t i = 0, run_count = batch->run_count; i < run_count; i++) {
+        const ff_run run = runs[i];
+        struct block_shape shape = shapes[run.block->id];
+        if (G_UNLIKELY(!shape.function))
+            shape = shapes[run.block->id] = shape_of(view, run.block);
+        unsigned end = run.first + run.count;
+        unsigned kind = shape.last_kind & -(unsigned)(end == shape.count);
+        instructions += run.count;
+        accesses += run.access_count;
+        if (G_UNLIKELY(end > shape.usual_count)) {
+            cuts[count++] = (struct cut){(uint32_t)i + 1, instructions, accesses, kind, true};
+            function = 0;
+            stack_pointer = 0;
+            continue;
+        }
+        count += shape.function != function;
+        cuts[count - 1] = (struct cut){(uint32_t)i + 1, instructions, accesses, kind, false};
         /* A jump through a table stays in its frame, unless the stack pointer rose before it. */
-        bool may_unwind =
-            (kind == FF_INSTRUCTION_JUMP_INDIRECT) & (run->stack_pointer > stack_pointer);
-        bool leaves = (kind >= FF_INSTRUCTION_CALL) | may_unwind | is_unusual;
-        function = shape->function & ((unsigned)leaves - 1);
-        stack_pointer = run->stack_pointer & ((uint64_t)leaves - 1);
+        unsigned least_leaving = FF_INSTRUCTION_CALL - (run.stack_pointer > stack_pointer);
+        uint64_t stays = -(uint64_t)(kind < least_leaving);
+        function = shape.function & (uint32_t)stays;
+        stack_pointer = run.stack_pointer & stays;
     }
-    return (size_t)(cut + 1 - cuts);
+    return count;
 }

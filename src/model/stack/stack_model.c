@@ -105,12 +105,14 @@ static void land_at_run(struct stack_model *model, struct thread_model *thread, 
 {
     const ff_block *block = run->block;
     struct landing landing = {model->blocks[block->id].function, block->mapping,
-                              block->instructions[run->first].address};
-    if (!landing.function || run->first > 0)
+                              block->instructions[run->first].address,
+                              model->blocks[block->id].is_stub};
+    if (!landing.function || run->first > 0) {
         landing.function = stack_owner_of(model, &thread->stack, block->mapping, landing.address);
-    if (run->first == 0)
-        model->blocks[block->id] =
-            (struct block_code){landing.function, function_is_stub(landing.function)};
+        landing.is_stub = function_is_stub(landing.function);
+        if (run->first == 0)
+            model->blocks[block->id] = (struct block_code){landing.function, landing.is_stub};
+    }
     if (thread->transfer.kind >= TRANSFER_UNWIND ||
         landing.function != stack_top(&thread->stack)->function)
         stack_land(model, thread, &landing);
@@ -128,8 +130,8 @@ struct thread_model *stack_arrive(struct stack_model *model, const ff_thread *th
 
 /* As land_at_run(), but quicker for ordinary calls, stubs and returns, which are nearly all there
  * is. */
-static inline void land_quickly(struct stack_model *model, struct thread_model *thread,
-                                const ff_run *run)
+G_ALWAYS_INLINE static inline void land_quickly(struct stack_model *model,
+                                                struct thread_model *thread, const ff_run *run)
 {
     const struct block_code *code = &model->blocks[run->block->id];
     struct transfer *transfer = &thread->transfer;
@@ -140,7 +142,8 @@ static inline void land_quickly(struct stack_model *model, struct thread_model *
         if (transfer->kind == TRANSFER_CALL && code->is_stub)
             return;
         if (transfer->kind == TRANSFER_CALL && transfer->slot == thread->stack_pointer) {
-            stack_enter(model, thread, &(struct landing){code->function, run->block->mapping, 0},
+            stack_enter(model, thread,
+                        &(struct landing){code->function, run->block->mapping, 0, false},
                         FRAME_CALL, stack_top(&thread->stack)->function, transfer->slot);
             transfer->kind = TRANSFER_JUMP;
             return;
@@ -150,8 +153,8 @@ static inline void land_quickly(struct stack_model *model, struct thread_model *
 }
 
 /* Notes how control left the last run of a piece. */
-static inline void depart(struct stack_model *model, struct thread_model *thread, const ff_run *run,
-                          ff_instruction_kind kind)
+G_ALWAYS_INLINE static inline void depart(struct stack_model *model, struct thread_model *thread,
+                                          const ff_run *run, ff_instruction_kind kind)
 {
     thread->stack_pointer = run->stack_pointer;
     transfer_kind pending = thread->transfer.kind;
@@ -232,6 +235,12 @@ static ff_status fall_through(struct stack_model *model, struct thread_model *th
     return status;
 }
 
+static void note_stack_load(struct thread_model *thread, const ff_run *run)
+{
+    if (!thread->left_at && loads_stack_pointer(run->block, run->first, run->count))
+        thread->left_at = thread->stack_pointer;
+}
+
 static ff_status feed_runs(struct stack_model *model, struct thread_model *thread,
                            const ff_batch *batch, const struct cut *cut, ff_error *error)
 {
@@ -245,8 +254,7 @@ static ff_status feed_runs(struct stack_model *model, struct thread_model *threa
         ff_status status = FF_OK;
         land_quickly(model, thread, run);
         if (G_UNLIKELY(cut->is_unusual)) {
-            if (!thread->left_at && loads_stack_pointer(run->block, run->first, run->count))
-                thread->left_at = thread->stack_pointer;
+            note_stack_load(thread, run);
             rest = *run;
             status = fall_through(model, thread, &piece, &rest, error);
             advance_piece(&piece, &rest, 1, rest.count, rest.access_count);
@@ -259,6 +267,24 @@ static ff_status feed_runs(struct stack_model *model, struct thread_model *threa
         depart(model, thread, &batch->runs[cut->runs - 1], cut->last_kind);
     }
     return FF_OK;
+}
+
+/* The same for a visitor that wants no pieces. */
+static void pass_runs(struct stack_model *model, struct thread_model *thread, const ff_batch *batch,
+                      const struct cut *cut)
+{
+    const ff_run *runs = batch->runs;
+    for (size_t done = 0, count = batch->run_count; done < count; done = cut++->runs) {
+        land_quickly(model, thread, &runs[done]);
+        if (G_UNLIKELY(cut->is_unusual)) {
+            ff_run rest = runs[done];
+            note_stack_load(thread, &rest);
+            fall_through(model, thread, &(ff_batch){.position = thread->stack.position}, &rest,
+                         NULL);
+        }
+        thread->stack.position = batch->position + cut->instructions;
+        depart(model, thread, &runs[cut->runs - 1], cut->last_kind);
+    }
 }
 
 /* An exec ends its threads with no event, and a build has thousands of them. */
@@ -286,7 +312,10 @@ ff_status stack_feed_cut(struct stack_model *model, const ff_batch *batch, const
     thread->stack.selected = selected;
     if (batch->kind == FF_BATCH_RUNS) {
         thread->after_latest = batch->position + batch->instruction_count;
-        return feed_runs(model, thread, batch, cuts, error);
+        if (model->visitor.batch)
+            return feed_runs(model, thread, batch, cuts, error);
+        pass_runs(model, thread, batch, cuts);
+        return FF_OK;
     }
     if (batch->event && batch->event->type == FF_EVENT_THREAD_START)
         retire_replaced_threads(model, batch->thread);

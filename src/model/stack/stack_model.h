@@ -55,9 +55,10 @@ struct thread_model {
 /* Ends a stretch of runs that lie in one function, of which only the last can leave its frame. */
 struct cut {
     uint32_t runs, instructions, accesses; /* from the start of the batch */
-    uint8_t last_kind;                     /* ff_instruction_kind */
-    bool is_unusual; /* it is one run, which falls into another function or loads the stack pointer
-                      */
+    uint16_t last_kind;                    /* ff_instruction_kind */
+    uint16_t
+        is_unusual; /* it is one run, which falls into another function or loads the stack pointer
+                     */
 };
 
 struct block_code {
@@ -83,6 +84,7 @@ struct landing {
     const ff_function *function;
     const ff_mapping *mapping;
     uint64_t address;
+    bool is_stub;
 };
 
 /* Fill in the frame that the first returns, then call the second. */

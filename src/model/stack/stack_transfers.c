@@ -241,7 +241,7 @@ static bool land_in_stub(struct thread_model *thread)
 void stack_land(struct stack_model *model, struct thread_model *thread,
                 const struct landing *landing)
 {
-    if (function_is_stub(landing->function) && land_in_stub(thread))
+    if (landing->is_stub && land_in_stub(thread))
         return;
     switch (thread->transfer.kind) {
     case TRANSFER_JUMP:

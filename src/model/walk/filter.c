@@ -18,15 +18,21 @@ struct filter {
     guint next_edge;
 };
 
-static bool selects_function(struct filter *filter, const ff_function *function)
+static bool judge_function(struct filter *filter, const ff_function *function)
 {
     const uint8_t unknown = NOT_KNOWN;
     while (function->id >= filter->functions->len)
         g_byte_array_append(filter->functions, &unknown, 1);
-    uint8_t *verdict = &filter->functions->data[function->id];
-    if (*verdict == NOT_KNOWN)
-        *verdict = view_selects_function(filter->view, function) ? PASSES : FAILS;
-    return *verdict == PASSES;
+    bool passes = view_selects_function(filter->view, function);
+    filter->functions->data[function->id] = passes ? PASSES : FAILS;
+    return passes;
+}
+
+static inline bool selects_function(struct filter *filter, const ff_function *function)
+{
+    const GByteArray *known = filter->functions;
+    enum verdict verdict = function->id < known->len ? known->data[function->id] : NOT_KNOWN;
+    return G_LIKELY(verdict != NOT_KNOWN) ? verdict == PASSES : judge_function(filter, function);
 }
 
 static bool selects_module(struct filter *filter, const ff_block *block)
