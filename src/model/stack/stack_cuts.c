@@ -1,6 +1,6 @@
 /* stack_cuts.c: find where in a batch the stack might change, without knowing the stack.
  *
- * This is the only work that is done for every run, and it has no branch to mispredict. */
+ * This is the only work that is done for every run, with hardly a branch to mispredict. */
 #include "model/stack/stack_model.h"
 
 #include <string.h>
@@ -64,35 +64,66 @@ G_GNUC_NO_INLINE static struct block_shape shape_of(const struct view *view, con
     };
 }
 
+/* What the next run must agree with, to be in one stretch with the latest. */
+struct stretch {
+    uint32_t instructions, accesses; /* from the start of the batch */
+    uint32_t function;               /* 0 if no run can follow */
+    uint64_t stack_pointer;
+};
+
+/* Makes a cut after the run, and returns whether one is needed before it. */
+static inline bool cut_after(const struct view *view, struct block_shape *shapes, const ff_run *run,
+                             struct stretch *stretch, struct cut *cut)
+{
+    struct block_shape *known = &shapes[run->block->id];
+    if (G_UNLIKELY(!known->function))
+        *known = shape_of(view, run->block);
+    const struct block_shape shape = *known;
+    unsigned end = run->first + run->count;
+    unsigned kind = shape.last_kind & -(unsigned)(end == shape.count);
+    cut->instructions = stretch->instructions += run->count;
+    cut->accesses = stretch->accesses += run->access_count;
+    cut->last_kind = (uint16_t)kind;
+    cut->is_unusual = end > shape.usual_count;
+    if (G_UNLIKELY(cut->is_unusual)) {
+        stretch->stack_pointer = stretch->function = 0;
+        return true;
+    }
+    bool begins = shape.function != stretch->function;
+    /* A jump through a table stays in its frame, unless the stack pointer rose before it. */
+    unsigned least_leaving = FF_INSTRUCTION_CALL - (run->stack_pointer > stretch->stack_pointer);
+    uint64_t stays = -(uint64_t)(kind < least_leaving);
+    stretch->function = shape.function & (uint32_t)stays;
+    stretch->stack_pointer = run->stack_pointer & stays;
+    return begins;
+}
+
+/* Every run gets a cut, and those that are needed are picked out afterwards. Writing each straight
+ * to its place would make the next run's loads wait for that place to be known. */
 size_t find_cuts(const struct view *view, struct block_shape *shapes, const ff_batch *batch,
                  struct cut *cuts)
 {
-    uint32_t instructions = 0, accesses = 0, function = 0;
-    uint64_t stack_pointer = 0;
-    size_t count = 0; /* with the one that is being extended */
-    const ff_run *runs = batch->runs;
-    for (size_t i = 0, run_count = batch->run_count; i < run_count; i++) {
-        const ff_run run = runs[i];
-        struct block_shape shape = shapes[run.block->id];
-        if (G_UNLIKELY(!shape.function))
-            shape = shapes[run.block->id] = shape_of(view, run.block);
-        unsigned end = run.first + run.count;
-        unsigned kind = shape.last_kind & -(unsigned)(end == shape.count);
-        instructions += run.count;
-        accesses += run.access_count;
-        if (G_UNLIKELY(end > shape.usual_count)) {
-            cuts[count++] = (struct cut){(uint32_t)i + 1, instructions, accesses, kind, true};
-            function = 0;
-            stack_pointer = 0;
-            continue;
+    enum { GROUP = 64 };
+    struct cut before[GROUP + 1]; /* each run of a group */
+    struct stretch stretch = {0};
+    struct cut *next = cuts;
+    before[0] = (struct cut){0};
+    for (size_t first = 0, count = batch->run_count; first < count; first += GROUP) {
+        const ff_run *runs = batch->runs + first;
+        unsigned size = (unsigned)MIN(count - first, GROUP);
+        uint64_t needed = 0;
+        for (unsigned i = 0; i < size; i++)
+            needed |= (uint64_t)cut_after(view, shapes, &runs[i], &stretch, &before[i + 1]) << i;
+        for (needed &= first ? UINT64_MAX : ~1ULL; needed; needed &= needed - 1) {
+            unsigned i = (unsigned)__builtin_ctzll(needed);
+            *next = before[i];
+            next++->runs = (uint32_t)(first + i);
         }
-        count += shape.function != function;
-        cuts[count - 1] = (struct cut){(uint32_t)i + 1, instructions, accesses, kind, false};
-        /* A jump through a table stays in its frame, unless the stack pointer rose before it. */
-        unsigned least_leaving = FF_INSTRUCTION_CALL - (run.stack_pointer > stack_pointer);
-        uint64_t stays = -(uint64_t)(kind < least_leaving);
-        function = shape.function & (uint32_t)stays;
-        stack_pointer = run.stack_pointer & stays;
+        before[0] = before[size];
     }
-    return count;
+    if (batch->run_count == 0)
+        return 0;
+    *next = before[0];
+    next->runs = (uint32_t)batch->run_count;
+    return (size_t)(next + 1 - cuts);
 }
