@@ -38,7 +38,7 @@ bool image_has_mapping(const ff_image *image, const ff_mapping *mapping);
 ff_status symbolizer_find(ff_symbolizer *symbolizer, const char *name, unsigned kinds,
                           GArray **matches, ff_error *error);
 ff_status symbolizer_find_line(ff_symbolizer *symbolizer, const char *file, unsigned line,
-                               GArray **matches, ff_error *error);
+                               GArray **places, ff_error *error);
 
 /* For those who go on without a line. symbolizer_report_gaps() has the reasons. */
 static inline bool symbolizer_line(ff_symbolizer *symbolizer, const ff_mapping *mapping,

@@ -251,8 +251,9 @@ def test_modules_and_lines(small):
     modules = footfall_json("profile", small, "--by", "module")["modules"]
     assert modules[0]["module"] == "small"
     assert sum(row["self"]["instructions"] for row in modules) == total["instructions"]
-    starts = [row for row in footfall_json("profile", small)["functions"] if row["name"] == "_start"]
-    assert inclusive(modules[0]) == next(inclusive(row) for row in starts if row["module"] == "small")
+    functions = footfall_json("profile", small)["functions"]
+    start = next(row for row in functions if (row["name"], row["module"]) == ("_start", "small"))
+    assert inclusive(modules[0]) == inclusive(start)
 
     source = (GUESTS / "calls/small.c").read_text().splitlines()
     lines = footfall_json("profile", small, "--by", "line")["lines"]

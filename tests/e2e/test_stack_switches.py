@@ -3,7 +3,7 @@ import collections
 
 import pytest
 from call_support import profile_of
-from support import dump, guest, info, record
+from support import dump, footfall, guest, info, record
 
 SCHEDULERS, TASKS, TURNS = 6 * 4, 2, 3
 RESUMED = TASKS * (TURNS - 1)  # in one scheduler, and in each of the two processes that migrate
@@ -50,6 +50,13 @@ def test_all_agree_on_coroutines(whole, profile, trace, function):
     level = "full" if function == "body" else "flow"
     record(trace, guest("calls/switches.c"), level=level, flags=["--function", function])
     assert instructions(trace) == selected
+
+
+@pytest.mark.parametrize("function", ["scheduler", "handler"])
+def test_a_replay_follows_them_too(whole, trace, tmp_path, function):
+    record(tmp_path / "inputs", guest("calls/switches.c"), level="replay")
+    footfall("expand", tmp_path / "inputs", "--level", "flow", "--function", function, "-o", trace)
+    assert instructions(trace) == instructions(whole, "--function", function)
 
 
 def test_a_recorded_function_can_be_selected_again(trace):

@@ -99,7 +99,7 @@ bool stack_model_latest(const struct stack_model *model, const ff_thread *thread
 
 /* Appends to an array of ff_frame the stack while instruction `index` of the block runs. `run` must
  * be the next that the model is fed of that thread. */
-ff_stack_base stack_model_describe(struct stack_model *model, const ff_thread *thread,
+ff_stack_base stack_model_describe(struct stack_model *model, const ff_thread *running,
                                    const ff_run *run, unsigned index, GArray *frames);
 
 /* ---- Checkpoints, for a model whose visitor keeps nothing ---- */
