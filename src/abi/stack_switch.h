@@ -11,7 +11,8 @@
  *   anywhere else                        a new stack begins
  *
  * A stack that is left is kept, to go on later in any thread. A call never changes stacks, so a
- * function that runs a callee or a signal handler in other memory stays on the stack. */
+ * function that runs a callee or a signal handler in other memory stays on the stack. If such a
+ * callee leaves the stack, as Go's scheduler does, it may also go on from before that call. */
 #pragma once
 
 #include <stdbool.h>
@@ -42,6 +43,7 @@ enum stack_load {
     STACK_LOAD_NONE,
     /* From where compilers save it around alloca: a callee-saved register, or the frame. */
     STACK_LOAD_SAVED,
+    STACK_LOAD_FETCHED, /* from other memory, as no alloca does */
     STACK_LOAD_OTHER,
 };
 
@@ -79,5 +81,7 @@ static inline enum stack_load stack_load_of(const uint8_t *bytes, unsigned lengt
     unsigned base = (rm & 7) == RSP && length > 3 ? (bytes[3] & 7) | extend_base : rm;
     if (opcode == LEA && (base == RSP || (base == RBP && mode != 0)))
         return STACK_LOAD_NONE;
-    return base == RBP && mode != 0 ? STACK_LOAD_SAVED : STACK_LOAD_OTHER;
+    if (base == RBP && mode != 0)
+        return STACK_LOAD_SAVED;
+    return opcode == LEA ? STACK_LOAD_OTHER : STACK_LOAD_FETCHED;
 }

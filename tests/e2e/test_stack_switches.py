@@ -16,6 +16,7 @@ MARKS = {
     "take_turn": {"in_scheduler": SCHEDULERS * TASKS * TURNS + TASKS + 2 * RESUMED},
     "small_scheduler": {"in_scheduler": 1},
     "small_task": {"in_main": 1},
+    "goroutine": {"in_body": 2 * RESUMED},
     "visitor": {"in_visitor": 3 * 4},
     "handler": {"in_visitor": 3 * 2},
 }

@@ -117,7 +117,8 @@ def test_the_order_of_questions_changes_no_answer(trace):
 
 def test_coroutines_and_other_threads(trace):
     record(trace, guest("calls/switches.c"), level="flow")
-    steps = steps_in(trace, "--function", "in_body")
+    steps = [step for step in steps_in(trace, "--function", "body")
+             if step["function"] == "in_body"]
     worker = steps_in(trace, "--function", "take_turn_in_thread", "--count", 1)[0]["position"]
     with ff.Trace(trace) as opened:
         for step in reversed(steps):

@@ -168,6 +168,7 @@ struct stack_state {
     /* A detour is a call or signal handler that may run in other memory. These are the stack
      * pointer before it, and the slot of its return address, which is 0 if there is none. */
     uint64_t detour_from, detour_slot;
+    bool detour_is_call;
     bool entered_on_detour, is_resolver; /* the selected function */
 };
 
@@ -178,6 +179,7 @@ struct function_watch {
     /* While the thread steps towards a far transfer: `before_load`; else 0. */
     uint64_t left_at, load_pc;
     unsigned steps;
+    bool was_fetched;                              /* STACK_LOAD_FETCHED */
     uint64_t paused_left_at, paused_stack_pointer; /* while a signal holds that up */
     uint64_t after_run;                            /* the stack pointer */
     bool starts_handler;

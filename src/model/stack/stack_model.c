@@ -169,7 +169,8 @@ G_ALWAYS_INLINE static inline void depart(struct stack_model *model, struct thre
                                          .slot = run->stack_pointer};
     if (kind == FF_INSTRUCTION_CALL || kind == FF_INSTRUCTION_CALL_INDIRECT) {
         thread->transfer.kind = TRANSFER_CALL;
-        thread->left_at = 0;
+        if (G_UNLIKELY(thread->left_at))
+            stack_note_detour(thread);
     } else if (kind == FF_INSTRUCTION_RETURN) {
         stack_return(model, thread);
     } else if (kind == FF_INSTRUCTION_JUMP_INDIRECT) {

@@ -46,6 +46,9 @@ struct thread_model {
     /* While a load of the stack pointer may lead to a far transfer: what that was before; else 0.
      */
     uint64_t left_at;
+    /* The latest call on other memory: the depth and the stack pointer before it, and its slot. */
+    size_t detour_depth;
+    uint64_t detour_from, detour_slot;
     uint64_t after_latest; /* the position that follows its latest instruction, or 0 */
     struct transfer transfer;
     GArray *interruptions;
@@ -159,6 +162,8 @@ void stack_return(struct stack_model *model, struct thread_model *thread);
 /* Unwinds to the frame that the landing is in, on this stack or a suspended one, if any is. */
 bool stack_find_frame(struct stack_model *model, struct thread_model *thread,
                       const ff_function *function);
+/* For a call that follows a load of the stack pointer. */
+void stack_note_detour(struct thread_model *thread);
 void stack_suspend(struct stack_model *model, struct thread_model *thread);
 GArray *stack_copy(const struct stack *stack);
 void stack_resume(struct stack_model *model, struct thread_model *thread, const GArray *frames,

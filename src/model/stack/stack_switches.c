@@ -76,16 +76,37 @@ static void forget_replaced(GTree *stacks, uint64_t low, uint64_t high)
     }
 }
 
-void stack_suspend(struct stack_model *model, struct thread_model *thread)
+void stack_note_detour(struct thread_model *thread)
 {
-    const struct stack *stack = &thread->stack;
-    if (stack->depth == 0)
-        return;
-    GTree *stacks = suspended_stacks(model, thread);
-    uint64_t low = MIN(stack_top(stack)->slot, thread->left_at ? thread->left_at : UINT64_MAX);
+    if (stack_has_moved(thread->left_at, thread->stack_pointer)) {
+        thread->detour_depth = thread->stack.depth;
+        thread->detour_from = thread->left_at;
+        thread->detour_slot = thread->stack_pointer;
+    }
+    thread->left_at = 0;
+}
+
+/* `left_at` may be 0. */
+static void keep_stack(GTree *stacks, const struct stack *stack, uint64_t left_at)
+{
+    uint64_t low = MIN(stack_top(stack)->slot, left_at ? left_at : UINT64_MAX);
     forget_replaced(stacks, low, stack->frames[0].slot);
     if (low != FRAME_UNKNOWN_SLOT && g_tree_nnodes(stacks) < MOST_SUSPENDED)
         g_tree_insert(stacks, GSIZE_TO_POINTER(low - STACK_SWITCH_SLACK), stack_copy(stack));
+}
+
+void stack_suspend(struct stack_model *model, struct thread_model *thread)
+{
+    struct stack stack = thread->stack;
+    if (stack.depth == 0)
+        return;
+    GTree *stacks = suspended_stacks(model, thread);
+    size_t detour = thread->detour_depth;
+    if (detour > 0 && detour < stack.depth && stack.frames[detour].slot == thread->detour_slot) {
+        stack.depth = detour;
+        keep_stack(stacks, &stack, thread->detour_from);
+    }
+    keep_stack(stacks, &thread->stack, thread->left_at);
     stack_pop_to(model, thread, 0);
 }
 

@@ -167,6 +167,43 @@ KEPT static void small_scheduler(void)
     STAY();
 }
 
+/* ---- As in Go: a task calls the scheduler on a stack of its own, and that call never returns ----
+ */
+
+void call_and_pause(void **from, void **top, void (*function)(void));
+__asm__("function call_and_pause\n"
+        "push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
+        "mov %rsp, (%rdi); mov (%rsi), %rsp; call *%rdx; ud2\n");
+
+static _Alignas(16) char system_stack[STACK_SIZE];
+
+KEPT static void go_home(void)
+{
+    switch_by_return(&(void *){0}, home.stack_pointer);
+    STAY();
+}
+
+KEPT static void goroutine(void)
+{
+    for (;;) {
+        call_and_pause(&running->stack_pointer, &(void *){system_stack + STACK_SIZE}, go_home);
+        in_body();
+    }
+}
+
+static void run_goroutines(char *stacks)
+{
+    for (int i = 0; i < TASKS; i++) {
+        prepare(&tasks[i], stacks + i * STACK_SIZE, STACK_SIZE);
+        ((void **)tasks[i].stack_pointer)[6] = goroutine;
+    }
+    for (int turn = 0; turn < TASKS * TURNS; turn++) {
+        running = &tasks[turn % TASKS];
+        switch_by_return(&home.stack_pointer, running->stack_pointer);
+        in_main();
+    }
+}
+
 /* ---- Tasks that move between threads and processes ---- */
 
 static void *take_turn_in_thread(void *turn)
@@ -232,6 +269,8 @@ int main(void)
     small_scheduler();
     way = RETURN;
     migrate(fixed);
+    run_goroutines(local);
+    run_goroutines(fixed);
     const struct sigaction action = {.sa_handler = handler, .sa_flags = SA_ONSTACK};
     sigaction(SIGUSR1, &action, NULL);
     sigaction(SIGUSR2, &action, NULL);

@@ -66,7 +66,7 @@ static void begin_detour(struct stack_state *stack, uint64_t from, uint64_t slot
     if (!is_on_detour(stack, from)) {
         stack->detour_from = from;
         stack->detour_slot = slot;
-        stack->entered_on_detour = false;
+        stack->entered_on_detour = stack->detour_is_call = false;
     } else if (slot > stack->detour_slot) {
         stack->detour_slot = slot;
     }
@@ -93,6 +93,16 @@ static void unwind(struct thread *thread)
         leave_function(thread);
 }
 
+static void keep_stack(const struct stack_state *stack)
+{
+    bool is_below = stack->low <= stack->detour_slot && stack->detour_slot < stack->detour_from;
+    if (stack->detour_is_call && (is_below || is_on_detour(stack, stack->low)))
+        stacks_keep(&(struct stack_state){stack->detour_from, stack->high,
+                                          .function_slot =
+                                              stack->entered_on_detour ? 0 : stack->function_slot});
+    stacks_keep(stack);
+}
+
 /* `source` is an address in the code that made the transfer. */
 static void land_far(struct thread *thread, uint64_t left_at, uint64_t source)
 {
@@ -107,7 +117,7 @@ static void land_far(struct thread *thread, uint64_t left_at, uint64_t source)
                   (own == STACK_TOO_FAR && function != function_around(source));
     }
     if (changes) {
-        stacks_keep(stack);
+        keep_stack(stack);
         *stack = other.high ? other : (struct stack_state){.high = stack_pointer};
     }
     if (stack_is_back_from_detour(stack, stack_pointer))
@@ -130,12 +140,14 @@ static void follow_load(struct thread *thread)
     /* The end of an alloca, which a tail call may follow: lazy binding does that. */
     bool ends_frame =
         watch->load == STACK_LOAD_SAVED && before <= after && after <= watch->stack.high;
+    bool was_fetched = watch->load == STACK_LOAD_FETCHED;
     watch->load = STACK_LOAD_NONE;
     if (watch->left_at || ends_frame || is_harmless)
         return;
     watch->left_at = before;
     watch->load_pc = thread->pc;
     watch->steps = 0;
+    watch->was_fetched = was_fetched;
 }
 
 static void follow_step(struct thread *thread, const struct block *block)
@@ -145,8 +157,10 @@ static void follow_step(struct thread *thread, const struct block *block)
     bool calls = block->last_stack_change < 0;
     if (!calls && thread->exit == LEFT_BY_LOOKUP) {
         land_far(thread, left_at, block->pc);
-    } else if (calls && stack_pointer > left_at + STACK_SMALLEST) {
+    } else if (calls && stack_has_moved(left_at, stack_pointer) &&
+               (stack_pointer > left_at || watch->was_fetched)) {
         begin_detour(&watch->stack, left_at, stack_pointer);
+        watch->stack.detour_is_call = true;
     } else if (calls || ++watch->steps == MOST_STEPS) {
         *remembered_load(watch->load_pc) = watch->load_pc;
     } else {
