@@ -7,7 +7,7 @@
 
 #define ROOM_TO_GROW 64
 #define MODEL_RUNS 40
-#define MOST_INSTRUCTIONS 20000 /* a few bytes can rightly stand for a long run */
+#define MOST_STEPS 50000 /* a few bytes can rightly stand for a long run */
 #define EXPORT(format)                                                                             \
     {                                                                                              \
         &export_command, "input -o - --format " format                                             \
@@ -56,18 +56,22 @@ static const struct {
     EXPORT("tenet"),
 };
 
+/* A changed file's totals may understate it, so its accesses are counted. */
 static bool is_short_trace(const char *path)
 {
     ff_error error;
     ff_trace *trace = NULL;
-    bool is_short = ff_trace_open(path, &trace, &error) == FF_OK;
-    if (is_short) {
-        const ff_summary *summary = ff_trace_summary(trace);
-        is_short =
-            MAX(summary->instructions, summary->loads | summary->stores) <= MOST_INSTRUCTIONS;
-    }
+    ff_cursor *cursor = NULL;
+    const ff_batch *batch;
+    uint64_t steps = UINT64_MAX;
+    if (ff_trace_open(path, &trace, &error) == FF_OK &&
+        ff_cursor_open(trace, FF_WANT_ACCESSES, &cursor, &error) == FF_OK)
+        steps = ff_trace_summary(trace)->instructions;
+    while (steps <= MOST_STEPS && ff_cursor_next(cursor, &batch, &error) == FF_OK)
+        steps += batch->access_count;
+    ff_cursor_close(cursor);
     ff_trace_close(trace);
-    return is_short;
+    return steps <= MOST_STEPS;
 }
 
 /* An input's size chooses its command, so that it does the same when it is run again. */
