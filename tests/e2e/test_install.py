@@ -158,7 +158,7 @@ def complete(tree, *words):
     (["top", "x.trace", "--in"], ["--interval"]),
     (["record", "--out"], ["--output"]),
     (["record", "--level", "f"], ["flow", "full"]),
-    (["record", "--level", "="], ["flow", "memory", "full"]),
+    (["record", "--level", "="], ["flow", "memory", "full", "replay"]),
     (["record", "--level", "=", "m"], ["memory"]),
     (["export", "x.trace", "--format", "ct"], ["ctf"]),
     (["record", "--", "ls", "--le"], []),
