@@ -196,6 +196,8 @@ struct channel {
     uint64_t kept[512]; /* some of the ranges of files that the recorder has been sent */
     struct slot_state slots[CHANNEL_MAX_SLOTS];
     struct exposures exposures;
+    /* Ids of processes that others write to, by a hash. Each negates its own once it knows. */
+    uint32_t intruded[1024];
     struct filter_store filter_store;
     uint8_t ring[RING_SIZE];
 };

@@ -167,9 +167,13 @@ bool log_prepare_run(struct thread *thread)
     return thread->log.has_slot;
 }
 
+bool (*log_is_orphaned)(const struct thread *thread);
+
 static void hand_in(struct thread *thread, void *unused)
 {
     (void)unused;
+    if (thread->log.has_slot && log_is_orphaned && log_is_orphaned(thread))
+        thread->log.has_slot = false;
     append_check(thread);
     slot_hand_in(thread);
 }

@@ -32,6 +32,8 @@ void log_pause(struct thread *thread);
 void log_end_thread(struct thread *thread);
 /* Sends every thread's log to the recorder. No other thread may be active. */
 void log_hand_in_all(void);
+/* Says whether a thread's process has died, whose logs the recorder fetches by itself. */
+extern bool (*log_is_orphaned)(const struct thread *thread);
 void log_reset_after_fork(void);
 
 /* The next events, up to this size in all, will not have to wait for the recorder. */

@@ -4,6 +4,7 @@
 #include "engine/cache/routines.h"
 #include "engine/cache/space.h"
 #include "engine/cache/x87.h"
+#include "engine/run/processor_inputs.h"
 #include "engine/run/signal/signals.h"
 
 #include <string.h>
@@ -64,14 +65,25 @@ static uint64_t visit(struct thread *thread, const struct block *block, uint64_t
     return progress;
 }
 
-/* A branch to a non-canonical address faults itself, so it must be taken back. Returns its block,
- * or NULL if the thread left in another way. */
-static const struct block *undo_wild_branch(struct thread *thread)
+/* The block whose last instruction faults natively, though its translation did not: a branch to a
+ * non-canonical address, or an input that the processor refuses. NULL if there is none. */
+static const struct block *refused_block(const struct thread *thread)
 {
     bool is_canonical = (int64_t)(thread->pc << 16) >> 16 == (int64_t)thread->pc;
-    if (is_canonical || (thread->exit != LEFT_BY_LOOKUP && thread->exit != LEFT_BY_CALL_LOOKUP))
+    if (thread->exit == LEFT_BY_LOOKUP || thread->exit == LEFT_BY_CALL_LOOKUP)
+        return is_canonical ? NULL : space_with_number(thread->source);
+    const struct exit *exit = thread->exit > LEFT_BY_FAULT ? space_with_number(thread->exit) : NULL;
+    return exit && exit->kind == EXIT_EMULATE && processor_input_is_refused(thread, exit->from)
+               ? exit->from
+               : NULL;
+}
+
+/* Takes such an instruction back, and returns its block. */
+static const struct block *undo_refused(struct thread *thread)
+{
+    const struct block *block = refused_block(thread);
+    if (!block)
         return NULL;
-    const struct block *block = space_with_number(thread->source);
     thread->word -= block->last_word_bytes;
     thread->registers[RSP] -= (uint64_t)(int64_t)block->last_stack_change;
     thread->pc = block_last_pc(block);
@@ -87,7 +99,7 @@ static uint64_t execute_counting(struct thread *thread, const struct block *bloc
     if (to_poll > COUNT_MODULUS / 2)
         to_poll = COUNT_MODULUS / 2;
     uint64_t count = (visit(thread, block, -to_poll) + to_poll) % COUNT_MODULUS;
-    return count - (undo_wild_branch(thread) != NULL);
+    return count - (undo_refused(thread) != NULL);
 }
 
 /* Chooses where the path entries go. To stop within a number of instructions, they go so near the
@@ -114,9 +126,9 @@ static uint32_t *settle_paths(struct thread *thread, const uint32_t *start, uint
         last = thread->moved_from;
         thread->moved_from = NULL;
     }
-    const struct block *wild = undo_wild_branch(thread);
-    if (wild)
-        *last = wild->recoveries[wild->count - 1].run_before;
+    const struct block *refused = undo_refused(thread);
+    if (refused)
+        *last = refused->recoveries[refused->count - 1].run_before;
     uint32_t *end = last + 1;
     while (end > start && (end[-1] & PATH_IS_ID || !(end[-1] & 127)))
         end--;

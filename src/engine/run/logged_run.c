@@ -3,6 +3,7 @@
 #include "engine/base/shadow.h"
 #include "engine/log/inputs.h"
 #include "engine/log/log.h"
+#include "engine/run/memory/intrusion.h"
 #include "engine/run/memory/supply.h"
 #include "engine/run/shadow_access.h"
 #include "engine/run/signal/signals.h"
@@ -55,6 +56,7 @@ static void log_partial_fault(struct thread *thread)
 
 const struct exit *logged_run(struct thread *thread, struct arrival *arrival)
 {
+    intrusion_notice(thread);
     supply_lower_shadows(thread);
     struct permit permit = region_enter(thread);
     permit.instructions = tick(thread);

@@ -4,8 +4,8 @@
 #include "engine/base/cpu.h"
 #include "engine/base/shadow.h"
 #include "engine/log/inputs.h"
-#include "engine/run/signal/signals.h"
 
+#include <sys/prctl.h>
 #include <x86intrin.h>
 
 enum { FLAG_CARRY = 1, FLAG_ZERO = 1 << 6, FLAGS_ARITHMETIC = 0x8d5 };
@@ -37,16 +37,44 @@ static void identify(struct thread *thread)
     registers[RDX] = result[3];
 }
 
-static void read_control(struct thread *thread, uint64_t pc)
+static bool has_control(uint32_t which)
 {
-    uint32_t which = (uint32_t)thread->registers[RCX], low, high, features[4] = {0};
+    uint32_t features[4] = {0};
     if (which == 1)
         cpu_identify(engine.channel->settings.cpu_level, 0xd, 1, features);
-    if (which > 1 || (which == 1 && !(features[0] & 4))) {
-        thread->pc = pc;
-        signals_raise_fault(thread, SIGSEGV, SI_KERNEL, 0, TRAP_PROTECTION);
-        return;
+    return which == 0 || features[0] & 4;
+}
+
+static bool forbids_time_stamps(void)
+{
+    int counter = PR_TSC_ENABLE;
+    if (channel_clock_avoids_rdtsc)
+        raw_syscall(SYS_prctl, PR_GET_TSC, &counter);
+    return counter == PR_TSC_SIGSEGV;
+}
+
+bool processor_input_is_refused(const struct thread *thread, const struct block *block)
+{
+    struct instruction instruction;
+    uint32_t which = (uint32_t)thread->registers[RCX];
+    if (!engine.has_inputs || engine.moment || !decode_at(block_last_pc(block), &instruction))
+        return false;
+    switch (instruction.decoded.mnemonic) {
+    case ZYDIS_MNEMONIC_RDTSC:
+    case ZYDIS_MNEMONIC_RDTSCP:
+        return forbids_time_stamps();
+    case ZYDIS_MNEMONIC_XGETBV:
+        return !has_control(which);
+    case ZYDIS_MNEMONIC_RDPKRU:
+        return which != 0;
+    default:
+        return false;
     }
+}
+
+static void read_control(struct thread *thread)
+{
+    uint32_t which = (uint32_t)thread->registers[RCX], low, high;
     __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
     uint64_t value = (uint64_t)high << 32 | low;
     if (which == 1) /* the engine's own use of the registers must not show */
@@ -97,7 +125,7 @@ bool processor_input_emulate(struct thread *thread, const struct instruction *in
         identify(thread);
         return true;
     case ZYDIS_MNEMONIC_XGETBV:
-        read_control(thread, instruction->pc);
+        read_control(thread);
         return true;
     case ZYDIS_MNEMONIC_RDRAND:
     case ZYDIS_MNEMONIC_RDSEED:

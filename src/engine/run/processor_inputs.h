@@ -3,6 +3,9 @@
 
 #include "engine/translate/decode.h"
 
+/* Whether the block's last instruction is one of those, and would fault with these registers. */
+bool processor_input_is_refused(const struct thread *thread, const struct block *block);
+
 /* Carries out rdtsc, rdrand, cpuid or their like. False for any other instruction. */
 bool processor_input_emulate(struct thread *thread, const struct instruction *instruction);
 

@@ -2,7 +2,9 @@
 
 #include "engine/cache/cache.h"
 #include "engine/cache/code_map.h"
+#include "engine/log/inputs.h"
 #include "engine/log/messages.h"
+#include "engine/run/memory/areas.h"
 #include "engine/run/memory/file_names.h"
 
 #include <errno.h>
@@ -19,9 +21,14 @@ static struct code_file {
 static size_t code_file_count;
 static uint32_t exposures_seen;
 
+static uint64_t key_of_object(struct object file)
+{
+    return (file.inode + (file.device << 40)) * 0x9e3779b97f4a7c15ULL >> 1 | 1;
+}
+
 static uint64_t key_of(const struct stat *facts)
 {
-    return (facts->st_ino + (facts->st_dev << 40)) * 0x9e3779b97f4a7c15ULL >> 1 | 1;
+    return key_of_object((struct object){facts->st_dev, facts->st_ino});
 }
 
 static size_t hash_of(uint64_t key)
@@ -99,8 +106,18 @@ static void publish(uint64_t exposure)
     ring_release();
 }
 
+/* A replay has only the copy that was kept of a library. */
+static void expose_file(struct thread *thread, const struct code_file *file)
+{
+    code_map_expose(file->start, file->end);
+    FOR_AREAS (part, file->start, file->end)
+        if (part.kind == AREA_FILE && !(part.flags & AREA_ON_DEMAND) &&
+            key_of_object(part.object) == file->key)
+            inputs_give_up(thread, "a file whose code it has mapped is opened for writing");
+}
+
 /* Needs `cache_lock`. */
-static void expose(const struct thread *thread, uint64_t exposure)
+static void expose(struct thread *thread, uint64_t exposure)
 {
     if (exposure & EXPOSES_MEMORY) {
         if (raw_syscall(SYS_tgkill, thread->process->pid, (uint32_t)exposure, 0) == 0)
@@ -109,10 +126,10 @@ static void expose(const struct thread *thread, uint64_t exposure)
     }
     for (size_t i = 0; i < code_file_count; i++)
         if (code_files[i].key == exposure)
-            code_map_expose(code_files[i].start, code_files[i].end);
+            expose_file(thread, &code_files[i]);
 }
 
-void exposure_note_writer(const struct thread *thread, int file)
+void exposure_note_writer(struct thread *thread, int file)
 {
     struct stat facts = {0};
     if (raw_syscall(SYS_fstat, file, &facts) != 0 || !S_ISREG(facts.st_mode))
@@ -128,7 +145,7 @@ void exposure_note_writer(const struct thread *thread, int file)
     publish(exposure);
 }
 
-void exposure_catch_up(const struct thread *thread)
+void exposure_catch_up(struct thread *thread)
 {
     const struct exposures *shared = &engine.channel->exposures;
     if (__atomic_load_n(&shared->count, __ATOMIC_ACQUIRE) == exposures_seen)

@@ -16,6 +16,6 @@ bool exposure_note_code(int file, const struct stat *facts, uint64_t start, uint
 bool exposure_may_be_code(const struct stat *facts);
 
 /* After the program has opened a file for writing. */
-void exposure_note_writer(const struct thread *thread, int file);
+void exposure_note_writer(struct thread *thread, int file);
 /* Acts on the openings since the last call. */
-void exposure_catch_up(const struct thread *thread);
+void exposure_catch_up(struct thread *thread);

@@ -87,9 +87,12 @@ void supply_before_call(struct thread *thread, long number, const uint64_t *argu
         if (arguments[3] & MREMAP_FIXED)
             lift(arguments[4], arguments[2]);
         break;
+    case SYS_pkey_mprotect:
+        if ((int)arguments[3] > 0 && shadow_within(arguments[0], arguments[0] + arguments[1]))
+            inputs_give_up(thread, "it gives a protection key to shared memory or a data file");
+        __attribute__((fallthrough));
     case SYS_munmap:
     case SYS_mprotect:
-    case SYS_pkey_mprotect:
     case SYS_madvise:
     case SYS_remap_file_pages:
     case SYS_MSEAL:

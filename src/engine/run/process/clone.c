@@ -165,6 +165,8 @@ static long clone_sharing_memory(struct thread *thread, const struct request *re
     bool is_thread = request->flags & CLONE_THREAD;
     bool waits = request->flags & CLONE_VFORK && !is_thread;
     bool kernel_waits = request->flags & (CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID);
+    if (!is_thread && request->flags & CLONE_CHILD_CLEARTID)
+        inputs_give_up(thread, "the kernel is to write to its memory when another process ends");
     child->is_freed_by_parent = waits;
     child->maker = waits ? NULL : thread;
     thread->head_start |= !waits;

@@ -1,10 +1,11 @@
 #include "engine/run/process/native.h"
-#include "engine/run/memory/supply.h"
-#include "engine/run/memory/vdso.h"
 
+#include "engine/log/inputs.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
 #include "engine/run/memory/memory.h"
+#include "engine/run/memory/supply.h"
+#include "engine/run/memory/vdso.h"
 #include "engine/run/process/exit.h"
 #include "engine/run/process/image.h"
 #include "engine/run/process/restrictions.h"
@@ -56,8 +57,12 @@ static void prepare_process(struct thread *thread)
     }
     announce(process);
     supply_lift_shadows(0, UINT64_MAX);
-    if (process != &thread->own_process)
+    if (process != &thread->own_process) {
+        signals_set_real_mask(~FAULT_SIGNALS); /* some of the vDSO's data cannot be read */
         vdso_lead_to_kernels();
+        signals_set_real_mask(~0ULL);
+        give_back_signals(thread);
+    }
     signals_install_natively(process);
     if (process != &thread->own_process)
         image_move_break(memory_break_start(), memory_break());
@@ -72,6 +77,8 @@ void native_depart(struct thread *thread)
         exit_unsupported(
             thread, thread->pc, "ptrace",
             "a thread with syscall user dispatch cannot leave the engine for a tracer");
+    if (thread->process == &thread->own_process)
+        inputs_give_up(thread, "a child that shares its memory gets a tracer");
     log_end_thread(thread);
     world_deactivate(thread);
     signals_set_real_mask(~0ULL);

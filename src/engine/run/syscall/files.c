@@ -72,6 +72,12 @@ static struct descriptor look_at(int descriptor)
     return *entry;
 }
 
+int32_t descriptor_memory_owner(int descriptor)
+{
+    struct descriptor seen = look_at(descriptor);
+    return seen.kind == FILE_MEMORY ? seen.owner : 0;
+}
+
 static bool may_be_mapped(int descriptor)
 {
     struct descriptor seen = look_at(descriptor);

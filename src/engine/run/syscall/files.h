@@ -19,5 +19,8 @@ void files_note_written(struct thread *thread, int descriptor);
 /* From now on, descriptors may be closed by something that the engine does not see. */
 void files_distrust_descriptors(void);
 
+/* The thread whose `mem` file this is, or 0. */
+int32_t descriptor_memory_owner(int descriptor);
+
 /* As F_GETFL gives them. Only the access mode and O_DIRECT are sure to be up to date. */
 int descriptor_flags(int descriptor);

@@ -3,6 +3,7 @@
 #include "engine/base/shadow.h"
 #include "engine/base/switch.h"
 #include "engine/log/log.h"
+#include "engine/run/memory/intrusion.h"
 #include "engine/run/world/redirect.h"
 #include "engine/run/world/sharers.h"
 #include "engine/run/world/world.h"
@@ -90,6 +91,8 @@ static __attribute__((noinline)) long call_redirected(struct thread *thread, lon
 
 long pass_on_as(struct thread *thread, long number, const uint64_t *arguments)
 {
+    if (engine.has_inputs && intrusion_prepare(thread, number, arguments))
+        return call_in_turn(thread, number, arguments);
     return engine.logs_inputs ? call_redirected(thread, number, arguments)
                               : pass_on_through(thread, guest_syscall, number, arguments);
 }

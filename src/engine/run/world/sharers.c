@@ -1,5 +1,7 @@
 #include "engine/run/world/sharers.h"
 
+#include "engine/log/log.h"
+
 #include <sys/uio.h>
 
 static bool may_exist, pids_differ, one_died_active;
@@ -42,6 +44,7 @@ void sharers_join(void)
 {
     pids_differ |= parent_pid() == 0;
     lock_is_stuck = fail_if_holder_died;
+    log_is_orphaned = sharer_is_gone;
     __atomic_store_n(&may_exist, true, __ATOMIC_SEQ_CST);
 }
 
@@ -54,6 +57,11 @@ bool sharer_is_gone(const struct thread *thread)
 {
     return thread->process != current_thread()->process && thread->tid &&
            !shares_memory(thread->tid) && can_tell();
+}
+
+bool sharer_died_active(void)
+{
+    return one_died_active;
 }
 
 void sharer_bury(struct thread *thread)

@@ -11,5 +11,7 @@ bool sharers_may_exist(void);
 
 /* Whether a thread of another process than the caller's has died, or left by an exec. */
 bool sharer_is_gone(const struct thread *thread);
+/* Whether one was killed in its turn, so that its last instructions are in no log. */
+bool sharer_died_active(void);
 /* Makes a thread that is gone inactive. */
 void sharer_bury(struct thread *thread);

@@ -1,6 +1,7 @@
 #include "engine/run/world/world.h"
 
 #include "engine/base/shadow.h"
+#include "engine/log/inputs.h"
 #include "engine/log/log.h"
 #include "engine/run/world/kick.h"
 #include "engine/run/world/sharers.h"
@@ -63,6 +64,8 @@ void world_activate(struct thread *thread)
         futex_wait(&resumptions, seen, 100);
         resume_if_stopper_is_gone();
     }
+    if (sharer_died_active())
+        inputs_give_up(thread, "a process that shares its memory is killed as it runs");
     log_synchronize(thread);
     shadow_synchronize();
 }
