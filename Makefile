@@ -29,7 +29,7 @@ test-real: all
 	@$(INSTALL) workloads test real
 	@$(BUILD) --target tests
 	FOOTFALL_REPEAT=20 $(PYTHON) -m pytest -v tests/real tests/e2e/test_programs.py \
-	    tests/e2e/test_transparency.py tests/e2e/test_oracle.py $(ARGS)
+	    tests/e2e/test_transparency.py tests/e2e/test_oracle.py tests/e2e/test_replay.py $(ARGS)
 	$(if $(ARGS),,scripts/test-sanitized all)
 
 test-sanitized: all

@@ -2,7 +2,7 @@
 import struct
 
 import xxhash
-from support import BUILD, footfall, record, run
+from support import BUILD, TIMEOUT, footfall, info, record, run
 
 HEADER = struct.Struct("<IIIIQ")
 START, CHUNK = 1, 9
@@ -10,6 +10,15 @@ START, CHUNK = 1, 9
 
 def record_inputs(trace, *command, **options):
     return record(trace, *command, level="replay", **options)
+
+
+def check_replay(trace, *command, timeout=TIMEOUT, **options):
+    """Records a run whose inputs must all be known, and replays it."""
+    result = record_inputs(trace, *command, timeout=timeout, **options)
+    summary = info(trace)
+    assert summary["complete"] and summary["fallbacks"] == []
+    footfall("verify", trace, timeout=timeout)
+    return result
 
 
 def expand(trace, level, *flags):

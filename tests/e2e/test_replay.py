@@ -1,8 +1,8 @@
 """A replay does exactly what the recorded run did, whatever that drew on."""
 import pytest
 from debugging import debug, printed
-from replaying import check_expansion, record_inputs
-from support import GUESTS, RUNS, footfall, footfall_json, guest, info, program, run
+from replaying import check_expansion, check_replay, record_inputs
+from support import GUESTS, RUNS, footfall, footfall_json, guest, program, run
 from test_programs import each_row, status_of
 
 SOURCES = sorted((GUESTS / "inputs").glob("*.c"))
@@ -16,9 +16,7 @@ def test_sources_of_nondeterminism(source, trace):
     """Each guest folds all that it saw into `digest`, and prints that."""
     path = guest(source, "-O1", "-Wl,-z,lazy")
     for _ in RUNS:
-        shown = record_inputs(trace, path).stdout
-        assert info(trace)["fallbacks"] == []
-        footfall("verify", trace)
+        shown = check_replay(trace, path).stdout
     output = debug(trace, "handle all nostop", "break done", "continue", "print/x digest")
     assert [int(value, 16) for value in printed(output)] == [int(shown, 16)]
     if source.stem not in UNCOMPARED or len(RUNS) > 1 and source.stem != "shared_objects":
@@ -28,7 +26,8 @@ def test_sources_of_nondeterminism(source, trace):
 @each_row("exact")
 def test_exact_counts(row, trace):
     path = program(f"exact/{row['name']}")
-    record_inputs(trace, path, status=status_of(row))
+    for _ in RUNS:
+        check_replay(trace, path, status=status_of(row))
     counted = counts(trace)
     assert counted == {key: int(row[key]) for key in counted}
     check_expansion(trace, path, status=status_of(row))
@@ -45,9 +44,7 @@ def test_stress_programs(row, trace):
     path = program(f"transparent/{row['name']}")
     native = run(path, status=status_of(row)).stdout
     for _ in RUNS:
-        assert record_inputs(trace, path, status=status_of(row)).stdout == native
-        assert info(trace)["fallbacks"] == []
-        footfall("verify", trace)
+        assert check_replay(trace, path, status=status_of(row)).stdout == native
     if row["name"] not in UNCOMPARED or len(RUNS) > 1:
         check_expansion(trace, path, status=status_of(row))
 

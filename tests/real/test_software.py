@@ -1,9 +1,10 @@
-"""Real software gives its native result while recorded."""
+"""Real software gives its native result while recorded, and replays."""
 import shutil
 from pathlib import Path
 
 import pytest
-from support import FOOTFALL, ROOT, footfall, info, record, run
+from replaying import check_replay
+from support import FOOTFALL, ROOT, RUNS, footfall, info, record, run
 
 SOURCES = Path(__file__).parent / "sources"
 GIT_IDENTITY = {
@@ -17,10 +18,13 @@ COMMANDS = {
     "git": "git init -q -b main . && git add . && git commit -qm one && seq 999 > Makefile && "
     "git commit -qam two && git gc -q && git fsck && git log --stat",
     "xz": "seq 1000000 | xz -T2 -1 --block-size=1MiB | tee packed | xz -d | cksum; cksum packed",
+    "python": "/usr/bin/python3 threads.py",
     "node": "node hot_loop.js",
     "java": "java Workers.java",
     "go": "./goroutines",
 }
+# Recorded many times over, so Java's source is compiled beforehand.
+REPLAYED = {**COMMANDS, "java": "java Workers"}
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +32,7 @@ def prepared(tmp_path_factory):
     folder = shutil.copytree(SOURCES, tmp_path_factory.mktemp("real") / "sources")
     shutil.copytree(ROOT / "programs" / "transparent", folder / "programs")
     run("go", "build", "goroutines.go", cwd=folder, timeout=300)
+    run("javac", "Workers.java", cwd=folder, timeout=300)
     return folder
 
 
@@ -43,6 +48,17 @@ def test_same_as_native(name, level, prepared, trace, tmp_path):
     assert info(trace)["complete"]
     footfall("verify", trace, timeout=600)
     trace.unlink()
+
+
+@pytest.mark.parametrize("name", REPLAYED)
+def test_replays(name, prepared, trace, tmp_path):
+    command = ["bash", "-o", "pipefail", "-c", REPLAYED[name]]
+    options = dict(env=GIT_IDENTITY, timeout=600)
+    native = run(*command, cwd=shutil.copytree(prepared, tmp_path / "native"), **options).stdout
+    for number in RUNS:
+        folder = shutil.copytree(prepared, tmp_path / f"round{number}")
+        assert native and check_replay(trace, *command, cwd=folder, **options).stdout == native
+        shutil.rmtree(folder)
 
 
 def test_each_mpi_rank_writes_its_own_trace(tmp_path):
