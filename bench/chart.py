@@ -8,6 +8,8 @@ from matplotlib.figure import Figure
 Figures = Mapping[str, Mapping[str, float]]  # by workload, then by contender
 COLOURS = {
     "engine alone": "#cfe5f5",
+    "replay": "#2e9e6b",
+    "silent replay": "#a5dcc1",
     "flow": "#8fc3e8",
     "memory": "#2f7fc1",
     "full": "#16406b",

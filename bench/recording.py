@@ -5,6 +5,7 @@ from statistics import geometric_mean
 from typing import Callable, Mapping
 
 import chart
+import replay
 from measure import Command
 from session import Result, Session, megabytes, print_table, ratio, seconds
 
@@ -13,8 +14,18 @@ PEERS = ("valgrind", "drrun", "drmemtrace")  # the last two need DYNAMORIO_HOME
 ALONE = "engine alone"
 
 
+def log_path(session: Session) -> Path:
+    return session.folder / "log.trace"
+
+
+def at_level(session: Session, level: str, command: Command) -> dict[str, list[Command]]:
+    if level == replay.RECORDING:
+        return replay.jobs(session, command, log_path(session))
+    return {level: [session.record(level, command)]}
+
+
 def contenders(session: Session, command: Command) -> dict[str, list[Command]]:
-    """The last job records with footfall, and so leaves a trace to count instructions in."""
+    """A stored level leaves its trace in the output folder, and level replay at `log_path`."""
     jobs = {"native": command}
     if "valgrind" in session.peers:
         jobs["valgrind none"] = session.valgrind("none", *command)
@@ -28,8 +39,10 @@ def contenders(session: Session, command: Command) -> dict[str, list[Command]]:
             jobs["drrun"] = [drrun, "--", *command]
     # It waits for a start mark that never comes.
     jobs[ALONE] = session.record("flow", command, "--marks")
-    jobs.update({level: session.record(level, command) for level in session.levels})
-    return {name: [job] for name, job in jobs.items()}
+    chosen = {name: [job] for name, job in jobs.items()}
+    for level in session.levels:
+        chosen.update(at_level(session, level, command))
+    return chosen
 
 
 def with_mean(figures: Figures) -> Figures:
@@ -54,13 +67,32 @@ def over_native(results: Mapping[str, Mapping[str, Result]], field: str) -> Figu
     }
 
 
+def print_parts(parts: Mapping[str, replay.Parts], counts: Mapping[str, int]) -> None:
+    figures = {
+        workload: {
+            "Log, MB": log / 1e6,
+            "Log, bits per instruction": 8 * log / counts[workload],
+            "Kept copies, MB": kept / 1e6,
+            "Kept copies, bits per instruction": 8 * kept / counts[workload],
+        }
+        for workload, (log, kept) in parts.items()
+    }
+    print_figures("Size at level replay", figures, "{:#.3g}".format)
+
+
 def workloads(session: Session) -> None:
     """Each workload natively, under the engine alone, at each level and under the peers."""
     results: dict[str, dict[str, Result]] = {}
     counts: dict[str, int] = {}
+    parts: dict[str, replay.Parts] = {}
     for workload, command in session.workloads.items():
-        results[workload] = session.compare(workload, contenders(session, command))
-        counts[workload] = session.instructions(session.output / "trace")
+        row = results[workload] = session.compare(workload, contenders(session, command))
+        trace = session.output / "trace"
+        if replay.RECORDING in row:
+            trace = log_path(session)
+            parts[workload] = replay.parts_of(trace)
+            row[replay.RECORDING] = row[replay.RECORDING]._replace(size=parts[workload].log)
+        counts[workload] = session.instructions(trace)
 
     print_table(
         "Native runs",
@@ -87,13 +119,18 @@ def workloads(session: Session) -> None:
     print_figures("Wall time over native", slowdowns, ratio)
     print_figures("CPU time over native", over_native(results, "cpu"), ratio)
     print_figures("Peak memory over native", over_native(results, "memory"), ratio)
-    print_figures("Bits per instruction", bits, "{:.3f}".format)
+    print_figures("Bits per instruction", bits, "{:#.3g}".format)
+    if parts:
+        print_parts(parts, counts)
     chart.draw(session.chart, with_mean(slowdowns), with_mean(bits))
 
 
 def startup(session: Session) -> None:
     """Recording /bin/true."""
     results = session.compare("/bin/true", contenders(session, ["/bin/true"]), 5 * session.repeat)
+    if replay.RECORDING in results:
+        size = log_path(session).stat().st_size
+        results[replay.RECORDING] = results[replay.RECORDING]._replace(size=size)
     print_table(
         "/bin/true",
         ["Run", "Wall time", "CPU time", "Size"],
@@ -107,10 +144,16 @@ def startup(session: Session) -> None:
 def print_growth(session: Session, title: str, small: Command, large: Command) -> None:
     """How the cost changes from one command to a larger one, natively and recorded."""
     rows = []
-    for name in ("native", "flow", "memory"):
-        jobs = [job if name == "native" else session.record(name, job) for job in (small, large)]
-        pair = {f"{name}, smaller": jobs[:1], f"{name}, larger": jobs[1:]}
-        before, after = session.compare(str(small[0]).rpartition("/")[2], pair).values()
+    jobs: dict[str, list[Command]] = {}
+    for size, command in (("smaller", small), ("larger", large)):
+        each = {"native": [command]}
+        for level in session.levels:
+            if level != "full":  # too slow on the larger commands
+                each.update(at_level(session, level, command))
+        jobs.update({f"{name}, {size}": job for name, job in each.items()})
+    results = session.compare(str(small[0]).rpartition("/")[2], jobs)
+    for name in each:
+        before, after = results[f"{name}, smaller"], results[f"{name}, larger"]
         rows.append(
             [
                 name,

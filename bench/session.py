@@ -11,7 +11,7 @@ from typing import Any, Iterable, Mapping, NamedTuple, Optional, Union
 
 from measure import Command, measure
 
-LEVELS = ("flow", "memory", "full")
+LEVELS = ("replay", "flow", "memory", "full")
 
 
 class Result(NamedTuple):
@@ -70,7 +70,8 @@ class Session:
         if not self.baseline or all(command[0] != own for command in job):
             return None
         other = {own: self.baseline / "bin" / "footfall"}
-        other.update({trace: trace.with_suffix(".base") for trace in self.folder.glob("*.trace")})
+        paths = [word for command in job for word in command if isinstance(word, Path)]
+        other.update({path: path.with_suffix(".base") for path in paths if path.suffix == ".trace"})
         return [[other.get(word, word) for word in command] for command in job]
 
     def compare(
