@@ -129,9 +129,12 @@ void replayer_catch_up(struct replayers *replayers, struct replayer *replayer)
 /* Short processes are sent faster than they run, so their number needs a bound. */
 static void wait_for_released(struct replayers *replayers, uint32_t most)
 {
+    gulong pause = 200; /* it grows, as the last events may stand for seconds of running */
     for (notice_exits(replayers); replayers->status == FF_OK && replayers->released > most;
-         notice_exits(replayers))
-        g_usleep(200);
+         notice_exits(replayers)) {
+        g_usleep(pause);
+        pause = MIN(pause + pause / 8, PATIENCE_MS * 1000UL);
+    }
 }
 
 void replayer_release(struct replayers *replayers, struct replayer *replayer)
