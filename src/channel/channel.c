@@ -41,6 +41,9 @@ void channel_plan(struct channel_settings *settings, const uint32_t counts[SLOT_
         struct slot_shape *shape = &settings->shapes[class];
         *shape = shapes[settings->level][class];
         limit_size(&shape->events_size, small->events_size, largest);
+        /* Files that were read pack as well in short chunks, and fewer bytes wait in memory. */
+        if (!settings->logs_runs)
+            limit_size(&shape->events_size, small->events_size, MIB);
         limit_size(&shape->paths_size, small->paths_size, largest);
         limit_size(&shape->words_size, small->words_size, largest);
         shape->first = first;
