@@ -23,8 +23,12 @@ COMMANDS = {
     "java": "java Workers.java",
     "go": "./goroutines",
 }
-# Recorded many times over, so Java's source is compiled beforehand.
-REPLAYED = {**COMMANDS, "java": "java Workers"}
+# These are recorded many times over, so they compile less.
+REPLAYED = {
+    **COMMANDS,
+    "make": "make -s -j2 longjmp.o sigsuspend.o && sha256sum *.o",
+    "java": "java Workers",
+}
 
 
 @pytest.fixture(scope="module")
