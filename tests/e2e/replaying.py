@@ -27,7 +27,7 @@ def expand(trace, level, *flags):
     return expansion
 
 
-def digest(trace, timeout=60):
+def digest(trace, timeout=TIMEOUT):
     """Running sums of every instruction, register, access, value and event."""
     return run(BUILD / "tests" / "trace_digest", trace, 10000, timeout=timeout).stdout.splitlines()
 
