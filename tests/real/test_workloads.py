@@ -1,4 +1,4 @@
-"""The benchmark's workloads give their native output, their traces decode whole, and they replay."""
+"""The benchmark's workloads give their native output, decode whole, and replay."""
 import json
 import shutil
 
