@@ -29,7 +29,7 @@ def test_opens_whole_with_its_figures(level, version):
 @pytest.mark.parametrize("pinned", sorted(TRACES.glob("v*.txt")), ids=lambda path: path.stem)
 def test_dump_is_the_pinned_one(pinned):
     trace = pinned.with_suffix(".trace")
-    flags = ["--registers"] if info(trace)["level"] == "full" else []
+    flags = ["--registers"] if info(trace)["level"] in ("full", "replay") else []
     assert footfall("dump", trace, *flags).stdout.splitlines() == pinned.read_text().splitlines()
 
 
@@ -42,6 +42,30 @@ def test_a_repeat_stores_its_own_address():
     stores = {(int(line["address"], 16), line.get("stored")) for line in lines if "op" in line}
     for start in starts:
         assert (start + 0x2000, (start + 0x2000).to_bytes(8, "little").hex()) in stores
+
+
+def test_a_recording_replays_to_the_statuses_that_it_ended_with():
+    """The statuses are the kernel's, from the recorded run. The log holds none of the values."""
+    trace = stored("replay", 2)
+    assert "ok, replayed" in footfall("verify", trace).stdout
+    summary = info(trace)
+    assert (summary["threads"], summary["processes"], summary["signals"]) == (3, 2, 1)
+    assert (summary["host"], summary["fallbacks"]) == ("example", [])
+    lines = dump(trace)
+    assert sum(line["event"] == "instr" for line in lines) == summary["instructions"]
+
+    def numbers(event, key):
+        return [int.from_bytes(bytes.fromhex(line[key]), "little") for line in lines
+                if line["event"] == event and line["address"] == "0x403000" and line.get(key)]
+
+    random = numbers("memory", "bytes")[-1]
+    timed, threaded, signalled, forked = numbers("mem", "stored")
+    assert numbers("mem", "loaded")[0] == random and 0 < (timed - random) % 2**64 < 2**32
+    assert threaded == timed + 7
+    assert signalled == (threaded << 8 | threaded >> 56) % 2**64
+    assert forked == 2**64 - 1 - signalled
+    statuses = [image["exit_status"] for image in summary["images"]]
+    assert statuses == [signalled & 0xff, forked & 0xff]
 
 
 def main_thread_steps(trace):
