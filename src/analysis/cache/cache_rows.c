@@ -112,7 +112,14 @@ static int compare_misses(const void *left, const void *right, void *cache)
     uint64_t b_misses = cache_misses(&b->counts, *(enum cache_name *)cache);
     if (a_misses != b_misses)
         return a_misses > b_misses ? -1 : 1;
-    return compare_places(a, b);
+    /* Ids follow the order of look-ups, which differs from run to run. */
+    const ff_function *first = a->function, *second = b->function;
+    int order = strcmp(first->name, second->name);
+    if (order == 0 && first->module && second->module)
+        order = strcmp(first->module->path, second->module->path);
+    if (order == 0)
+        order = (first->address > second->address) - (first->address < second->address);
+    return order ? order : compare_places(a, b);
 }
 
 void cache_result_sort(struct cache_result *result, enum cache_name cache)
