@@ -70,7 +70,8 @@ typedef struct {
     uint32_t processes;               /* an exec starts a new image, not a new process */
     uint32_t threads;                 /* nor a new thread */
     /* It was recorded at level replay. `level` is then the one that it is read at, and calls,
-     * loads, stores and modifies are FF_UNKNOWN_COUNT until the whole of it has been replayed. */
+     * loads, stores and modifies are FF_UNKNOWN_COUNT until the whole of it has been replayed, at
+     * a level that has them. */
     bool is_replay;
     uint64_t kept_size; /* the part of `file_size` that holds copies of programs and libraries */
 } ff_summary;

@@ -6,17 +6,17 @@
 """
 from .batches import ACCESS, INSTRUCTION, Batch, Event, Records
 from .cluster import dask_frame
-from .handles import DebugInfoWarning, IncompleteTraceWarning, Thread
+from .handles import DebugInfoWarning, Fallback, IncompleteTraceWarning, Summary, Thread
 from .library import Error, Unavailable
 from .stacks import Frame, Stack
 from .state import Write
 from .structs import (REGISTERS, AccessKind, BatchKind, Doubt, EventType, InstructionKind, Level,
-                      StackBase, Status, Summary, WriteKind)
+                      StackBase, Status, WriteKind)
 from .trace import Trace
 
 __all__ = [
     "ACCESS", "INSTRUCTION", "REGISTERS", "AccessKind", "Batch", "BatchKind", "DebugInfoWarning",
-    "Doubt", "Error", "Event", "EventType", "Frame", "IncompleteTraceWarning", "InstructionKind",
-    "Level", "Records", "Stack", "StackBase", "Status", "Summary", "Thread", "Trace", "Unavailable",
-    "Write", "WriteKind", "dask_frame",
+    "Doubt", "Error", "Event", "EventType", "Fallback", "Frame", "IncompleteTraceWarning",
+    "InstructionKind", "Level", "Records", "Stack", "StackBase", "Status", "Summary", "Thread",
+    "Trace", "Unavailable", "Write", "WriteKind", "dask_frame",
 ]

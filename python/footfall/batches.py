@@ -129,7 +129,8 @@ def _copy(batch: structs.Batch, code: _Code, values: bool) -> Batch:
 def read_batches(handles: Handles, start: int, count: int | None, accesses: bool, values: bool,
                  registers: bool) -> Iterator[Batch]:
     if (values or registers) and c.ff_trace_summary(handles.trace).contents.level < Level.FULL:
-        raise Error("values and registers need a trace recorded with --level full")
+        raise Error("values and registers need a trace recorded with --level full, or replayed "
+                    "at that level")
     want = accesses * _WANT_ACCESSES | values * _WANT_VALUES | registers * _WANT_REGISTERS
     code, batch = _Code(), POINTER(structs.Batch)()
     with handles.opened("cursor", want) as cursor:

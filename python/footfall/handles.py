@@ -5,7 +5,7 @@ import os
 import threading
 import warnings
 from ctypes import byref, c_void_p
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from typing import Any, Iterator
 
 from . import structs
@@ -27,12 +27,53 @@ class Thread:
     pid: int
     tid: int
     program: str
-    instructions: int
+    instructions: int | None = field(compare=False)  # a replay may make it known
+
+
+@dataclass(frozen=True)
+class Summary:
+    """As ff_summary. A count is None while only a replay could tell it."""
+    format_version: int
+    level: int
+    complete: bool
+    damaged: bool
+    incomplete: bytes
+    host: bytes
+    region: bytes
+    start_time: int
+    duration: int
+    file_size: int
+    chunks: int
+    dropped_instructions: int
+    instructions: int | None
+    calls: int | None
+    syscalls: int | None
+    signals: int | None
+    loads: int | None
+    stores: int | None
+    modifies: int | None
+    processes: int
+    threads: int
+    is_replay: bool
+    kept_size: int
+
+
+@dataclass(frozen=True)
+class Fallback:
+    """From `position` on, a process's inputs could not be known, so it was recorded at full."""
+    pid: int
+    position: int
+    reason: str
+
+
+def _if_known(value: Any) -> Any:
+    return None if value == structs.UNKNOWN_COUNT else value
 
 
 def thread_from(thread: structs.Thread) -> Thread:
     image = thread.image.contents
-    return Thread(thread.index, image.pid, thread.tid, os.fsdecode(image.path), thread.instructions)
+    return Thread(thread.index, image.pid, thread.tid, os.fsdecode(image.path),
+                  _if_known(thread.instructions))
 
 
 class Handles:
@@ -52,6 +93,7 @@ class Handles:
 
     def close(self) -> None:
         with self.lock:
+            self.summary()
             self._shared.clear()
             while self._open:
                 kind, handle = self._open.pop()
@@ -83,6 +125,20 @@ class Handles:
                 if (kind, handle) in self._open:
                     self._open.remove((kind, handle))
                     getattr(c, f"ff_{kind}_close")(handle)
+
+    def summary(self) -> Summary:
+        """A replay adds to it, and it outlives the trace."""
+        with self.lock:
+            if self._shared:
+                raw = c.ff_trace_summary(self.trace).contents
+                self._summary = Summary(*(_if_known(getattr(raw, each.name))
+                                          for each in fields(Summary)))
+            return self._summary
+
+    def fallbacks(self) -> list[Fallback]:
+        found = (c.ff_trace_fallback(self.trace, index) for index in itertools.count())
+        return [Fallback(raw[0].image[0].pid, raw[0].position, os.fsdecode(raw[0].reason))
+                for raw in itertools.takewhile(bool, found)]
 
     def threads(self) -> list[Thread]:
         found = (c.ff_trace_thread(self.trace, index) for index in itertools.count())

@@ -38,6 +38,7 @@ def _load() -> ctypes.CDLL:
 c = _load()
 c.ff_trace_summary.restype = POINTER(structs.Summary)
 c.ff_trace_thread.restype = POINTER(structs.Thread)
+c.ff_trace_fallback.restype = POINTER(structs.Fallback)
 c.ff_trace_boundary_after.restype = c_uint64
 c.ff_writes_at.restype = POINTER(structs.Write)
 c.ff_rows_name.restype = c.ff_rows_warning.restype = c_char_p

@@ -25,7 +25,7 @@ Column = enum.IntEnum(
     "Column", "POSITION PID TID CODE_ADDRESS LENGTH KIND FUNCTION MODULE FILE LINE ADDRESS SIZE "
     "LOADED STORED", start=0)
 
-POSITION_END = 2**64 - 1
+POSITION_END = UNKNOWN_COUNT = 2**64 - 1
 
 
 class Summary(Structure):
@@ -35,7 +35,12 @@ class Summary(Structure):
         *((name, c_uint64) for name in (
             "start_time", "duration", "file_size", "chunks", "dropped_instructions",
             "instructions", "calls", "syscalls", "signals", "loads", "stores", "modifies")),
-        ("processes", c_uint32), ("threads", c_uint32)]
+        ("processes", c_uint32), ("threads", c_uint32), ("is_replay", c_bool),
+        ("kept_size", c_uint64)]
+
+
+class ReplayOptions(Structure):
+    _fields_ = [("level", c_int), ("from", c_uint64), ("count", c_uint64)]
 
 
 class Image(Structure):
@@ -46,6 +51,10 @@ class Image(Structure):
 class Thread(Structure):
     _fields_ = [("index", c_uint32), ("tid", c_int), ("image", POINTER(Image)),
                 ("instructions", c_uint64)]
+
+
+class Fallback(Structure):
+    _fields_ = [("image", POINTER(Image)), ("position", c_uint64), ("reason", c_char_p)]
 
 
 class Module(Structure):

@@ -1,6 +1,7 @@
 """An open trace, and every question that it answers."""
 import os
 import weakref
+from ctypes import byref
 from typing import TYPE_CHECKING, Any, Iterable, Iterator
 
 import numpy as np
@@ -8,11 +9,11 @@ from numpy.typing import NDArray
 
 from . import state
 from .batches import Batch, read_batches
-from .handles import Handles, Thread
-from .library import c, unsigned
+from .handles import Fallback, Handles, Summary, Thread
+from .library import c, call, unsigned
 from .stacks import Stack, stack_at
 from .state import Place, Write, state_at
-from .structs import Summary
+from .structs import Level, ReplayOptions
 from .tables import read_table
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Trace:
-    """`summary` has the fields of ff_summary. Answers are copies, so they outlive the trace.
+    """Answers are copies, so they outlive the trace.
 
     Threads may share a trace, but none may close it while another is in a call.
     """
@@ -28,8 +29,6 @@ class Trace:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._handles = Handles(path)
         weakref.finalize(self, self._handles.close).atexit = False
-        summary = c.ff_trace_summary(self._handles.trace).contents
-        self.summary = Summary(*(getattr(summary, field[0]) for field in Summary._fields_))
 
     def __enter__(self) -> "Trace":
         return self
@@ -41,8 +40,21 @@ class Trace:
         self._handles.close()
 
     @property
+    def summary(self) -> Summary:
+        return self._handles.summary()
+
+    @property
     def threads(self) -> list[Thread]:
         return self._handles.threads()
+
+    @property
+    def fallbacks(self) -> list[Fallback]:
+        return self._handles.fallbacks()
+
+    def replay(self, level: Level = Level.FULL) -> None:
+        """Replays a recording now, which is faster at a lower level. Otherwise the first question
+        does, at level full. Only the first replay counts, and other traces are left as they are."""
+        call(c.ff_trace_replay, self._handles.trace, byref(ReplayOptions(level)))
 
     def batches(self, start: int = 0, count: int | None = None, *, accesses: bool = True,
                 values: bool = False, registers: bool = False) -> Iterator[Batch]:
@@ -62,6 +74,7 @@ class Trace:
     def windows(self, least: int = 1) -> Iterator[tuple[int, int]]:
         """Cuts the trace where seeking is cheap, into (start, count) of `least` instructions or
         more. The last may have fewer."""
+        self.replay()
         start = 0
         while True:
             last = unsigned(start + max(least, 1) - 1)

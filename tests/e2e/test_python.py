@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import (BUILD, GUESTS, ROOT, STATIC, dump, footfall_json, guest, info, program,
-                     record, run)
+from support import (BUILD, FOOTFALL, GUESTS, ROOT, STATIC, dump, footfall_json, guest, info,
+                     program, record, run)
 
 ctypes.CDLL(str(BUILD / "lib" / "libfootfall.so.1"))  # once loaded, it is found by its name
 import footfall as ff  # noqa: E402
@@ -105,6 +105,40 @@ def test_the_structs_and_enumerations_are_those_of_the_headers():
     source += [f'_Static_assert({fact}, "{fact}");' for fact in facts]
     assert len(facts) > 150
     run("gcc", "-fsyntax-only", "-xc", "-", f"-I{ROOT}/include", input="\n".join(source))
+
+
+def test_a_recording_answers_as_its_expansion(trace, tmp_path):
+    record(trace, guest("store_lines.c"), level="replay", flags=["--function", "main"])
+    run(FOOTFALL, "expand", trace, "--level", "full", "-o", tmp_path / "stored")
+    with ff.Trace(trace) as recording, ff.Trace(tmp_path / "stored") as stored:
+        assert recording.summary.is_replay and recording.fallbacks == []
+        (thread,) = recording.threads
+        assert thread.instructions is recording.summary.loads is None
+        assert list(recording.windows(10**9)) == [(0, stored.summary.instructions)]
+        columns = ["position", "address", "function", "line", "stored"]
+        pd.testing.assert_frame_equal(recording.frame("accesses", columns, thread=thread),
+                                      stored.frame("accesses", columns))
+        assert recording.registers(5) == stored.registers(5)
+        assert recording.stack(5).frames == stored.stack(5).frames
+    assert recording.summary.loads == stored.summary.loads > 0
+
+
+def test_a_recording_replays_at_a_lower_level(trace):
+    record(trace, guest("store_lines.c"), level="replay")
+    with ff.Trace(trace) as recording:
+        assert recording.summary.calls is None
+        recording.replay(ff.Level.FLOW)
+        assert recording.summary.calls == footfall_json("info", trace, "--count")["calls"]
+        assert recording.summary.loads is None
+        with pytest.raises(ff.Error, match="replayed at that level"):
+            next(recording.batches(values=True))
+
+
+def test_a_recording_lists_its_fallbacks(trace):
+    if record(trace, guest("async_reader.c"), level="replay", status=None).returncode == 77:
+        pytest.skip("the kernel has no AIO")
+    with ff.Trace(trace) as recording:
+        assert [vars(each) for each in recording.fallbacks] == info(trace)["fallbacks"] != []
 
 
 @pytest.mark.parametrize("name", ["stored.S", "export/small.S"])

@@ -109,6 +109,8 @@ static void take_summary(ff_trace *trace, bool is_window)
     summary->calls = stored->calls;
     summary->syscalls = stored->syscalls;
     summary->signals = stored->signals;
+    if (stored->level == FF_LEVEL_FLOW)
+        return; /* its accesses were not counted, which is not to say that there were none */
     summary->loads = stored->loads;
     summary->stores = stored->stores;
     summary->modifies = stored->modifies;
