@@ -33,7 +33,7 @@ static int run(int argc, char **argv)
     struct expand_options options = {.level = level, .progress = cli_progress, .warn = cli_note};
     if (!region_options_finish(&region, "expand", &options.region))
         return EXIT_ERROR;
-    if (!output || strcmp(output, "-") == 0)
+    if (!output)
         return cli_fail("expand: name the file to write with -o");
 
     ff_error error;

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,7 +30,13 @@ static ff_status replay_for(const struct view *view, enum cli_need need, ff_erro
         options.from = selection->from;
         options.count = selection->count;
     }
-    return view_replay(view, &options, error);
+    ff_status status = view_replay(view, &options, error);
+    const ff_summary *summary = view->summary;
+    if (status == FF_OK && summary->is_replay && summary->region[0] && !summary->instructions)
+        cli_message("warning: no instruction of %s is in its region, %s; 'footfall expand' can "
+                    "cut another",
+                    view->path, summary->region);
+    return status;
 }
 
 ff_status cli_open_view(const char *path, const struct selection *selection, enum cli_need need,
@@ -81,10 +88,14 @@ static ff_status fill_file(const char *path, const char *name, cli_filler *fill,
 
 ff_status cli_write_file(const char *path, cli_filler *fill, void *context, ff_error *error)
 {
+    if (!*path || strcmp(path, "-") == 0)
+        return FAIL(error, FF_ERR_ARGUMENT, "a trace needs a file or a FIFO; name one with -o");
     struct stat facts;
     if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode))
         return fill_file(path, path, fill, context, error); /* a pipe or a device */
-    g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    g_autofree char *resolved = realpath(path, NULL); /* replace a link's target, not the link */
+    const char *target = resolved ? resolved : path;
+    g_autofree char *folder = g_path_get_dirname(target), *name = g_path_get_basename(target);
     struct staging *staging;
     cli_clean_up_on_signals();
     ff_status status = staging_open(folder, &staging, error);

@@ -1,6 +1,7 @@
 /* pack.c: the `pack` command. */
 #include "trace/recording/pack.h"
 #include "cli/cli.h"
+#include "model/walk/walk.h"
 #include "symbols/kept_file.h"
 
 #include <unistd.h>
@@ -46,7 +47,7 @@ static int run(int argc, char **argv)
 {
     const char *output = NULL;
     const struct cli_option options[] = {
-        {"output", 'o', OPTION_TEXT, &output, "FILE", "Write this file, and leave FILE as it is"},
+        {"output", 'o', OPTION_TEXT, &output, "PATH", "Write to PATH, and leave FILE as it is"},
         {0},
     };
     const struct cli_syntax syntax = {&pack_command, options, NULL, 1, 1, false, NULL};
@@ -55,6 +56,8 @@ static int run(int argc, char **argv)
     ff_error error;
     g_autoptr(view_t) view = NULL;
     ff_status status = cli_open_view(path, NULL, NEED_TABLES, &view, &error);
+    if (status == FF_OK && view->summary->is_replay && !view->summary->damaged)
+        status = ff_trace_verify(view->trace, walk_worker_count(), &error);
     if (status != FF_OK)
         return cli_exit_status(status, &error);
     g_autoptr(GArray) files = find_debug_files(view);
@@ -71,8 +74,9 @@ const struct command pack_command = {
     .arguments = "FILE [OPTION...]",
     .summary = "Add debug files to a recording, to take it to another machine",
     .details =
-        "A recording at level replay holds its programs and libraries already. This adds the\n"
-        "separate debug files that this machine, or debuginfod, has for them.",
+        "A recording at level replay holds its programs and libraries already. This checks\n"
+        "that it replays, and adds the separate debug files that this machine, or debuginfod,\n"
+        "has for them.",
     .example = "footfall pack run.trace",
     .run = run,
 };

@@ -10,6 +10,8 @@ static void write_verdict(const struct view *view, struct writer *out)
     writer_text(out, summary->is_replay ? ": ok, replayed " : ": ok, ");
     if (summary->instructions != FF_UNKNOWN_COUNT)
         writer_printf(out, "%s instructions in ", text_count(summary->instructions).text);
+    else
+        writer_text(out, "the whole run in ");
     writer_printf(out, "%s\n", text_size(summary->file_size).text);
     if (summary->complete)
         return;

@@ -5,6 +5,7 @@
 #include "trace/recording/expander_call.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -29,6 +30,7 @@ int main(int argc, char **argv)
     }
     for (int file = EXPANDER_RECORDING; file <= EXPANDER_REPORTS; file++)
         fcntl(file, F_SETFD, FD_CLOEXEC);
+    (void)signal(SIGXFSZ, SIG_IGN); /* the write then fails, with a message */
     long level = strtol(argv[2], NULL, 10);
     const struct expand_options options = {
         .level = level < 0 ? FF_LEVEL_FLOW : (ff_level)level,

@@ -61,6 +61,8 @@ def check_main_job(installed, outside, **user):
     summary = json.loads(use("info", "loop.trace", "--json"))
     assert summary["complete"]
     assert summary["instructions"] == info(folder / "expected.trace")["instructions"]
+    use("record", "--level", "replay", "-o", "replay.trace", "--", "./loop")
+    assert use("calls", "replay.trace") == use("calls", "loop.trace")
     assert use("record", "-o", "sh.trace", "--", "sh", "-c", "/bin/echo hello; true") == "hello\n"
     use("export", "loop.trace", "--format", "ctf", "-o", "ctf", "--count", 100)
     events = [json.loads(line)["event"] for line in use("dump", "ctf", "--json").splitlines()]
@@ -122,7 +124,7 @@ def test_each_public_header_stands_alone(tree, compiler):
 
 
 def test_the_examples_work_from_the_tree(tree, outside, trace):
-    record(trace, guest(LOOP))
+    record(trace, guest(LOOP), level="replay")
     env = {"PKG_CONFIG_PATH": f"{tree}/lib/pkgconfig", "LD_LIBRARY_PATH": f"{tree}/lib",
            "PYTHONPATH": f"{tree}/lib/python3/dist-packages", "PYTHONDONTWRITEBYTECODE": "1"}
     flags = run("pkg-config", "--cflags", "--libs", "footfall", env=env).stdout
@@ -159,6 +161,8 @@ def complete(tree, *words):
     (["record", "--out"], ["--output"]),
     (["record", "--level", "f"], ["flow", "full"]),
     (["record", "--level", "="], ["flow", "memory", "full", "replay"]),
+    (["record", "--cpu", ""], ["x86-64-v2", "x86-64-v3"]),
+    (["expand", "x.trace", "--level", ""], ["flow", "memory", "full"]),
     (["record", "--level", "=", "m"], ["memory"]),
     (["export", "x.trace", "--format", "ct"], ["ctf"]),
     (["record", "--", "ls", "--le"], []),

@@ -13,4 +13,5 @@ def test_a_wheel_from_a_git_url(tmp_path, trace):
         env={"FOOTFALL_BUILD": str(BUILD)})
     (wheel,) = tmp_path.glob("footfall-*-py3-none-linux_x86_64.whl")
     run(PYTHON, "-m", "pip", "install", *OFFLINE, "--target", tmp_path / "site", wheel)
-    check_installed(PYTHON, tmp_path / "site", trace, env={"PYTHONPATH": str(tmp_path / "site")})
+    check_installed(PYTHON, tmp_path / "site", trace, level="replay",
+                    env={"PYTHONPATH": str(tmp_path / "site")})

@@ -1,6 +1,7 @@
 """The commands on a recording: regions, kept files, fallbacks, the sandbox, and bad input."""
 import json
 import os
+import re
 import shutil
 import signal
 import stat
@@ -49,7 +50,7 @@ def without_name(result, trace):
         ("full", ["dump", "--from", "100000", "--count", "300", "--registers"]),
         ("full", ["dump", "--count", "50"]),
         ("full", ["dump", "--function", "main", "--count", "200"]),
-        ("full", ["who", "environ"]),
+        ("full", ["who", "total"]),
         ("full", ["export", "--format", "folded", "-o", "-"]),
     ],
 )
@@ -94,7 +95,7 @@ def test_regions(name, flags, trace, tmp_path):
     assert info(trace)["instructions"] is None
 
     def code_of(recorded):
-        return [row["address"] for row in dump(recorded) if row["event"] == "instruction"]
+        return [row["address"] for row in dump(recorded) if row["event"] == "instr"]
 
     assert code_of(trace) == code_of(stored) != []
     assert footfall_json("info", trace, "--count")["instructions"] == info(stored)["instructions"]
@@ -106,12 +107,12 @@ def test_a_region_of_a_tree_is_cut_along_the_one_order(trace):
     whole, skip = expand(trace, "flow"), total // 3
 
     def steps(rows):
-        return [(row["pid"], row["address"]) for row in rows if row["event"] == "instruction"]
+        return [(row["pid"], row["address"]) for row in rows if row["event"] == "instr"]
 
     wanted = steps(dump(whole, "--from", skip + total // 3 - 300, "--count", 300))
     part = expand(trace, "memory", "--skip", skip, "--length", total // 3)
     assert info(part)["instructions"] == total // 3
-    assert steps(dump(part, "--from", total // 3 - 300)) == wanted
+    assert steps(dump(part, "--from", total // 3 - 300)) == wanted != []
 
 
 def test_outlives_its_files_and_packs(trace, tmp_path):
@@ -245,7 +246,8 @@ def test_a_cut_file_replays_up_to_the_cut(trace):
 def test_a_killed_recorder_leaves_what_replays(trace):
     spin = ["/usr/bin/python3", "-c", "import os\nwhile True: os.getpid()"]
     with started(FOOTFALL, "record", "--level", "replay", "-o", trace, *spin) as recorder:
-        wait_until(lambda: footfall("info", trace, "--json", status=None).stdout.count('"chunks": 2'))
+        wait_until(lambda: re.search(r'"chunks": ([2-9]|\d\d)',
+                                     footfall("info", trace, "--json", status=None).stdout))
         recorder.send_signal(signal.SIGKILL)
     assert "cut short" in footfall("verify", trace, status=1).stderr
     assert footfall_json("info", trace, "--count")["instructions"] > 0
@@ -261,7 +263,8 @@ def test_a_lost_chunk_is_an_error(trace):
 def test_the_sandbox_holds_native_code(trace, tmp_path):
     record_inputs(trace, program("exact/loop"), status=None)
     shutil.copytree(BUILD / "libexec", tmp_path / "libexec")
-    shutil.copy(BUILD / "tests/bin/intruding_replayer", tmp_path / "libexec/footfall/footfall-replayer")
+    replayer = tmp_path / "libexec/footfall/footfall-replayer"
+    shutil.copy(BUILD / "tests/bin/intruding_replayer", replayer)
     (tmp_path / "bin").mkdir()
     copy = shutil.copy(FOOTFALL, tmp_path / "bin")
     said = one_line(run(copy, "verify", trace, status=1).stderr).partition("tried ")[2]
@@ -270,9 +273,51 @@ def test_the_sandbox_holds_native_code(trace, tmp_path):
     assert len(results) == 11 and set(results.values()) == {"-1"}
 
 
+def test_a_replay_without_room_says_so(trace, tmp_path):
+    record_inputs(trace, "/bin/true")
+    limited = run("prlimit", "--fsize=1000", FOOTFALL, "calls", trace, status=2)
+    assert "File too large" in one_line(limited.stderr) and limited.stdout == ""
+    assert "No space left" in footfall("expand", trace, "-o", "/dev/full", status=2).stderr
+    nowhere = {"TMPDIR": str(tmp_path / "missing")}
+    assert "TMPDIR" in one_line(footfall("calls", trace, status=2, env=nowhere).stderr)
+
+
+def test_a_recorder_without_room_leaves_what_replays(trace):
+    record_inputs(trace, *TREE)
+    limit = f"--fsize={trace.stat().st_size * 99 // 100 - 2000}"
+    command = [FOOTFALL, "record", "--level", "replay", "-o", trace, *TREE]
+    assert run("prlimit", limit, *command, status=125).stdout == "one\n"
+    summary = footfall_json("info", trace, "--count")
+    assert summary["damaged"] and summary["instructions"] > 0
+
+
+def test_an_empty_region_is_reported(trace):
+    record_inputs(trace, program("exact/loop"), flags=["--function", "absent"], status=None)
+    assert "in its region, --function absent" in one_line(footfall("calls", trace).stderr)
+    assert "replayed the whole run" in footfall("verify", trace).stdout
+    assert info(expand(trace, "flow", "--length", 5))["instructions"] == 5
+
+
+def test_pack_follows_a_link_and_refuses_damage(trace, tmp_path):
+    record_inputs(trace, program("exact/loop"), status=None)
+    link = tmp_path / "link"
+    link.symlink_to(trace)
+    footfall("pack", link)
+    assert link.is_symlink()
+    data = trace.read_bytes()
+    at = data.index(next(body for kind, _, body in records(trace) if kind == CHUNK)) + 20
+    trace.write_bytes(data[:at] + bytes([data[at] ^ 1]) + data[at + 1:])
+    assert "checksum" in one_line(footfall("pack", trace, status=1).stderr)
+
+
 def test_refusals(trace, tmp_path):
-    assert "--last" in one_line(record_inputs(trace, "true", flags=["--last", "1M"], status=125).stderr)
-    assert "--level replay" in record(trace, "true", flags=["--cpu", "x86-64-v2"], status=125).stderr
+    refused = record_inputs(trace, "true", flags=["--last", "1M"], status=125)
+    assert "--last" in one_line(refused.stderr)
+    refused = record(trace, "true", flags=["--cpu", "x86-64-v2"], status=125)
+    assert "--level replay" in one_line(refused.stderr)
+    record_inputs(trace, "true")
+    for command in "expand", "pack":
+        assert "name one" in footfall(command, trace, "-o", "-", status=2, cwd=tmp_path).stderr
     record(trace, "true")
     for command in ["expand", trace, "-o", tmp_path / "out"], ["pack", trace]:
         assert "not recorded with --level replay" in footfall(*command, status=2).stderr
