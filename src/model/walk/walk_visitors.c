@@ -41,9 +41,10 @@ static ff_status count_batch(void *state, const ff_batch *batch, G_GNUC_UNUSED f
 
 struct selected_counts whole_trace_counts(const ff_summary *summary)
 {
-    return (struct selected_counts){summary->instructions,
-                                    summary->loads + summary->stores + summary->modifies,
-                                    summary->calls, summary->syscalls};
+    uint64_t accesses =
+        summary->level == FF_LEVEL_FLOW ? 0 : summary->loads + summary->stores + summary->modifies;
+    return (struct selected_counts){summary->instructions, accesses, summary->calls,
+                                    summary->syscalls};
 }
 
 ff_status walk_count(const struct view *view, struct selected_counts *counts, ff_error *error)
