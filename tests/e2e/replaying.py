@@ -15,8 +15,7 @@ def record_inputs(trace, *command, **options):
 def check_replay(trace, *command, timeout=TIMEOUT, **options):
     """Records a run whose inputs must all be known, and replays it."""
     result = record_inputs(trace, *command, timeout=timeout, **options)
-    summary = info(trace)
-    assert summary["complete"] and summary["fallbacks"] == []
+    assert info(trace)["fallbacks"] == []
     footfall("verify", trace, timeout=timeout)
     return result
 

@@ -62,6 +62,7 @@ def test_replays(name, prepared, trace, tmp_path):
     for number in RUNS:
         folder = shutil.copytree(prepared, tmp_path / f"round{number}")
         assert native and check_replay(trace, *command, cwd=folder, **options).stdout == native
+        assert info(trace)["complete"]
         shutil.rmtree(folder)
 
 
