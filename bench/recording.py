@@ -90,7 +90,7 @@ def workloads(session: Session) -> None:
         trace = session.output / "trace"
         if replay.RECORDING in row:
             trace = log_path(session)
-            parts[workload] = replay.parts_of(trace)
+            parts[workload] = replay.parts_of(session, trace)
             row[replay.RECORDING] = row[replay.RECORDING]._replace(size=parts[workload].log)
         counts[workload] = session.instructions(trace)
 

@@ -1,16 +1,11 @@
 """What level replay adds to the sections on recording: a silent replay, and a file of two parts."""
-import struct
 from pathlib import Path
 from typing import NamedTuple
 
 from measure import Command
-from session import Session
+from session import Session, json_from
 
 RECORDING, REPLAYING = "replay", "silent replay"  # the names of the jobs
-# As in docs/format.md.
-FILE_HEADER_SIZE = 12
-RECORD_HEADER = struct.Struct("<4xIII8x")  # type, size of the head, size of the body
-RECORD_KEPT = 12
 
 
 class Parts(NamedTuple):
@@ -28,12 +23,6 @@ def jobs(session: Session, command: Command, trace: Path) -> dict[str, list[Comm
     }
 
 
-def parts_of(trace: Path) -> Parts:
-    data, at, kept = trace.read_bytes(), FILE_HEADER_SIZE, 0
-    while at + RECORD_HEADER.size <= len(data):
-        kind, head_size, body_size = RECORD_HEADER.unpack_from(data, at)
-        size = RECORD_HEADER.size + head_size + body_size
-        if kind == RECORD_KEPT:
-            kept += size
-        at += size
-    return Parts(len(data) - kept, kept)
+def parts_of(session: Session, trace: Path) -> Parts:
+    summary = json_from(session.footfall("info", trace, "--json"))
+    return Parts(summary["file_size"] - summary["kept_size"], summary["kept_size"])
