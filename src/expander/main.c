@@ -4,13 +4,24 @@
 #include "trace/open.h"
 #include "trace/recording/expander_call.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A write fails once the caller has gone, and nobody wants the rest. */
+/* A replay may go for minutes without a report, and would fill the disk for nobody. */
+static void *end_with_caller(void *unused)
+{
+    struct pollfd reports = {.fd = EXPANDER_REPORTS}; /* no reader left counts as an error */
+    if (TEMP_FAILURE_RETRY(poll(&reports, 1, -1)) > 0)
+        _exit(EXIT_FAILURE);
+    return unused;
+}
+
 static void send_report(const struct expander_report *report)
 {
     if (write(EXPANDER_REPORTS, report, sizeof *report) != sizeof *report)
@@ -31,6 +42,8 @@ int main(int argc, char **argv)
     for (int file = EXPANDER_RECORDING; file <= EXPANDER_REPORTS; file++)
         fcntl(file, F_SETFD, FD_CLOEXEC);
     (void)signal(SIGXFSZ, SIG_IGN); /* the write then fails, with a message */
+    pthread_t watcher;
+    pthread_create(&watcher, NULL, end_with_caller, NULL);
     long level = strtol(argv[2], NULL, 10);
     const struct expand_options options = {
         .level = level < 0 ? FF_LEVEL_FLOW : (ff_level)level,

@@ -291,6 +291,25 @@ def test_a_recorder_without_room_leaves_what_replays(trace):
     assert summary["damaged"] and summary["instructions"] > 0
 
 
+def test_a_replay_ends_with_its_command(trace):
+    record_inputs(trace, guest("long_count.c"))
+    with started(FOOTFALL, "who", trace, "environ") as command:
+
+        def children(pid):
+            with open(f"/proc/{pid}/task/{pid}/children") as file:
+                return file.read().split()
+
+        wait_until(lambda: children(command.pid))
+        (expander,) = children(command.pid)
+        wait_until(lambda: children(expander))
+        with open(f"/proc/{expander}/fd/4", "rb") as expansion:
+            wait_until(lambda: os.fstat(expansion.fileno()).st_size > 200000)
+            command.kill()
+            command.communicate(timeout=60)  # the expander has these pipes too
+            summary = run(FOOTFALL, "info", "/dev/stdin", "--json", stdin=expansion).stdout
+    assert json.loads(summary)["damaged"]
+
+
 def test_an_empty_region_is_reported(trace):
     record_inputs(trace, program("exact/loop"), flags=["--function", "absent"], status=None)
     assert "in its region, --function absent" in one_line(footfall("calls", trace).stderr)
