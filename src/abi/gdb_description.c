@@ -1,6 +1,6 @@
 /* gdb_description.c: GDB's "target description" of x86-64 Linux.
  *
- * It names the registers that no trace holds too. Without them GDB would read a 256-bit value from
+ * It names the registers that no stored trace holds too. Without them GDB would read a 256-bit value from
  * two xmm registers, and not call its upper half unavailable. */
 #include "abi/gdb_layout.h"
 
@@ -16,7 +16,8 @@ static const struct group {
     {NULL, "rbp rsp", "data_ptr", 64, true, 0, 0},
     {NULL, "r#", "int64", 64, true, 8, 15},
     {NULL, "rip", "code_ptr", 64, true, 0, 0},
-    {NULL, "eflags cs ss ds es fs gs", "int32", 32, false, 0, 0},
+    {NULL, "eflags", "flags", 32, false, 0, 0},
+    {NULL, "cs ss ds es fs gs", "int32", 32, false, 0, 0},
     {NULL, "st#", "i387_ext", 80, false, 0, 7},
     {NULL, "fctrl fstat ftag fiseg fioff foseg fooff fop", "int", 32, false, 0, 0},
     {"sse", "xmm#", "vec128", 128, true, 0, 15},
@@ -70,6 +71,18 @@ static void describe_vectors(GString *xml)
                          "<vector id=\"v2ui128\" type=\"uint128\" count=\"2\"/>\n");
 }
 
+static void describe_flags(GString *xml)
+{
+    static const char *const names[] = {"CF", [2] = "PF", [4] = "AF", [6] = "ZF",  "SF",       "TF",
+                                        "IF", "DF",       "OF",       [18] = "AC", [21] = "ID"};
+    g_string_append(xml, "<flags id=\"flags\" size=\"4\">\n");
+    for (size_t bit = 0; bit < G_N_ELEMENTS(names); bit++)
+        if (names[bit])
+            g_string_append_printf(xml, "<field name=\"%s\" start=\"%zu\" end=\"%zu\"/>\n",
+                                   names[bit], bit, bit);
+    g_string_append(xml, "</flags>\n");
+}
+
 char *gdb_target_description(bool numbers_only_recorded)
 {
     g_autoptr(GArray) registers = gdb_described_registers();
@@ -84,6 +97,8 @@ char *gdb_target_description(bool numbers_only_recorded)
         if (opens_feature)
             g_string_append_printf(xml, "%s<feature name=\"org.gnu.gdb.i386.%s\">\n",
                                    i ? "</feature>" : "", group->feature);
+        if (i == 0)
+            describe_flags(xml);
         if (opens_feature && strcmp(group->type, "vec128") == 0)
             describe_vectors(xml);
         g_string_append_printf(xml, "<reg name=\"%s\" bitsize=\"%u\" type=\"%s\" regnum=\"%u\"/>\n",

@@ -5,8 +5,8 @@
  * code can write all of this, so the feeder keeps its own count and trusts nothing here. */
 #pragma once
 
+#include "channel/inspection.h"
 #include "channel/ring.h"
-#include "trace/inputs.h"
 
 #define FEED_LANES 4096 /* address spaces that are alive at once */
 #define FEED_RING_SIZE ((uint32_t)256 << 10)
@@ -18,6 +18,7 @@ enum {
     FEED_BEGIN,         /* an address near the program's code; no FEED_RESERVE follows */
     FEED_UNMAP, /* address, size: the part of an FF_MAP_NOTHING that lies in reserved ranges */
     FEED_FORK,  /* a lane for the copy */
+    FEED_BECOME_CHILD, /* of the fork that the current thread is making */
     FEED_END,
 };
 
@@ -26,7 +27,8 @@ struct feed_event {
     uint32_t type, data_size;
     uint32_t thread, cpu;
     uint64_t gap, time, order;
-    uint64_t position; /* after the gap, for messages */
+    uint64_t position; /* after the gap */
+    uint64_t step;     /* its number in a script */
     uint64_t fields[EVENT_MAX_FIELDS];
 };
 
@@ -45,6 +47,7 @@ struct feed_lane {
     uint32_t feeder_waits, feeder_wants; /* to be woken when at most that many bytes are left */
     int32_t pid;                         /* of a forked replayer, as its parent says */
     char failure[400];
+    struct feed_answers answers;
     _Alignas(64) uint8_t ring[FEED_RING_SIZE];
 };
 

@@ -1,1 +1,1 @@
-footfall_folder(gdb ff_model)
+footfall_folder(gdb ff_model ff_replay)

@@ -27,11 +27,11 @@ static const ff_thread *take_thread(const struct session *session, const char **
     if ((end || strcmp(*text, "-1") != 0) && !take_number(text, end, &tid))
         return NULL;
     *is_any = tid == 0;
-    const ff_thread *thread = target_stop(session->target)->thread;
+    const ff_thread *thread = session->target->stop.thread;
     if (tid == 0 || tid == (uint64_t)thread->tid)
         return thread;
     for (uint32_t i = 0; (thread = ff_trace_thread(session->view->trace, i)); i++)
-        if ((uint64_t)thread->tid == tid && target_has_thread(session->target, thread))
+        if ((uint64_t)thread->tid == tid && session->target->kind->has_thread(session->target, thread))
             return thread;
     return NULL;
 }
@@ -67,7 +67,7 @@ void handle_current_thread(struct session *session, const char *arguments)
     if (*arguments)
         return; /* another request, such as qCRC */
     g_string_assign(session->reply, "QC");
-    append_thread_id(session, session->reply, target_stop(session->target)->thread);
+    append_thread_id(session, session->reply, session->target->stop.thread);
 }
 
 /* Returns whether it is available. */
@@ -76,7 +76,7 @@ static bool append_register(struct session *session, uint64_t number)
     const struct gdb_described *described =
         &g_array_index(session->registers, struct gdb_described, number);
     uint8_t value[FF_MAX_REGISTER_SIZE];
-    bool known = target_register(session->target, session->inspected, described->name, value);
+    bool known = session->target->kind->read_register(session->target, session->inspected, described->name, value);
     if (known)
         append_hex(session->reply, value, described->size);
     for (unsigned i = 0; !known && i < described->size; i++)
@@ -98,7 +98,8 @@ static bool would_show_as_zero(struct session *session, uint64_t number)
     return strcmp(g_array_index(session->registers, struct gdb_described, number).name, "st0") ==
                0 &&
            number != session->next_register &&
-           target_has_returned(session->target, session->inspected);
+           session->target->kind->has_returned &&
+           session->target->kind->has_returned(session->target, session->inspected);
 }
 
 void handle_register(struct session *session, const char *arguments)
@@ -118,8 +119,11 @@ void handle_read(struct session *session, const char *arguments)
     uint8_t bytes[LINK_PACKET_SIZE / 2];
     uint64_t address, size;
     size_t known = 0;
-    if (take_number(&arguments, ',', &address) && take_number(&arguments, 0, &size))
-        known = target_read(session->target, address, bytes, MIN(size, sizeof bytes));
+    if (take_number(&arguments, ',', &address) && take_number(&arguments, 0, &size) && size) {
+        size = MIN(size, sizeof bytes);
+        known = target_read_unloaded_code(session->target, address, bytes, size);
+        known = known ? known : session->target->kind->read(session->target, address, bytes, size);
+    }
     if (known)
         append_hex(session->reply, bytes, known);
     else

@@ -136,5 +136,5 @@ char *text_from_hex(const char *digits)
     for (; g_ascii_isxdigit(digits[0]) && g_ascii_isxdigit(digits[1]); digits += 2)
         g_string_append_c(
             text, (char)(g_ascii_xdigit_value(digits[0]) << 4 | g_ascii_xdigit_value(digits[1])));
-    return *digits ? NULL : g_strdup(text->str);
+    return *digits ? NULL : g_string_free(g_steal_pointer(&text), FALSE);
 }

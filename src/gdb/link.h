@@ -34,5 +34,5 @@ bool link_interrupted(struct link *link);
 void append_hex(GString *text, const void *bytes, size_t size);
 /* Reads hexadecimal digits and then the character `end`, which may be 0. */
 bool take_number(const char **text, char end, uint64_t *number);
-/* The text that pairs of hexadecimal digits spell, or NULL. Free with g_free. */
+/* The bytes that pairs of hexadecimal digits spell and then a zero, or NULL. Free with g_free. */
 char *text_from_hex(const char *digits);

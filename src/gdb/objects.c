@@ -38,12 +38,12 @@ static void write_threads(const struct session *session, GString *xml)
     const ff_thread *thread;
     g_string_append(xml, "<threads>");
     for (uint32_t i = 0; (thread = ff_trace_thread(session->view->trace, i)); i++) {
-        if (!target_has_thread(session->target, thread))
+        if (!session->target->kind->has_thread(session->target, thread))
             continue;
         g_string_append(xml, "<thread id=\"");
         append_thread_id(session, xml, thread);
         g_string_append_c(xml, '"');
-        append_attribute(xml, "name", target_thread_name(session->target, thread));
+        append_attribute(xml, "name", lives_name(session->target->lives, thread, session->target->stop.when));
         g_string_append(xml, "/>");
     }
     g_string_append(xml, "</threads>");
@@ -66,7 +66,8 @@ static void write_auxv(const struct session *session, GString *bytes)
 
 static void write_executable(const struct session *session, GString *path)
 {
-    g_string_append(path, target_program(session->target));
+    g_autofree char *program = target_program(session->target);
+    g_string_append(path, program);
 }
 
 /* GDB can still show the fields that lie in a part of it. */

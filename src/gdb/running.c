@@ -21,7 +21,7 @@ static unsigned gdb_signal(uint64_t number)
 /* `cause` is a field of the reply with its semicolon, or "". */
 static void report(struct session *session, unsigned signal, const char *cause)
 {
-    session->inspected = target_stop(session->target)->thread;
+    session->inspected = session->target->stop.thread;
     session->next_register = 0;
     g_string_printf(session->reply, "T%02x%sthread:", signal, cause);
     append_thread_id(session, session->reply, session->inspected);
@@ -62,7 +62,7 @@ static bool is_interrupted(void *context)
 
 static void resume(struct session *session, bool backward, bool step)
 {
-    const struct stop *stop = target_stop(session->target);
+    const struct stop *stop = &session->target->stop;
     if (session->jumped) {
         session->jumped = false;
         report(session, 0, "");
@@ -78,11 +78,11 @@ static void resume(struct session *session, bool backward, bool step)
         .context = session,
     };
     session->interrupted = false;
-    if (!target_resume(session->target, &how)) {
+    if (!session->target->kind->resume(session->target, &how)) {
         report(session, GDB_SIGINT, "");
         return;
     }
-    stop = target_stop(session->target);
+    stop = &session->target->stop;
     g_autofree char *cause = cause_of(stop);
     report(session, stop->reason == STOP_SIGNAL ? gdb_signal(stop->number) : GDB_SIGTRAP, cause);
 }

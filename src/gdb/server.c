@@ -59,10 +59,9 @@ static const struct {
     {"s", handle_step, NULL},
     {"S", handle_step, NULL},
     {"b", handle_backward, NULL},
-    {"G", NULL, "E01"}, /* the past cannot be changed */
-    {"P", NULL, "E01"},
-    {"M", NULL, "E01"},
-    {"X", NULL, "E01"},
+    {"G", NULL, "E01"},
+    {"P", handle_write_register, NULL},
+    {"M", handle_write, NULL},
     {"D", handle_leave, NULL},
     {"k", handle_leave, NULL},
     {"vKill", handle_leave, NULL},
@@ -86,35 +85,35 @@ static void serve(struct session *session, const char *request)
 static ff_status serve_all(struct session *session, ff_error *error)
 {
     g_autoptr(GString) request = g_string_new(NULL);
-    ff_status status = FF_OK;
+    ff_status status = session->target->kind->status(session->target, error);
     while (status == FF_OK && !session->finished && link_receive(&session->link, request)) {
         serve(session, request->str);
-        status = target_status(session->target, error);
+        status = session->target->kind->status(session->target, error);
         if (status == FF_OK)
             link_send(&session->link, session->reply);
     }
     return status;
 }
 
-ff_status gdb_serve(const struct view *view, const ff_image *image, int input, int output,
-                    ff_error *error)
+ff_status gdb_serve(struct target *target, int input, int output, ff_error *error)
 {
     g_autoptr(GString) reply = g_string_new(NULL);
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     g_autoptr(GArray) registers = gdb_described_registers();
-    struct session session = {view, image, .reply = reply, .files = files, .registers = registers};
-    ff_status status = target_open(view, image, &session.target, error);
-    if (status != FF_OK)
-        return status;
-    session.inspected = target_stop(session.target)->thread;
+    g_autoptr(GHashTable) bookmarks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct session session = {target->view,   target->image,          target,
+                              .reply = reply, .registers = registers, .files = files,
+                              .bookmarks = bookmarks};
+    target->kind->jump(target, 0);
+    session.inspected = target->stop.thread;
     for (unsigned kind = 0; kind < TRAP_KINDS; kind++)
         session.traps.spans[kind] = g_array_new(FALSE, FALSE, sizeof(struct span));
     link_init(&session.link, input, output);
-    status = serve_all(&session, error);
+    ff_status status = serve_all(&session, error);
     link_clear(&session.link);
     for (unsigned kind = 0; kind < TRAP_KINDS; kind++)
         g_array_unref(session.traps.spans[kind]);
     g_clear_pointer(&session.traps.syscalls, g_array_unref);
-    target_close(session.target);
+    target->kind->close(target);
     return status;
 }

@@ -13,6 +13,7 @@ struct session {
     GString *reply;             /* empty, which means "not supported", until a handler fills it */
     GPtrArray *files;           /* of GBytes, by descriptor; NULL for a closed one */
     GArray *registers;          /* of struct gdb_described, by number */
+    GHashTable *bookmarks;      /* from name to position */
     uint64_t next_register;     /* the one after that which GDB last asked for since the stop */
     const ff_thread *inspected; /* whose registers GDB reads */
     const ff_thread *resumed;   /* the only one that is to run, or NULL */
@@ -40,6 +41,10 @@ static inline void agree(struct session *session)
 handler handle_choose_thread, handle_is_alive, handle_current_thread;
 handler handle_registers, handle_register, handle_read, handle_thread_local;
 void append_thread_id(const struct session *session, GString *text, const ff_thread *thread);
+
+/* ---- changes.c ---- */
+
+handler handle_write, handle_write_register;
 
 /* ---- running.c ---- */
 

@@ -7,6 +7,18 @@
 
 #include <unistd.h>
 
+ff_status recording_check_processor(const ff_trace *trace, const char *name, ff_error *error)
+{
+    struct cpu_model here = cpu_model_here(0);
+    const char *missing = cpu_missing_feature(&trace_recording(trace)->cpu, &here);
+    if (missing)
+        return FAIL(error, FF_ERR_LIMIT,
+                    "%s was recorded on a processor with %s, which this one lacks; record with "
+                    "--cpu to replay on an older one",
+                    name, missing);
+    return FF_OK;
+}
+
 static ff_status check_recording(const ff_trace *trace, const char *name,
                                  const struct expand_options *options, const struct region *region,
                                  ff_error *error)
@@ -15,13 +27,6 @@ static ff_status check_recording(const ff_trace *trace, const char *name,
     if (!recording->inputs)
         return FAIL(error, FF_ERR_ARGUMENT,
                     "%s cannot be replayed: it was not recorded with --level replay", name);
-    struct cpu_model here = cpu_model_here(0);
-    const char *missing = cpu_missing_feature(&recording->cpu, &here);
-    if (missing)
-        return FAIL(error, FF_ERR_LIMIT,
-                    "%s was recorded on a processor with %s, which this one lacks; record with "
-                    "--cpu to replay on an older one",
-                    name, missing);
     const ff_fallback *fallback = ff_trace_fallback(trace, 0);
     if (fallback && options->output >= 0 &&
         (options->level != FF_LEVEL_FULL || region_has_options(region)))
@@ -29,7 +34,7 @@ static ff_status check_recording(const ff_trace *trace, const char *name,
                     "%s expands only whole and at level full, since process %d was recorded at "
                     "that level from the moment that %s",
                     name, fallback->image->pid, fallback->reason);
-    return FF_OK;
+    return recording_check_processor(trace, name, error);
 }
 
 static void write_record(void *output, const struct buffer *record, uint64_t instructions)

@@ -14,3 +14,6 @@ struct expand_options {
 /* Waits for any child of this process, so the caller must have none. `name` is for messages. */
 ff_status expand_recording(ff_trace *trace, const char *name, const struct expand_options *options,
                            uint64_t *instructions, ff_error *error);
+
+/* Fails, naming it, if this processor lacks a feature that the recorded program was shown. */
+ff_status recording_check_processor(const ff_trace *trace, const char *name, ff_error *error);

@@ -1,5 +1,5 @@
-/* feeder.h: read a recording's log in the trace's one order, and send each event to the replayer
- * of its address space. Separate spaces replay at once. */
+/* feeder.h: replay a whole recording, by sending each event of its log to the replayer of its
+ * address space. Separate spaces replay at once. */
 #pragma once
 
 #include "record/recorder.h"

@@ -27,9 +27,10 @@ void replayers_fail(struct replayers *replayers, ff_status status, const char *f
     va_end(arguments);
 }
 
-struct replayers *replayers_new(const char *name, int channel_id)
+struct replayers *replayers_new(const ff_trace *trace, const char *name, int channel_id)
 {
     struct replayers *replayers = g_new0(struct replayers, 1);
+    replayers->trace = trace;
     replayers->name = name;
     replayers->channel_id = channel_id;
     if (program_find_helper("footfall-replayer", replayers->program, &replayers->error) != 0) {
@@ -97,6 +98,8 @@ static bool wait_until_at_most(struct replayers *replayers, struct replayer *rep
         if (replayer->head - tail <= unread)
             return true;
         futex_wait(&lane->tail, tail, PATIENCE_MS);
+        if (replayers->interrupted && replayers->interrupted(replayers->context))
+            __atomic_store_n(&lane->answers.must_halt, true, __ATOMIC_RELAXED);
         if (__atomic_load_n(&lane->tail, __ATOMIC_SEQ_CST) == tail)
             notice_exits(replayers);
     }
@@ -205,7 +208,7 @@ static void spawn(struct replayers *replayers, struct replayer *replayer, unsign
     replayer->pid = child;
 }
 
-struct replayer *replayer_start(struct replayers *replayers, const struct space *founder,
+struct replayer *replayer_start(struct replayers *replayers, const struct logged_space *founder,
                                 const ff_image *image)
 {
     for (unsigned attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
@@ -232,14 +235,13 @@ struct replayer *replayer_start(struct replayers *replayers, const struct space 
 }
 
 struct replayer *replayer_fork(struct replayers *replayers, struct replayer *parent,
-                               struct feed_event at, const ff_image *image)
+                               const ff_image *image)
 {
     struct replayer *child = take_lane(replayers, image);
     if (!child)
         return NULL;
-    at.type = FEED_FORK;
-    at.fields[0] = (uint64_t)(child - replayers->all);
-    replayer_send(replayers, parent, &at, NULL);
+    const struct feed_event fork = {.type = FEED_FORK, .fields = {child - replayers->all}};
+    replayer_send(replayers, parent, &fork, NULL);
     replayer_catch_up(replayers, parent);
     child->pid = __atomic_load_n(&child->lane->pid, __ATOMIC_SEQ_CST);
     if (child->pid > 0)

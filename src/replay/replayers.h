@@ -17,6 +17,7 @@ struct replayer {
 };
 
 struct replayers {
+    const ff_trace *trace;
     const char *name; /* of the recording */
     int channel_id, feed_id;
     char program[PATH_MAX];
@@ -24,21 +25,24 @@ struct replayers {
     struct replayer all[FEED_LANES];
     uint32_t lanes_used, released;
     int32_t group; /* the process group that all of them are in */
+    /* If set, a wait asks it now and then whether to tell the replayer to halt. */
+    bool (*interrupted)(void *context);
+    void *context;
     ff_status status;
     ff_error error;
 };
 
-struct replayers *replayers_new(const char *name, int channel_id);
+struct replayers *replayers_new(const ff_trace *trace, const char *name, int channel_id);
 /* Waits for those that were sent all, kills the others, and returns the first failure. */
 ff_status replayers_finish(struct replayers *replayers, ff_error *error);
 void replayers_fail(struct replayers *replayers, ff_status status, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* Both return NULL on failure. `at` has the parent's thread, order and position. */
-struct replayer *replayer_start(struct replayers *replayers, const struct space *founder,
+/* Both return NULL on failure. */
+struct replayer *replayer_start(struct replayers *replayers, const struct logged_space *founder,
                                 const ff_image *image);
 struct replayer *replayer_fork(struct replayers *replayers, struct replayer *parent,
-                               struct feed_event at, const ff_image *image);
+                               const ff_image *image);
 
 void replayer_send(struct replayers *replayers, struct replayer *replayer,
                    const struct feed_event *event, const void *data);

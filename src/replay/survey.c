@@ -30,9 +30,9 @@ static void add_range(GArray *ranges, uint64_t address, uint64_t size)
     g_array_remove_range(ranges, first + 1, end - first - 1);
 }
 
-static void note_event(struct survey *survey, struct space *space, const ff_event *event)
+static void note_event(struct survey *survey, struct logged_space *space, const ff_event *event)
 {
-    struct space *founder = space->founder;
+    struct logged_space *founder = space->founder;
     const uint64_t *fields = event->fields;
     switch ((unsigned)event->type) {
     case FF_EVENT_MAP:
@@ -63,10 +63,10 @@ static void find_founders(const ff_trace *trace, struct survey *survey)
 {
     while (ff_trace_image(trace, survey->image_count))
         survey->image_count++;
-    survey->spaces = g_new0(struct space, survey->image_count);
+    survey->spaces = g_new0(struct logged_space, survey->image_count);
     for (uint32_t i = 0; i < survey->image_count; i++) {
         const ff_image *image = ff_trace_image(trace, i);
-        struct space *space = &survey->spaces[i];
+        struct logged_space *space = &survey->spaces[i];
         bool is_copy = image->origin == FF_IMAGE_FORK || image->origin == FF_IMAGE_VFORK;
         space->founder = is_copy ? survey->spaces[image->parent->index].founder : space;
         if (!is_copy)
@@ -83,7 +83,7 @@ ff_status survey_recording(ff_trace *trace, struct survey *survey, ff_error *err
     bool is_replayed = false;
     ff_status status = ff_cursor_open(trace, FF_WANT_EVENTS_ONLY | WANT_INPUTS, &cursor, error);
     while (status == FF_OK && (status = ff_cursor_next(cursor, &batch, error)) == FF_OK) {
-        struct space *space = survey_space_of(survey, batch->thread);
+        struct logged_space *space = survey_space_of(survey, batch->thread);
         const ff_event *event = batch->event;
         if ((unsigned)event->type == EVENT_SLICE) {
             is_replayed =

@@ -12,10 +12,10 @@ struct range {
 
 struct replayer;
 
-struct space {
+struct logged_space {
     /* The one that exec made, which this one is or descends from by forks. One replayer starts for
      * it, and forks as the program did. */
-    struct space *founder;
+    struct logged_space *founder;
     /* Of a founder: all that it and its descendants ever map, by address; and its first code. */
     GArray *ranges;
     uint64_t code_address;
@@ -24,11 +24,11 @@ struct space {
     /* As the replay goes. */
     struct replayer *replayer;
     uint64_t turns;
-    bool is_over;
+    bool has_begun, is_over;
 };
 
 struct survey {
-    struct space *spaces; /* by the index of the image that each began with */
+    struct logged_space *spaces; /* by the index of the image that each began with */
     uint32_t image_count;
     GHashTable *forked; /* from an INPUT_FORK's token to the child's space */
 };
@@ -36,7 +36,7 @@ struct survey {
 ff_status survey_recording(ff_trace *trace, struct survey *survey, ff_error *error);
 void survey_free(struct survey *survey);
 
-static inline struct space *survey_space_of(const struct survey *survey, const ff_thread *thread)
+static inline struct logged_space *survey_space_of(const struct survey *survey, const ff_thread *thread)
 {
     return &survey->spaces[trace_space_of(thread->image)->index];
 }

@@ -170,6 +170,13 @@ void code_map_add_entry_point(uint64_t entry)
     entry_point_count += i == entry_point_count;
 }
 
+void code_map_remove_entry_point(uint64_t entry)
+{
+    for (size_t i = 0; i < entry_point_count; i++)
+        if (entry_points[i] == entry)
+            entry_points[i] = 0;
+}
+
 uint64_t code_map_entry_point(uint64_t address)
 {
     for (size_t i = 0; i < entry_point_count; i++)

@@ -36,7 +36,9 @@ struct code_window {
 /* Describes up to `size` bytes from `pc`. False if `pc` is not executable. */
 bool code_map_window(uint64_t pc, size_t size, struct code_window *window);
 
-/* The entry points of --function, each perhaps with ENTRY_IS_RESOLVER. */
+/* The entry points of --function, each perhaps with ENTRY_IS_RESOLVER; or in a replay, a
+ * debugger's breakpoints. No block runs into one. */
 void code_map_add_entry_point(uint64_t entry);
+void code_map_remove_entry_point(uint64_t entry);
 /* 0 if there is none at the address. Needs no lock. */
 uint64_t code_map_entry_point(uint64_t address);

@@ -53,6 +53,11 @@ void lane_next(struct feed_event *event, const uint8_t **data)
     *data = bytes;
 }
 
+struct feed_answers *lane_answers(void)
+{
+    return &lane->answers;
+}
+
 void lane_report_failure(const char *text)
 {
     memcpy(lane->failure, text, strnlen(text, sizeof lane->failure - 1));

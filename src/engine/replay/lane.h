@@ -12,4 +12,5 @@ void lane_name_child(uint32_t index, int32_t pid);
  * call. Exits if the feeder has gone. */
 void lane_next(struct feed_event *event, const uint8_t **data);
 
+struct feed_answers *lane_answers(void);
 void lane_report_failure(const char *text);

@@ -4,15 +4,19 @@
 #include "engine/log/inputs.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
+#include "engine/replay/inspect.h"
 #include "engine/replay/lane.h"
 #include "engine/replay/memory.h"
 #include "engine/replay/threads.h"
+#include "engine/replay/traps.h"
 #include "engine/run/dispatch.h"
 #include "engine/run/function/function.h"
 #include "engine/run/signal/signals.h"
 
 #include <sched.h>
 #include <sys/mman.h>
+
+#define LONGEST_VISIT ((uint64_t)1 << 25) /* so that a debugger's wish to halt is soon seen */
 
 static struct recorded_moment moment;
 static struct arrival arrival;
@@ -40,23 +44,56 @@ static void log_last_accesses(struct thread *thread)
     unlogged = NULL;
 }
 
-static const struct exit *run_once(struct thread *thread)
+static const struct exit *run_once(struct thread *thread, bool steps)
 {
     log_last_accesses(thread);
     if (!recorder_is_listening())
         raw_syscall(SYS_exit_group, 1);
     thread->attention = false;
-    return dispatch(thread, engine.logs_runs ? region_enter(thread) : (struct permit){0}, &arrival);
+    struct permit permit =
+        engine.logs_runs ? region_enter(thread) : (struct permit){.instructions = LONGEST_VISIT};
+    permit.variant |= steps ? VARIANT_ONE_STEP : 0;
+    return dispatch(thread, permit, &arrival);
+}
+
+/* Runs one instruction, unless it faults. */
+static const struct exit *step(struct thread *thread)
+{
+    const struct exit *request = NULL;
+    for (uint64_t before = thread->retired;
+         thread->retired == before && !thread->signals.fault.info.si_signo;)
+        request = run_once(thread, true);
+    return request;
+}
+
+static struct feed_hit place_in(const struct feed_event *event, uint64_t left)
+{
+    return (struct feed_hit){.step = event->step, .position = event->position - left};
+}
+
+/* Runs towards the count `end`, and stops short of it at a request, a fault or a trap. */
+static const struct exit *run_towards(struct thread *thread, const struct feed_event *event,
+                                      uint64_t end)
+{
+    bool steps = traps_before_run(thread, place_in(event, end - thread->retired));
+    if (traps_have_halted())
+        return NULL;
+    const struct exit *request = run_once(thread, steps);
+    if (!traps_take_fault(thread))
+        return request;
+    request = step(thread);
+    traps_after_change(thread, place_in(event, end - thread->retired));
+    return request;
 }
 
 static void run_gap(struct thread *thread, const struct feed_event *event)
 {
     /* Stopping at an exact count is slow, and mostly the last instruction stops the run anyway. */
     uint64_t end = thread->retired + event->gap;
-    thread->stop_at =
-        end + (event->type == INPUT_CHECK && event->fields[1] ? INPUT_LONGEST_GAP : 0);
-    while (thread->retired < end) {
-        const struct exit *request = run_once(thread);
+    bool stops_itself = event->type == INPUT_CHECK && event->fields[1];
+    thread->stop_at = end + (stops_itself ? INPUT_LONGEST_GAP : 0);
+    while (thread->retired < end && !traps_have_halted()) {
+        const struct exit *request = run_towards(thread, event, end);
         uint64_t position = event->position - (end - thread->retired);
         if (thread->retired > end)
             part(thread, event->position, "it runs past a system call or an input");
@@ -70,6 +107,21 @@ static void run_gap(struct thread *thread, const struct feed_event *event)
             region_mark(thread, request->kind == EXIT_START_MARK);
         else if (request->kind == EXIT_SYSCALL && position != event->position)
             part(thread, position, "it makes a system call that was not made");
+    }
+}
+
+/* For a debugger's call of a function, of which the log knows nothing. */
+static void run_unlogged(struct thread *thread, const struct feed_event *event)
+{
+    uint64_t end = thread->stop_at = thread->retired + event->gap;
+    while (thread->retired < end && !traps_have_halted()) {
+        const struct exit *request = run_towards(thread, event, end);
+        int *signal = &thread->signals.fault.info.si_signo;
+        if (*signal)
+            traps_halt(thread, (struct feed_hit){HIT_FAULT, .address = (uint64_t)*signal});
+        else if (request && request->kind != EXIT_SAVED_STATE && request->kind != EXIT_YIELD)
+            traps_halt(thread, (struct feed_hit){.kind = HIT_INPUT});
+        *signal = 0;
     }
 }
 
@@ -90,9 +142,7 @@ static void fault_partway(struct thread *thread, const struct feed_event *event)
     bool is_mapped = guest_read(&byte, page, 1);
     if (is_mapped)
         raw_syscall(SYS_mprotect, page, PAGE, event->fields[1] ? PROT_READ : PROT_NONE);
-    thread->stop_at = before + 1;
-    while (thread->retired == before && !thread->signals.fault.info.si_signo)
-        run_once(thread);
+    step(thread);
     if (is_mapped)
         raw_syscall(SYS_mprotect, page, PAGE, PROT_READ | PROT_WRITE);
     if (thread->retired != before)
@@ -110,11 +160,10 @@ static void fork_replayer(uint32_t lane)
                     strerrordesc_np((int)-child));
     if (child) {
         lane_name_child(lane, (int32_t)child);
-        return;
+    } else {
+        lane_move_to(lane);
+        cache_disown();
     }
-    lane_move_to(lane);
-    replay_forget_threads();
-    cache_disown();
 }
 
 /* For --function. */
@@ -145,11 +194,15 @@ static void act(struct thread *thread, const struct feed_event *event, const uin
     case INPUT_VECTORS:
         replay_set_vectors(thread, event, data);
         break;
+    case INPUT_CODE:
+    case INPUT_PROTECT:
+        traps_mark_code();
+        break;
     case INPUT_SNAPSHOT:
         log_memory(thread, fields[0], fields[1], FF_MEMORY_SNAPSHOT, 0);
         break;
-    case FEED_FORK:
-        fork_replayer((uint32_t)fields[0]);
+    case FEED_BECOME_CHILD:
+        replay_forget_threads();
         break;
     case FF_EVENT_THREAD_START:
         if (engine.logs_runs)
@@ -165,32 +218,88 @@ static void act(struct thread *thread, const struct feed_event *event, const uin
     }
 }
 
+static bool may_change_watched_bytes(const struct feed_event *event)
+{
+    const uint64_t *fields = event->fields;
+    switch (event->type) {
+    case FF_EVENT_MEMORY:
+    case INPUT_BYTES:
+    case INPUT_RESULT:
+        return traps_watch_near(fields[0], event->data_size);
+    case FF_EVENT_MAP:
+        return traps_watch_near(fields[0], fields[1]) || traps_watch_near(fields[3], fields[1]);
+    case INPUT_ZERO:
+    case FEED_UNMAP:
+        return traps_watch_near(fields[0], fields[1]);
+    default:
+        return event->type == INPUT_FAULT;
+    }
+}
+
+static struct thread *switch_to(const struct feed_event *event)
+{
+    const struct thread *last = current_thread();
+    struct thread *thread = replay_switch_thread(event);
+    if (thread != last)
+        arrival = (struct arrival){0};
+    return thread;
+}
+
+static void follow_log(const struct feed_event *event, const uint8_t *data)
+{
+    struct thread *thread = switch_to(event);
+    moment.order = event->order;
+    log_synchronize(thread);
+    run_gap(thread, event);
+    if (traps_have_halted())
+        return;
+    if (event->type < EVENT_SLICE) {
+        log_last_accesses(thread);
+        moment.time = event->time;
+        moment.cpu = event->cpu;
+    }
+    bool is_watched = may_change_watched_bytes(event);
+    if (is_watched)
+        traps_before_change();
+    act(thread, event, data);
+    if (is_watched)
+        traps_after_change(thread, (struct feed_hit){.step = event->step + 1});
+}
+
 void replay_run(void)
 {
     engine.moment = &moment;
-    for (const struct thread *last = NULL;;) {
+    for (;;) {
         struct feed_event event;
         const uint8_t *data;
         lane_next(&event, &data);
-        if (event.thread != current_thread()->log.index || event.type == FEED_END ||
-            event.order != moment.order ||
+        if (event.thread != current_thread()->log.index || event.order != moment.order ||
             (event.type != INPUT_CHECK && event.type != INPUT_RESULT))
             log_last_accesses(current_thread());
-        if (event.type == FEED_END)
+        switch (event.type) {
+        case FEED_END:
             finish();
-
-        struct thread *thread = replay_switch_thread(&event);
-        if (thread != last)
+        case FEED_FORK:
+            fork_replayer((uint32_t)event.fields[0]);
+            break;
+        case FEED_TRAPS:
+            traps_set(&event, data);
             arrival = (struct arrival){0};
-        last = thread;
-        moment.order = event.order;
-        log_synchronize(thread);
-        run_gap(thread, &event);
-        if (event.type < EVENT_SLICE) {
-            log_last_accesses(thread);
-            moment.time = event.time;
-            moment.cpu = event.cpu;
+            break;
+        case FEED_READ:
+        case FEED_WRITE:
+            inspect(current_thread(), &event, data);
+            break;
+        case FEED_GET_REGISTERS:
+        case FEED_SET_REGISTERS:
+            inspect(switch_to(&event), &event, data);
+            break;
+        case FEED_CALL:
+            run_unlogged(switch_to(&event), &event);
+            break;
+        default:
+            if (!traps_have_halted())
+                follow_log(&event, data);
         }
-        act(thread, &event, data);
     }
 }

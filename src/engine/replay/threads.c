@@ -90,6 +90,16 @@ void replay_forget_threads(void)
     has_root = false;
 }
 
+void replay_assign_registers(struct thread *thread, const uint64_t values[INPUT_REGISTER_COUNT])
+{
+    memcpy(thread->registers, values, sizeof thread->registers);
+    thread->fs_base = values[INPUT_FS];
+    thread->gs_base = values[INPUT_GS];
+    thread->flags = FLAGS_AT_START | (values[INPUT_FLAGS] & (FLAGS_CHANGEABLE | FLAG_IDENTIFY));
+    thread->signals.steps_itself = values[INPUT_FLAGS] & FLAG_TRAP;
+    thread->pc = values[INPUT_PC];
+}
+
 void replay_set_registers(struct thread *thread, const struct feed_event *event,
                           const uint8_t *data)
 {
@@ -101,12 +111,7 @@ void replay_set_registers(struct thread *thread, const struct feed_event *event,
             values[i] = (uint64_t)get_signed(&parser);
     if (parser.bad)
         engine_fail("the log has malformed registers");
-    memcpy(thread->registers, values, sizeof thread->registers);
-    thread->fs_base = values[INPUT_FS];
-    thread->gs_base = values[INPUT_GS];
-    thread->flags = FLAGS_AT_START | (values[INPUT_FLAGS] & (FLAGS_CHANGEABLE | FLAG_IDENTIFY));
-    thread->signals.steps_itself = values[INPUT_FLAGS] & FLAG_TRAP;
-    thread->pc = values[INPUT_PC];
+    replay_assign_registers(thread, values);
     thread->log.needs_state = true;
     log_state(thread);
 }

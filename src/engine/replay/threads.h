@@ -10,6 +10,7 @@ void replay_end_thread(struct thread *thread);
 /* In a forked replayer: the current thread stays only as the maker of the child's. */
 void replay_forget_threads(void);
 
+void replay_assign_registers(struct thread *thread, const uint64_t values[INPUT_REGISTER_COUNT]);
 void replay_set_registers(struct thread *thread, const struct feed_event *event,
                           const uint8_t *data);
 void replay_set_vectors(struct thread *thread, const struct feed_event *event, const uint8_t *data);

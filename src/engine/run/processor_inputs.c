@@ -147,7 +147,7 @@ bool processor_input_emulate(struct thread *thread, const struct instruction *in
     }
 }
 
-static uint64_t address_of(const struct thread *thread, const struct operand *operand)
+uint64_t operand_address(const struct thread *thread, const struct operand *operand)
 {
     uint64_t address = (uint64_t)operand->displacement;
     if (operand->base != NO_REG)
@@ -174,5 +174,5 @@ void processor_input_log_saved_state(struct thread *thread, const struct block *
     /* A replaying processor with more registers stores further, which the log must then undo. */
     if (operand->shape == SHAPE_XSAVE_AREA && size < LARGEST_STANDARD_AREA)
         size = LARGEST_STANDARD_AREA;
-    inputs_log_bytes(thread, INPUT_RESULT, address_of(thread, operand), size);
+    inputs_log_bytes(thread, INPUT_RESULT, operand_address(thread, operand), size);
 }

@@ -1,17 +1,17 @@
 /* motion.c: find the nearest breakpoint, watchpoint, signal or end of a step.
  *
  * As on a live target, a watchpoint stops after the access going forwards, and before it going
- * backwards. Signals stop only going forwards, and system calls both ways. */
+ * backwards. */
 #include "gdb/stored/stored.h"
 
-static void arrive(struct target *target, struct stop stop)
+static void arrive(struct stored *target, struct stop stop)
 {
-    target->stop = stop;
+    target->base.stop = stop;
     state_move(target->state, stop.thread, stop.when);
 }
 
 /* The image's first instruction from `position` on, or its last before it. */
-static bool image_instruction(struct target *target, uint64_t position, bool backward,
+static bool image_instruction(struct stored *target, uint64_t position, bool backward,
                               struct executed *found)
 {
     struct history *history = target->history;
@@ -22,7 +22,7 @@ static bool image_instruction(struct target *target, uint64_t position, bool bac
         bool may_be_nearer = !any || (backward ? life->end > moment_after(found->position)
                                                : life->start < moment_before(found->position));
         struct executed offered;
-        if (thread->image != target->image || !thread->instructions || !may_be_nearer ||
+        if (thread->image != target->base.image || !thread->instructions || !may_be_nearer ||
             !history_instruction(history, NULL, thread, position, backward, &offered))
             continue;
         if (!any || (offered.position > found->position) == backward)
@@ -32,28 +32,28 @@ static bool image_instruction(struct target *target, uint64_t position, bool bac
     return any;
 }
 
-static struct stop beginning(struct target *target)
+static struct stop beginning(struct stored *target)
 {
     struct executed first;
     if (!image_instruction(target, 0, false, &first))
-        return target->stop;
+        return target->base.stop;
     return (struct stop){
         .reason = STOP_BEGINNING, .when = moment_before(first.position), .thread = first.thread};
 }
 
 /* After the last instruction, or at a signal that follows it. */
-static struct stop ending(struct target *target)
+static struct stop ending(struct stored *target)
 {
     const struct history *history = target->history;
     struct executed last;
     if (!image_instruction(target, history->view->summary->instructions, true, &last))
-        return target->stop;
+        return target->base.stop;
     struct stop end = {
         .reason = STOP_END, .when = moment_after(last.position), .thread = last.thread};
     const GArray *signals = history->lives.signals;
     for (guint i = count_until(signals, end.when); i < signals->len; i++) {
         const struct signal_mark *signal = &g_array_index(signals, struct signal_mark, i);
-        if (signal->thread->image == target->image) {
+        if (signal->thread->image == target->base.image) {
             end.when = signal->when;
             end.thread = signal->thread;
         }
@@ -61,8 +61,9 @@ static struct stop ending(struct target *target)
     return end;
 }
 
-void target_jump(struct target *target, uint64_t position)
+void stored_jump(struct target *base, uint64_t position)
 {
+    struct stored *target = (struct stored *)base;
     struct executed next;
     if (position < target->history->view->summary->instructions &&
         image_instruction(target, position, false, &next))
@@ -74,7 +75,7 @@ void target_jump(struct target *target, uint64_t position)
 /* ---- One resumption ---- */
 
 struct journey {
-    struct target *target;
+    struct stored *target;
     struct history *history;
     const struct resume *resume;
     struct search search; /* its far bound closes in as stops are found */
@@ -90,12 +91,6 @@ static void offer(struct journey *journey, moment cause, struct stop stop)
         journey->search.after = cause - 1;
     else
         journey->search.until = cause;
-}
-
-static bool causes_stops(const struct journey *journey, const ff_thread *thread)
-{
-    return journey->resume->alone ? thread == journey->resume->thread
-                                  : thread->image == journey->target->image;
 }
 
 static void offer_step_forward(struct journey *journey, const struct whereabouts *where)
@@ -121,7 +116,7 @@ static void offer_step_forward(struct journey *journey, const struct whereabouts
 static void offer_step_backward(struct journey *journey, const struct whereabouts *where)
 {
     const ff_thread *thread = journey->resume->thread;
-    uint64_t from = moment_position(journey->target->stop.when);
+    uint64_t from = moment_position(journey->target->base.stop.when);
     struct executed last;
     if (!history_instruction(journey->history, NULL, thread,
                              where->kind == THREAD_WAITING ? where->instruction : from, true,
@@ -131,26 +126,12 @@ static void offer_step_backward(struct journey *journey, const struct whereabout
     offer(journey, end, (struct stop){.reason = STOP_STEP, .when = end, .thread = thread});
 }
 
-static void offer_signal(struct journey *journey)
-{
-    const GArray *signals = journey->history->lives.signals;
-    guint end = count_until(signals, journey->search.until);
-    for (guint i = count_until(signals, journey->search.after); i < end; i++) {
-        const struct signal_mark *signal = &g_array_index(signals, struct signal_mark, i);
-        if (!causes_stops(journey, signal->thread))
-            continue;
-        offer(journey, signal->when,
-              (struct stop){STOP_SIGNAL, signal->when, signal->thread, .number = signal->number});
-        return;
-    }
-}
-
 static void offer_breakpoint(struct journey *journey, const struct stretch *stretch)
 {
     struct search search = journey->search;
     for (struct executed hit; search_instructions(journey->history, &search, stretch, &hit);) {
         moment when = moment_before(hit.position);
-        if (hit.position != journey->left && causes_stops(journey, hit.thread)) {
+        if (hit.position != journey->left && causes_stops(&journey->target->base, journey->resume, hit.thread)) {
             struct span start = span_at(hit.address, 1);
             bool soft = any_span_overlaps(journey->resume->traps->spans[TRAP_BREAK], start);
             offer(journey, when,
@@ -198,7 +179,7 @@ static void offer_watchpoint(struct journey *journey, const struct stretch *stre
         enum trap_kind kind = fact_use(fact) == USE_READ ? TRAP_READ : TRAP_WRITE;
         /* What may be no access stops only a watchpoint for which GDB checks that the value has
          * changed. */
-        if (causes_stops(journey, thread) &&
+        if (causes_stops(&journey->target->base, journey->resume, thread) &&
             (is_watched(journey, kind, fact_span(fact), &stop) ||
              (fact->kind < FACT_PERHAPS &&
               is_watched(journey, TRAP_ACCESS, fact_span(fact), &stop)))) {
@@ -214,13 +195,13 @@ static void offer_watchpoint(struct journey *journey, const struct stretch *stre
 static bool alters_bytes(const struct journey *journey, const struct map_change *change,
                          uint64_t address)
 {
-    struct spot before = {image_space(journey->target->image), change->at.when - 1,
+    struct spot before = {image_space(journey->target->base.image), change->at.when - 1,
                           span_at(address, 1)};
     struct origin origin = spot_origin(journey->history->spaces, &before);
     moment loaded = moment_before(moment_position(change->at.when));
     return change->kind != CHANGE_MAPPED ||
-           (origin.change && !origin_is(origin, FF_MAP_NOTHING) &&
-            !modules_find(journey->target->modules, loaded, address));
+           (origin_is_mapped(origin) &&
+            !modules_find(journey->target->base.modules, loaded, address));
 }
 
 /* Pages that are unmapped, moved or discarded, and calls that may have written unseen. */
@@ -231,11 +212,11 @@ static void offer_upset(struct journey *journey, const GArray *incidents, bool a
          (incident = incident_overlapping(incidents, search.after, search.until, SPAN_OF_ALL,
                                           search.backward));
          search_pass(&search, incident->when)) {
-        const ff_thread *thread = incident->thread->image == journey->target->image
+        const ff_thread *thread = incident->thread->image == journey->target->base.image
                                       ? incident->thread
                                       : journey->resume->thread;
         struct stop stop = stop_to_see(journey, thread, incident->when);
-        if (causes_stops(journey, thread) &&
+        if (causes_stops(&journey->target->base, journey->resume, thread) &&
             is_watched(journey, TRAP_WRITE, incident->span, &stop) &&
             (are_changes ? alters_bytes(journey, (const struct map_change *)incident, stop.address)
                          : ((const struct doubt *)incident)->cause != DOUBT_GAP)) {
@@ -245,48 +226,15 @@ static void offer_upset(struct journey *journey, const GArray *incidents, bool a
     }
 }
 
-static bool is_caught(const GArray *numbers, uint64_t number)
-{
-    for (guint i = 0; i < numbers->len; i++)
-        if (g_array_index(numbers, uint64_t, i) == number)
-            return true;
-    return numbers->len == 0;
-}
-
-/* Offers the nearest entry to, or return from, one of the thread's calls. */
-static void offer_syscall(struct journey *journey, const ff_thread *thread)
-{
-    const GArray *waits = journey->history->lives.threads[thread->index].waits;
-    const struct search *search = &journey->search;
-    /* Each call has two edges. */
-    guint low = 2 * (MAX(count_until(waits, search->after), 1) - 1);
-    guint high = 2 * count_until(waits, search->until);
-    while (low < high) {
-        guint edge = search->backward ? --high : low++;
-        const struct wait *wait = &g_array_index(waits, struct wait, edge / 2);
-        moment when = edge % 2 ? wait->end : wait->when;
-        if (when > search->after && when <= search->until && when != MOMENT_NEVER &&
-            when != journey->target->stop.when &&
-            is_caught(journey->resume->traps->syscalls, wait->number)) {
-            offer(journey, when,
-                  (struct stop){edge % 2 ? STOP_SYSCALL_RETURN : STOP_SYSCALL, when, thread,
-                                .number = wait->number});
-            return;
-        }
-    }
-}
-
 /* All that needs no instruction to be decoded. */
 static void offer_events(struct journey *journey)
 {
     const struct traps *traps = journey->resume->traps;
-    const struct space *space = space_of(journey->history->spaces, journey->target->image);
-    const ff_thread *thread;
-    if (!journey->search.backward)
-        offer_signal(journey);
-    for (uint32_t i = 0; traps->syscalls && (thread = history_thread(journey->history, i)); i++)
-        if (causes_stops(journey, thread))
-            offer_syscall(journey, thread);
+    const struct space *space = space_of(journey->history->spaces, journey->target->base.image);
+    struct stop stop;
+    if (target_next_event(&journey->target->base, journey->resume, journey->search.after,
+                          journey->search.until, &stop))
+        offer(journey, stop.when, stop);
     if (traps->spans[TRAP_WRITE]->len) {
         offer_upset(journey, space->changes, true);
         offer_upset(journey, space->doubts, false);
@@ -309,7 +257,7 @@ static void offer_traps(struct journey *journey)
     bool may_break = breaks->len && !(journey->resume->step && journey->resume->alone);
     bool may_watch = reads->len || writes->len;
     journey->search.query = (struct query){
-        .space = image_space(journey->target->image),
+        .space = image_space(journey->target->base.image),
         .spans = {[USE_READ] = reads,
                   [USE_WRITE] = writes->len ? writes : NULL,
                   [USE_RUN] = may_break ? breaks : NULL},
@@ -340,10 +288,11 @@ static struct stop edge(struct journey *journey)
     return stop;
 }
 
-bool target_resume(struct target *target, const struct resume *resume)
+bool stored_resume(struct target *base, const struct resume *resume)
 {
+    struct stored *target = (struct stored *)base;
     struct history *history = target->history;
-    moment now = target->stop.when;
+    moment now = target->base.stop.when;
     struct journey journey = {
         .target = target,
         .history = history,

@@ -112,14 +112,14 @@ GBytes *make_stand_in(struct target *target, const struct loaded_module *loaded)
     struct stand_in elf = {.file = g_byte_array_new(), .symbols = symbols, .names = names};
     g_byte_array_set_size(elf.file, sizeof(Elf64_Ehdr));
     add_name(&elf, "", "");
-    struct span code = add_symbols(&elf, target->history->view->trace, loaded);
+    struct span code = add_symbols(&elf, target->view->trace, loaded);
     add_range(&elf, RODATA, ".rodata",
               (struct span){MIN(loaded->span.start, code.start), code.start}, 0);
     add_range(&elf, TEXT, ".text", code, SHF_EXECINSTR);
     add_range(&elf, DATA, ".bss", (struct span){code.end, MAX(loaded->span.end, code.end)},
               SHF_WRITE);
     uint64_t address = 0;
-    g_autoptr(GByteArray) table = unwind_table_new(target->state, loaded, &address);
+    g_autoptr(GByteArray) table = unwind_table_new(((struct stored *)target)->state, loaded, &address);
     add_section(&elf, UNWIND, ".eh_frame", SHT_PROGBITS)->sh_addr = address;
     fill(&elf, UNWIND, table);
     finish(&elf, loaded == target->modules->executable ? image_auxv(target->image, AT_ENTRY) : 0);

@@ -156,6 +156,11 @@ static inline bool origin_is(struct origin origin, ff_map_content content)
     return origin.change && origin.change->content == content;
 }
 
+static inline bool origin_is_mapped(struct origin origin)
+{
+    return origin.change && !origin_is(origin, FF_MAP_NOTHING);
+}
+
 /* ---- doubts.c ---- */
 
 /* The newest doubt about the spot's bytes that is above `after`, or NULL. With `cuts` it answers

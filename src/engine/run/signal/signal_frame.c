@@ -2,9 +2,9 @@
 #include "engine/base/cpu.h"
 #include "engine/base/support.h"
 #include "engine/cache/interrupt.h"
+#include "engine/log/inputs.h"
 #include "engine/log/log.h"
 #include "engine/run/function/function.h"
-#include "engine/log/inputs.h"
 #include "engine/run/signal/signals.h"
 
 #include <string.h>

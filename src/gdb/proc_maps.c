@@ -1,5 +1,5 @@
 /* proc_maps.c: list what is mapped, in the words of /proc/PID/maps. */
-#include "gdb/stored/stored.h"
+#include "gdb/target.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -70,8 +70,8 @@ static bool describe_code(const struct target *target, struct row *row)
 /* Describes the first part of the row's span, and cuts it to that. False if it is not mapped. */
 static bool describe(const struct target *target, struct row *row)
 {
-    const struct spaces *spaces = target->history->spaces;
-    struct spot spot = state_spot(target->state, row->span);
+    const struct spaces *spaces = target->spaces;
+    struct spot spot = target_spot(target, row->span);
     struct origin origin = spot_origin(spaces, &spot);
     row->protection = spot_protection(spaces, &spot);
     row->span = spot.span;
@@ -96,7 +96,7 @@ static bool describe(const struct target *target, struct row *row)
     return true;
 }
 
-GBytes *make_proc_maps(struct target *target)
+GBytes *make_proc_maps(const struct target *target)
 {
     GString *text = g_string_new(NULL);
     struct row open = {0};

@@ -1,0 +1,11 @@
+/* target.h: the target over a recording, which it runs again. */
+#pragma once
+
+#include "gdb/target.h"
+
+/* Other recordings are expanded, and served as stored traces. */
+bool replayed_target_serves(const struct view *view);
+
+/* `budget` is the memory that checkpoints may take, in bytes. */
+ff_status replayed_target_open(const struct view *view, const ff_image *image, uint64_t budget,
+                               struct target **target, ff_error *error);
