@@ -9,7 +9,7 @@
 
 /* The protocol's own numbers and layout. */
 enum { GDB_ENOENT = 2, GDB_EBADF = 9, GDB_EINVAL = 22, GDB_EROFS = 30 };
-enum { STAT_SIZE = 64, STAT_MODE = 8, STAT_FILE_SIZE = 28, MOST_FILES = 4096 };
+enum { STAT_SIZE = 64, STAT_MODE = 8, STAT_FILE_SIZE = 28, STAT_TIME = 56, MOST_FILES = 4096 };
 
 static void fail(struct session *session, unsigned error)
 {
@@ -91,6 +91,9 @@ static void serve_stat(struct session *session, const char *arguments)
     uint8_t facts[STAT_SIZE] = {0};
     uint32_t mode = GUINT32_TO_BE(S_IFREG | S_IRUSR);
     uint64_t size = GUINT64_TO_BE(g_bytes_get_size(*file));
+    /* GDB warns of a source file that is newer. */
+    uint32_t time = GUINT32_TO_BE((uint32_t)(session->view->summary->start_time / 1000000000));
+    memcpy(facts + STAT_TIME, &time, sizeof time);
     memcpy(facts + STAT_MODE, &mode, sizeof mode);
     memcpy(facts + STAT_FILE_SIZE, &size, sizeof size);
     reply_with(session, facts, sizeof facts);

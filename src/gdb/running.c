@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { GDB_SIGINT = 2, GDB_SIGTRAP = 5, MOST_TRAPS = 65536 };
+enum { GDB_SIGINT = 2, GDB_SIGTRAP = 5 };
 
 /* GDB has its own numbers for signals. */
 static unsigned gdb_signal(uint64_t number)
@@ -115,11 +115,25 @@ static bool parse_trap(const char *arguments, enum trap_kind *kind, struct span 
     return span->end > span->start;
 }
 
+static bool has_room_for(const struct session *session, struct span added)
+{
+    uint64_t count = 1, bytes = span_size(added);
+    for (unsigned kind = 0; kind < TRAP_KINDS; kind++) {
+        const GArray *spans = session->traps.spans[kind];
+        count += spans->len;
+        for (guint i = 0; i < spans->len; i++)
+            if (__builtin_add_overflow(bytes, span_size(g_array_index(spans, struct span, i)), &bytes))
+                return false;
+    }
+    const struct target_kind *limits = session->target->kind;
+    return count <= limits->most_traps && bytes <= limits->most_trapped_bytes;
+}
+
 void handle_add_trap(struct session *session, const char *arguments)
 {
     enum trap_kind kind;
     struct span span;
-    if (!parse_trap(arguments, &kind, &span) || session->traps.spans[kind]->len == MOST_TRAPS) {
+    if (!parse_trap(arguments, &kind, &span) || !has_room_for(session, span)) {
         refuse(session);
         return;
     }

@@ -57,6 +57,8 @@ struct target {
 };
 
 struct target_kind {
+    uint64_t most_traps, most_trapped_bytes;
+
     void (*close)(struct target *target);
     /* The first failure to read the trace. After one, no answer can be trusted. */
     ff_status (*status)(const struct target *target, ff_error *error);

@@ -47,15 +47,6 @@ static const struct feed_answers *ask(struct explorer *explorer, bool in_copy, s
 
 static void set_traps(struct explorer *explorer, const struct trap_search *search, bool halts)
 {
-    uint64_t watched = 0;
-    for (const struct feed_trap *trap = search->traps; trap < search->traps + search->trap_count; trap++)
-        watched += MIN(trap->end - trap->start, FEED_MOST_WATCHED + 1);
-    if (search->trap_count > FEED_MOST_TRAPS || watched > FEED_MOST_WATCHED) {
-        replayers_fail(explorer->replayers, FF_ERR_ARGUMENT,
-                       "a replay takes at most %d breakpoints and watchpoints, on %zu KiB in all",
-                       FEED_MOST_TRAPS, FEED_MOST_WATCHED >> 10);
-        return;
-    }
     struct feed_event event = {.type = FEED_TRAPS,
                                .data_size = search->trap_count * sizeof *search->traps};
     event.fields[TRAPS_HALT] = halts;

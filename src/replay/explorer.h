@@ -23,7 +23,7 @@ struct point explorer_point(const struct explorer *explorer);
 unsigned explorer_checkpoints(const struct explorer *explorer, uint64_t *bytes);
 
 struct trap_search {
-    const struct feed_trap *traps;
+    const struct feed_trap *traps; /* within FEED_MOST_TRAPS and FEED_MOST_WATCHED */
     size_t trap_count;
     const ff_thread *only; /* whose hits count, or NULL */
     uint64_t first_break;  /* the first position at which a breakpoint counts */

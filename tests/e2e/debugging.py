@@ -5,6 +5,7 @@ import subprocess
 from support import GUESTS, footfall, guest, record
 
 CULPRITS = {"loop": "guilty loop", "read": "guilty read", "thread": "guilty loop"}
+LEVELS = ["full", "replay"]
 
 
 def line_of(source, words):
@@ -18,9 +19,9 @@ def record_overflow(trace, culprit, level="full"):
     record(trace, program, culprit, level=level, input="x" * 24, status=-11)
 
 
-def record_tour(trace, *flags):
+def record_tour(trace, *flags, level="full"):
     program = guest("replay/tour.c", guest("replay/library.c"), *flags)
-    record(trace, program, level="full")
+    record(trace, program, level=level)
     return program
 
 

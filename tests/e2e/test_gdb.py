@@ -5,21 +5,26 @@ import shutil
 
 import pytest
 from debugging import (
-    CULPRITS, debug, frames, gdb_arguments, line_of, printed, record_overflow, record_tour,
+    CULPRITS, LEVELS, debug, frames, gdb_arguments, line_of, printed, record_overflow, record_tour,
 )
 from support import STATIC, dump, footfall, guest, one_line, record, run
 
 
+@pytest.fixture(scope="module", params=LEVELS)
+def level(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def tour(tmp_path_factory):
+def tour(tmp_path_factory, level):
     trace = tmp_path_factory.mktemp("tour") / "it's a $tour.trace"
-    record_tour(trace)
+    record_tour(trace, level=level)
     return trace
 
 
 @pytest.mark.parametrize("culprit", CULPRITS)
-def test_reverse_continue_lands_on_the_overflow(trace, culprit):
-    record_overflow(trace, culprit)
+def test_reverse_continue_lands_on_the_overflow(trace, culprit, level):
+    record_overflow(trace, culprit, level)
     output = debug(trace, "continue", "watch -l account.balance", "reverse-continue", "bt")
     assert "SIGSEGV" in output and "/* crash */" in output
     function = "read_name" if culprit == "read" else "set_name"
@@ -28,8 +33,8 @@ def test_reverse_continue_lands_on_the_overflow(trace, culprit):
     assert ("rename_account" in dict(frames(output))) == (culprit == "thread")
 
 
-def test_a_session_reads_as_on_the_live_program(trace):
-    program = record_tour(trace)
+def test_a_session_reads_as_on_the_live_program(trace, level):
+    program = record_tour(trace, level=level)
     commands = ["break add if amount == 2", "continue", "print amount", "print weight", "step"]
     commands += ["next", "print library_local", "print library_calls", "finish", "next", "next"]
     commands += ["print scaled", "print untouched", "print own", "watch total", "continue", "up"]
@@ -64,16 +69,16 @@ def test_instruction_steps_retrace_each_other(tour):
 
 
 @pytest.mark.parametrize("flags", [(), ("-no-pie",)])
-def test_threads_have_their_own_stacks_and_locals(trace, flags):
-    record_tour(trace, *flags)
+def test_threads_have_their_own_stacks_and_locals(trace, flags, level):
+    record_tour(trace, *flags, level=level)
     show = ["print own", "print library_local", "bt"]
     output = debug(trace, "break checkpoint", "continue", *show, "thread 1", *show)
     assert printed(output) == ["99", "5", "8", "15"], output
     assert {"worker", "main"} <= set(dict(frames(output)))
 
 
-def test_a_static_program(trace):
-    record(trace, guest("replay/overflow.c", *STATIC), level="full", status=-11)
+def test_a_static_program(trace, level):
+    record(trace, guest("replay/overflow.c", *STATIC), level=level, status=-11)
     output = debug(trace, "continue", "watch -l account.balance", "reverse-continue", "bt")
     assert frames(output)[0] == ("set_name", line_of("overflow.c", "guilty loop"))
 
@@ -96,19 +101,21 @@ def test_monitor_shows_and_changes_the_position(tour):
     assert "Give a position from 0 to" in output
 
 
-def test_flags_are_unavailable_and_the_past_is_fixed(tour):
+def test_only_a_replay_has_flags_and_the_past_is_fixed(tour, level):
     output = debug(tour, "break add", "continue", "print $eflags", "print total = 5", "print total")
-    assert printed(output) == ["<unavailable>", "0"] and "Cannot access memory" in output
+    flags, total = printed(output)
+    assert ("IF" if level == "replay" else "<unavailable>") in flags
+    assert total == "0" and "a recorded run cannot be changed" in output
 
 
-def test_memory_holds_what_the_kernel_wrote(trace, tmp_path):
-    real = record(trace, guest("replay/kernel.c"), level="full", text=False).stdout
+def test_memory_holds_what_the_kernel_wrote(trace, tmp_path, level):
+    real = record(trace, guest("replay/kernel.c"), level=level, text=False).stdout
     debug(trace, "break checkpoint", "continue", f"dump binary value {tmp_path}/seen seen")
     assert (tmp_path / "seen").read_bytes() == real
 
 
-def test_memory_across_many_chunks_in_both_directions(trace, tmp_path):
-    real = record(trace, guest("replay/churn.c"), level="full", text=False).stdout
+def test_memory_across_many_chunks_in_both_directions(trace, tmp_path, level):
+    real = record(trace, guest("replay/churn.c"), level=level, text=False).stdout
     save = f"append binary memory {tmp_path}/cells cells cells+16384"
     commands = ["break checkpoint", *["continue", save] * 3, *["reverse-continue", save] * 2]
     output = debug(trace, *commands, "delete", "watch early", "reverse-continue", "bt 1")
@@ -116,8 +123,8 @@ def test_memory_across_many_chunks_in_both_directions(trace, tmp_path):
     assert frames(output) == [("main", line_of("churn.c", "planted"))]
 
 
-def test_memory_follows_mappings_and_is_never_stale(trace):
-    record(trace, guest("replay/mappings.c"), level="full")
+def test_memory_follows_mappings_and_is_never_stale(trace, level):
+    record(trace, guest("replay/mappings.c"), level=level)
     shown = ["*moved", "*dropped", "*unmapped", "*shared", "copied[19999]"]
     output = debug(trace, "break checkpoint", "continue", *(f"print {name}" for name in shown))
     assert printed(output) == ["11", "0", "98 'b'"], output
@@ -182,9 +189,10 @@ def test_random_requests_never_end_the_server(tour):
     assert replies(tour, b"".join(map(packet, [*bodies, b"qAttached"])))[-1] == b"0"
 
 
-def test_control_c_stops_a_run_where_it_began(tour):
+def test_control_c_stops_a_search_where_it_began(trace):
+    record_tour(trace)
     stream = packet(b"g") + packet(b"c") + b"\x03" + packet(b"g")
-    before, stop, after = replies(tour, stream)
+    before, stop, after = replies(trace, stream)
     assert stop.startswith(b"T02") and after == before
 
 

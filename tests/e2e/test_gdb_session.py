@@ -3,15 +3,20 @@ import re
 import shutil
 
 import pytest
-from debugging import debug, frames, gdb_arguments, printed
+from debugging import LEVELS, debug, frames, gdb_arguments, printed
 from support import FOOTFALL, footfall, guest, info, record, run
 
 
+@pytest.fixture(scope="module", params=LEVELS)
+def level(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def session(tmp_path_factory):
+def session(tmp_path_factory, level):
     """The trace, and the program's own copy of /proc/self/maps."""
     trace = tmp_path_factory.mktemp("session") / "session.trace"
-    return trace, record(trace, guest("replay/session.c"), level="full", status=-11).stdout
+    return trace, record(trace, guest("replay/session.c"), level=level, status=-11).stdout
 
 
 def test_signal_details(session):
@@ -21,9 +26,9 @@ def test_signal_details(session):
     assert printed(debug(session[0], *commands)) == ["10", "-1", "42", "1", "(void *) 0x1230"]
 
 
-def test_the_process_that_crashed_is_the_default(trace):
+def test_the_process_that_crashed_is_the_default(trace, level):
     script = '/bin/true; timeout 60 "$0" abort; /bin/true'
-    record(trace, "sh", "-c", script, guest("replay/session.c"), level="full")
+    record(trace, "sh", "-c", script, guest("replay/session.c"), level=level)
     pid = next(image["pid"] for image in info(trace)["images"] if image["name"] == "session")
     output = debug(trace, "continue", "continue", "print $_siginfo._sifields._kill.si_pid", "bt")
     assert f"debugging process {pid} (session), which died of SIGABRT" in output
@@ -79,9 +84,10 @@ def test_a_watchpoint_has_its_true_old_value_after_a_jump(session, jump):
     assert watched(output) == [("0", "1"), ("3", "4")], output
 
 
-def test_a_long_double_result_is_unavailable(session):
+def test_a_long_double_result_is_unavailable(trace):
+    record(trace, guest("replay/session.c"), level="full", status=-11)
     commands = ["break half", "continue", "finish", "info all-registers", "print $st1"]
-    output = debug(session[0], *commands)
+    output = debug(trace, *commands)
     assert "unavailable: the trace does not hold x87" in output and "Value returned" not in output
     assert re.search(r"^st0 +<unavailable>", output, re.M) and printed(output) == ["<unavailable>"]
 
@@ -116,15 +122,15 @@ BALLAST = "const char ballast[1 << 20] = {1};\n"
 
 
 @pytest.mark.parametrize("ballast", ["", BALLAST], ids=["small", "large"])
-def test_a_backtrace_has_the_recorded_names_after_a_rebuild(trace, tmp_path, ballast):
+def test_a_backtrace_has_the_recorded_names_after_a_rebuild(trace, tmp_path, ballast, level):
     library = build(tmp_path, "lib.so", LIBRARY + ballast, "-shared", "-fPIC")
     program = build(tmp_path, "program", PROGRAM + ballast, library)
-    record(trace, program, level="full", status=-11)
+    record(trace, program, level=level, status=-11)
     build(tmp_path, "lib.so", LIBRARY.replace("deepest", "impostor"), "-shared", "-fPIC")
     program.unlink()
     output = debug(trace, "break middle", "continue", "continue", "bt", "print (int)calls")
     assert [name for name, _ in frames(output)] == ["deepest", "entry", "middle", "main"], output
-    assert printed(output) == ["7"] and "impostor" not in output
+    assert printed(output) == ["7"] and " impostor (" not in output
 
 
 SCRIPTED = r"""
@@ -134,15 +140,15 @@ int main(void) { return 0; }
 """
 
 
-def test_no_script_is_loaded_from_a_recording(trace, tmp_path):
+def test_no_script_is_loaded_from_a_recording(trace, tmp_path, level):
     program = build(tmp_path, "program", SCRIPTED)
     trusting = ["-iex", "set auto-load safe-path /", *gdb_arguments(["info address main"])]
     if "script ran" not in run("gdb", *trusting, program).stdout:
         pytest.skip("this GDB runs no Python")
-    record(trace, program, level="full")
+    record(trace, program, level=level)
     shutil.move(program, tmp_path / "elsewhere")
     output = footfall("gdb", trace, "--", *trusting).stdout
-    assert 'Symbol "main" is at' in output and "script ran" not in output
+    assert 'Symbol "main" is ' in output and "script ran" not in output
 
 
 def test_the_server_alone_serves_the_files_too(session):

@@ -2,8 +2,7 @@
  *
  * The protocol has no request for a call. GDB begins one by writing an int3 below the stack, for
  * the function to return to, and ends it by putting the registers back. The copy is then kept only
- * for what the result points at: GDB prints a string from there, or fills a block from malloc()
- * with the argument of a further call. */
+ * for what the result points at, since GDB goes on to print a string from there. */
 #include "gdb/replayed/replayed.h"
 
 #include <signal.h>
@@ -32,16 +31,18 @@ static struct span below_stack(uint64_t stack_pointer)
     return (struct span){stack_pointer - CALL_FRAMES_SIZE, stack_pointer - RED_ZONE};
 }
 
-static bool begin(struct replayed *target, const ff_thread *thread, uint64_t address)
+static void begin(struct replayed *target, const ff_thread *thread, uint64_t address)
 {
+    if (target->call.has_left)
+        return;
     struct call call = {thread, read_word(target, thread, "rip"), read_word(target, thread, "rsp"),
                         .from = target->base.stop};
     if (!span_has(below_stack(call.rsp), address))
-        return false;
-    if (!target->call.holds_argument)
+        return;
+    call.depth = target->call.depth + 1;
+    if (!target->call.thread)
         call_forget(target);
     target->call = call;
-    return true;
 }
 
 bool call_shows(struct replayed *target, struct span span)
@@ -59,12 +60,9 @@ bool call_write(struct target *base, const ff_thread *thread, uint64_t address,
                 const uint8_t *bytes, size_t size)
 {
     struct replayed *target = (struct replayed *)base;
-    if (!target->call.thread && !(size == 1 && *bytes == INT3 && begin(target, thread, address))) {
-        if (!call_shows(target, span_at(address, size)))
-            return false;
-        target->call.holds_argument = true;
-    }
-    return explorer_write(target->explorer, address, bytes, size);
+    if (size == 1 && *bytes == INT3)
+        begin(target, thread, address);
+    return target->call.thread && explorer_write(target->explorer, address, bytes, size);
 }
 
 bool call_write_register(struct target *base, const ff_thread *thread, const char *name,
@@ -81,11 +79,11 @@ bool call_write_register(struct target *base, const ff_thread *thread, const cha
         explorer_set_registers(target->explorer, thread, &registers);
     if (strcmp(name, "rip") != 0)
         return true;
-    if (registers.values[INPUT_PC] == call->rip && registers.values[RSP] == call->rsp) {
+    call->has_left = registers.values[INPUT_PC] != call->rip || registers.values[RSP] != call->rsp;
+    if (!call->has_left) {
         base->stop = call->from;
-        call->thread = NULL;
+        call->thread = --call->depth ? thread : NULL;
     }
-    call->has_left = true;
     return true;
 }
 

@@ -210,7 +210,7 @@ static struct destination at_halt(const struct replayed *target, struct feed_hit
 bool replayed_resume(struct target *base, const struct resume *resume)
 {
     struct replayed *target = (struct replayed *)base;
-    if (target->call.thread && target->call.has_left && !resume->backward)
+    if (target->call.has_left && !resume->backward)
         return call_resume(target, resume);
     call_forget(target);
     struct destination far = plan(target, resume);

@@ -10,7 +10,7 @@ struct call {
     uint64_t rip, rsp;       /* that GDB puts back at the end */
     bool has_left;           /* rip has been changed */
     struct span result;      /* of the last call: the bytes that it points at, as far as GDB went */
-    bool holds_argument;     /* GDB has written there, for the next call */
+    unsigned depth;          /* GDB calls malloc() for a string that is an argument */
     struct stop from;
 };
 

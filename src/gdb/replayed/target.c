@@ -110,6 +110,8 @@ static unsigned count_checkpoints(const struct target *base, uint64_t *bytes)
 }
 
 static const struct target_kind kind = {
+    .most_traps = FEED_MOST_TRAPS,
+    .most_trapped_bytes = FEED_MOST_WATCHED,
     .close = close_target,
     .status = first_failure,
     .resume = replayed_resume,

@@ -3,6 +3,8 @@
 
 #include "gdb/stored/stored.h"
 
+enum { MOST_TRAPS = 65536 };
+
 static ff_state *state_of(const struct target *target)
 {
     return ((const struct stored *)target)->state;
@@ -109,6 +111,8 @@ static bool find_thread_local(struct target *target, const ff_thread *thread,
 }
 
 static const struct target_kind kind = {
+    .most_traps = MOST_TRAPS,
+    .most_trapped_bytes = UINT64_MAX,
     .close = close_target,
     .status = first_failure,
     .resume = stored_resume,
