@@ -1,7 +1,7 @@
 /* gdb_description.c: GDB's "target description" of x86-64 Linux.
  *
- * It names the registers that no stored trace holds too. Without them GDB would read a 256-bit value from
- * two xmm registers, and not call its upper half unavailable. */
+ * It names the registers that no stored trace holds too. Without them GDB would read a 256-bit
+ * value from two xmm registers, and not call its upper half unavailable. */
 #include "abi/gdb_layout.h"
 
 /* `names` is a list, or a pattern whose # stands for each number from `first` to `last`. */

@@ -17,19 +17,20 @@
 
 /* GDB keeps registers and memory until the target runs, which a monitor command does not do.
  * Setting its search path makes it list the libraries and read the watched values again. */
-static const char commands[] = "define hookpost-monitor\n"
-                               "  maintenance flush dcache\n"
-                               "  pipe maintenance flush register-cache | cat >/dev/null\n"
-                               "  with solib-search-path -- echo\n"
-                               "end\n"
-                               "define goto\n"
-                               "  monitor goto $arg0\n"
-                               "  monitor arrive\n"
-                               "  continue\n"
-                               "end\n"
-                               "document goto\n"
-                               "Jump to a position of the trace, to its start or end, or to a bookmark.\n"
-                               "end\n";
+static const char commands[] =
+    "define hookpost-monitor\n"
+    "  maintenance flush dcache\n"
+    "  pipe maintenance flush register-cache | cat >/dev/null\n"
+    "  with solib-search-path -- echo\n"
+    "end\n"
+    "define goto\n"
+    "  monitor goto $arg0\n"
+    "  monitor arrive\n"
+    "  continue\n"
+    "end\n"
+    "document goto\n"
+    "Jump to a position of the trace, to its start or end, or to a bookmark.\n"
+    "end\n";
 
 static void add_command(GPtrArray *words, const char *option, const char *command)
 {
@@ -89,7 +90,8 @@ static ff_status check_files(const struct view *view, const ff_image *image, con
         return status;
     struct modules *modules = modules_of(spaces, image);
     const struct loaded_module *executable = modules->executable;
-    *program = executable && module_is_on_disk(modules, executable) ? executable->module->path : NULL;
+    *program =
+        executable && module_is_on_disk(modules, executable) ? executable->module->path : NULL;
     modules_note_changes(modules, cli_note);
     modules_free(modules);
     return FF_OK;

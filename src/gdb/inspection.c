@@ -31,7 +31,8 @@ static const ff_thread *take_thread(const struct session *session, const char **
     if (tid == 0 || tid == (uint64_t)thread->tid)
         return thread;
     for (uint32_t i = 0; (thread = ff_trace_thread(session->view->trace, i)); i++)
-        if ((uint64_t)thread->tid == tid && session->target->kind->has_thread(session->target, thread))
+        if ((uint64_t)thread->tid == tid &&
+            session->target->kind->has_thread(session->target, thread))
             return thread;
     return NULL;
 }
@@ -76,7 +77,8 @@ static bool append_register(struct session *session, uint64_t number)
     const struct gdb_described *described =
         &g_array_index(session->registers, struct gdb_described, number);
     uint8_t value[FF_MAX_REGISTER_SIZE];
-    bool known = session->target->kind->read_register(session->target, session->inspected, described->name, value);
+    bool known = session->target->kind->read_register(session->target, session->inspected,
+                                                      described->name, value);
     if (known)
         append_hex(session->reply, value, described->size);
     for (unsigned i = 0; !known && i < described->size; i++)
@@ -97,8 +99,7 @@ static bool would_show_as_zero(struct session *session, uint64_t number)
 {
     return strcmp(g_array_index(session->registers, struct gdb_described, number).name, "st0") ==
                0 &&
-           number != session->next_register &&
-           session->target->kind->has_returned &&
+           number != session->next_register && session->target->kind->has_returned &&
            session->target->kind->has_returned(session->target, session->inspected);
 }
 

@@ -60,7 +60,7 @@ const struct loaded_module *target_module_at(const struct target *target, uint64
 }
 
 size_t target_read_unloaded_code(const struct target *target, uint64_t address, uint8_t *bytes,
-                          size_t size)
+                                 size_t size)
 {
     const struct loaded_module *loaded = target_module_at(target, address);
     struct spot spot = target_spot(target, span_at(address, 1));

@@ -31,8 +31,9 @@ static bool jump(struct session *session, const char *where)
     if (g_hash_table_lookup_extended(session->bookmarks, where, NULL, &marked)) {
         position = GPOINTER_TO_SIZE(marked);
     } else if (!position && strcmp(where, "start") != 0 &&
-        (!text_to_number(where, &position) || position > last)) {
-        session_print(session, "Give a position from 0 to %" PRIu64 ", start, end or a bookmark.\n", last);
+               (!text_to_number(where, &position) || position > last)) {
+        session_print(session, "Give a position from 0 to %" PRIu64 ", start, end or a bookmark.\n",
+                      last);
         return false;
     }
     session->target->kind->jump(session->target, position);

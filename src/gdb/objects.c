@@ -43,7 +43,8 @@ static void write_threads(const struct session *session, GString *xml)
         g_string_append(xml, "<thread id=\"");
         append_thread_id(session, xml, thread);
         g_string_append_c(xml, '"');
-        append_attribute(xml, "name", lives_name(session->target->lives, thread, session->target->stop.when));
+        append_attribute(xml, "name",
+                         lives_name(session->target->lives, thread, session->target->stop.when));
         g_string_append(xml, "/>");
     }
     g_string_append(xml, "</threads>");

@@ -122,7 +122,8 @@ static bool has_room_for(const struct session *session, struct span added)
         const GArray *spans = session->traps.spans[kind];
         count += spans->len;
         for (guint i = 0; i < spans->len; i++)
-            if (__builtin_add_overflow(bytes, span_size(g_array_index(spans, struct span, i)), &bytes))
+            if (__builtin_add_overflow(bytes, span_size(g_array_index(spans, struct span, i)),
+                                       &bytes))
                 return false;
     }
     const struct target_kind *limits = session->target->kind;

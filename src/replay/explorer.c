@@ -37,8 +37,8 @@ static struct replayer *chosen(const struct explorer *explorer, bool in_copy)
 }
 
 /* Returns once it has been acted on. */
-static const struct feed_answers *ask(struct explorer *explorer, bool in_copy, struct feed_event request,
-                                      const void *data)
+static const struct feed_answers *ask(struct explorer *explorer, bool in_copy,
+                                      struct feed_event request, const void *data)
 {
     replayer_send(explorer->replayers, chosen(explorer, in_copy), &request, data);
     replayer_catch_up(explorer->replayers, chosen(explorer, in_copy));
@@ -70,8 +70,9 @@ static void add_checkpoint(struct explorer *explorer)
     uint64_t faults = checkpoints_count_faults(checkpoints, explorer->runner->pid);
     struct replayer *fork = replayer_fork(explorer->replayers, explorer->runner, explorer->image);
     if (fork)
-        checkpoints_add(checkpoints, explorer->replayers,
-                        (struct checkpoint){explorer->point, work, fork, faults - explorer->faults});
+        checkpoints_add(
+            checkpoints, explorer->replayers,
+            (struct checkpoint){explorer->point, work, fork, faults - explorer->faults});
     explorer->faults = faults;
 }
 
@@ -192,9 +193,9 @@ struct feed_hit explorer_search_back(struct explorer *explorer, struct point lim
 {
     struct feed_hit hit = {HIT_NONE};
     explorer_drop_copy(explorer);
-    for (struct point end = explorer->point;
-         search->trap_count && hit.kind == HIT_NONE && point_is_before(limit, end) &&
-         !has_failed(explorer);) {
+    for (struct point end = explorer->point; search->trap_count && hit.kind == HIT_NONE &&
+                                             point_is_before(limit, end) &&
+                                             !has_failed(explorer);) {
         const struct checkpoints *checkpoints = &explorer->checkpoints;
         guint index = checkpoints_find(checkpoints, end);
         index -= index > 0 && !point_is_before(checkpoint_at(checkpoints, index)->point, end);
@@ -210,11 +211,12 @@ struct feed_hit explorer_search_back(struct explorer *explorer, struct point lim
     return hit;
 }
 
-size_t explorer_read(struct explorer *explorer, bool in_copy, uint64_t address, uint8_t *bytes, size_t size)
+size_t explorer_read(struct explorer *explorer, bool in_copy, uint64_t address, uint8_t *bytes,
+                     size_t size)
 {
     size = MIN(size, FEED_ANSWER_SIZE);
-    const struct feed_answers *answers =
-        ask(explorer, in_copy, (struct feed_event){.type = FEED_READ, .fields = {address, size}}, NULL);
+    const struct feed_answers *answers = ask(
+        explorer, in_copy, (struct feed_event){.type = FEED_READ, .fields = {address, size}}, NULL);
     size_t answered = __atomic_load_n(&answers->size, __ATOMIC_RELAXED);
     size = has_failed(explorer) ? 0 : MIN(size, answered);
     memcpy(bytes, answers->bytes, size);
@@ -273,7 +275,8 @@ struct feed_hit explorer_call(struct explorer *explorer, const ff_thread *thread
     return hit;
 }
 
-static ff_status start(struct explorer *explorer, ff_trace *trace, const char *name, ff_error *error)
+static ff_status start(struct explorer *explorer, ff_trace *trace, const char *name,
+                       ff_error *error)
 {
     const ff_image *image = explorer->image;
     recorder_choose_settings(&explorer->recorder, &explorer->options);
@@ -327,7 +330,8 @@ void explorer_close(struct explorer *explorer)
 ff_status explorer_status(const struct explorer *explorer, ff_error *error)
 {
     const struct replayers *replayers = explorer->replayers;
-    return has_failed(explorer) ? FAIL(error, replayers->status, "%s", replayers->error.text) : FF_OK;
+    return has_failed(explorer) ? FAIL(error, replayers->status, "%s", replayers->error.text)
+                                : FF_OK;
 }
 
 const struct script *explorer_script(const struct explorer *explorer)

@@ -41,7 +41,8 @@ struct feed_hit explorer_search_back(struct explorer *explorer, struct point lim
                                      const struct trap_search *search);
 
 /* Returns how many of the first bytes are mapped. */
-size_t explorer_read(struct explorer *explorer, bool in_copy, uint64_t address, uint8_t *bytes, size_t size);
+size_t explorer_read(struct explorer *explorer, bool in_copy, uint64_t address, uint8_t *bytes,
+                     size_t size);
 /* The thread must be alive. */
 void explorer_registers(struct explorer *explorer, bool in_copy, const ff_thread *thread,
                         struct feed_registers *registers);

@@ -31,7 +31,8 @@ static bool enter(void *context, struct logged_space *space, const ff_batch *sli
         leave_current(feeder);
     if (!space->replayer && space->founder == space)
         space->replayer = replayer_start(feeder->replayers, space, slice->thread->image);
-    else if (!space->has_begun && space->founder != space && !ff_trace_summary(feeder->trace)->damaged)
+    else if (!space->has_begun && space->founder != space &&
+             !ff_trace_summary(feeder->trace)->damaged)
         replayers_fail(feeder->replayers, FF_ERR_CORRUPT,
                        "%s: its log is damaged: process %d starts from no fork",
                        feeder->options->name, slice->thread->image->pid);

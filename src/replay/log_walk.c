@@ -10,7 +10,7 @@ struct walk {
     struct survey *survey;
     const struct log_sink *sink;
     struct code_selection selection;
-    GHashTable *pieces;  /* of kept files, decompressed */
+    GHashTable *pieces;         /* of kept files, decompressed */
     struct logged_space *space; /* of the slice under way, or NULL if that is passed over */
     uint64_t order, position;
     ff_status status;
@@ -182,14 +182,15 @@ static void enter_slice(struct walk *walk, const ff_batch *batch)
     walk->order = batch->event->fields[0];
     walk->position = batch->position;
     bool is_replayed = !space->is_over && walk->order <= space->last_order;
-    walk->space = is_replayed && walk->sink->enter(walk->sink->context, space, batch) ? space : NULL;
+    walk->space =
+        is_replayed && walk->sink->enter(walk->sink->context, space, batch) ? space : NULL;
 }
 
 ff_status log_walk(ff_trace *trace, const char *name, struct survey *survey,
                    struct recorder *recorder, const struct log_sink *sink, ff_error *error)
 {
     g_autoptr(GHashTable) pieces = g_hash_table_new_full(NULL, NULL, NULL, free_piece);
-    struct walk walk = {trace,  name, survey, sink, {.trace = trace, .recorder = recorder},
+    struct walk walk = {trace,  name,          survey, sink, {.trace = trace, .recorder = recorder},
                         pieces, .error = error};
     ff_cursor *cursor;
     const ff_batch *batch;

@@ -117,8 +117,8 @@ ff_status script_write(ff_trace *trace, const char *name, struct survey *survey,
         if (image->origin != FF_IMAGE_FORK)
             break;
     }
-    struct writing writing = {trace, survey,        script,   open_nameless(), open_nameless(),
-                              line,  line->len - 1, .work = 0};
+    struct writing writing = {trace,           survey, script,        open_nameless(),
+                              open_nameless(), line,   line->len - 1, .work = 0};
     const struct log_sink sink = {&writing, enter, take, follow_fork, end, wants_more};
     ff_status status = FF_OK;
     if (writing.steps && writing.data) {

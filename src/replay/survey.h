@@ -36,7 +36,8 @@ struct survey {
 ff_status survey_recording(ff_trace *trace, struct survey *survey, ff_error *error);
 void survey_free(struct survey *survey);
 
-static inline struct logged_space *survey_space_of(const struct survey *survey, const ff_thread *thread)
+static inline struct logged_space *survey_space_of(const struct survey *survey,
+                                                   const ff_thread *thread)
 {
     return &survey->spaces[trace_space_of(thread->image)->index];
 }

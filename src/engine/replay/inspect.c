@@ -11,7 +11,8 @@
 #define X87_DEFAULT_CONTROL 0x37f
 #define PART(component, field)                                                                     \
     {                                                                                              \
-        component, offsetof(struct feed_registers, field), sizeof(((struct feed_registers *)0)->field) \
+        component, offsetof(struct feed_registers, field),                                         \
+            sizeof(((struct feed_registers *)0)->field)                                            \
     }
 
 static const struct {

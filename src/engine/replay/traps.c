@@ -18,7 +18,8 @@ static bool was_mapped[FEED_MOST_TRAPS];
 /* The watch of reads or accesses that the instruction under way touches. */
 static const struct feed_trap *touched;
 
-#define FOR_TRAPS(trap) for (const struct feed_trap *trap = traps; trap < traps + trap_count; trap++)
+#define FOR_TRAPS(trap)                                                                            \
+    for (const struct feed_trap *trap = traps; trap < traps + trap_count; trap++)
 
 static bool is_watch(const struct feed_trap *trap)
 {
@@ -28,7 +29,8 @@ static bool is_watch(const struct feed_trap *trap)
 bool traps_watch_near(uint64_t address, uint64_t size)
 {
     FOR_TRAPS (trap)
-        if (is_watch(trap) && address < PAGE_UP(trap->end) && PAGE_DOWN(trap->start) < address + size)
+        if (is_watch(trap) && address < PAGE_UP(trap->end) &&
+            PAGE_DOWN(trap->start) < address + size)
             return true;
     return false;
 }
@@ -56,8 +58,8 @@ static const struct feed_trap *compare_and_protect(void)
     FOR_TRAPS (trap) {
         size_t size = is_watch(trap) ? trap->end - trap->start : 0;
         bool is_mapped = size && guest_read(now, trap->start, size);
-        bool differs = is_mapped != was_mapped[trap - traps] ||
-                       (is_mapped && memcmp(now, kept, size) != 0);
+        bool differs =
+            is_mapped != was_mapped[trap - traps] || (is_mapped && memcmp(now, kept, size) != 0);
         if (differs && !changed && trap->kind != HIT_READ)
             changed = trap;
         was_mapped[trap - traps] = is_mapped;

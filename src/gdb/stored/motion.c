@@ -131,7 +131,8 @@ static void offer_breakpoint(struct journey *journey, const struct stretch *stre
     struct search search = journey->search;
     for (struct executed hit; search_instructions(journey->history, &search, stretch, &hit);) {
         moment when = moment_before(hit.position);
-        if (hit.position != journey->left && causes_stops(&journey->target->base, journey->resume, hit.thread)) {
+        if (hit.position != journey->left &&
+            causes_stops(&journey->target->base, journey->resume, hit.thread)) {
             struct span start = span_at(hit.address, 1);
             bool soft = any_span_overlaps(journey->resume->traps->spans[TRAP_BREAK], start);
             offer(journey, when,

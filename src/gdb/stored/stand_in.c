@@ -119,7 +119,8 @@ GBytes *make_stand_in(struct target *target, const struct loaded_module *loaded)
     add_range(&elf, DATA, ".bss", (struct span){code.end, MAX(loaded->span.end, code.end)},
               SHF_WRITE);
     uint64_t address = 0;
-    g_autoptr(GByteArray) table = unwind_table_new(((struct stored *)target)->state, loaded, &address);
+    g_autoptr(GByteArray) table =
+        unwind_table_new(((struct stored *)target)->state, loaded, &address);
     add_section(&elf, UNWIND, ".eh_frame", SHT_PROGBITS)->sh_addr = address;
     fill(&elf, UNWIND, table);
     finish(&elf, loaded == target->modules->executable ? image_auxv(target->image, AT_ENTRY) : 0);

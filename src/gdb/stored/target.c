@@ -70,7 +70,7 @@ static size_t read_blocks(ff_trace *trace, const struct loaded_module *loaded, u
 }
 
 static size_t read_recorded_code(const struct target *target, uint64_t address, uint8_t *bytes,
-                          size_t size)
+                                 size_t size)
 {
     const struct spaces *spaces = target->spaces;
     const struct loaded_module *loaded = target_module_at(target, address);
@@ -79,7 +79,7 @@ static size_t read_recorded_code(const struct target *target, uint64_t address, 
         return 0;
     struct origin origin = spot_origin(spaces, &spot);
     if (origin_is_mapped(origin) && (origin.change->at.when != loaded->loaded ||
-                              spot_may_be_patched(spaces, spot, loaded->loaded)))
+                                     spot_may_be_patched(spaces, spot, loaded->loaded)))
         return 0;
     return read_blocks(spaces->view->trace, loaded, address, bytes, span_size(spot.span));
 }

@@ -31,7 +31,8 @@ bool thread_block_find(const struct modules *modules, const struct loaded_module
         *block = memory->thread_pointer - segments->tls_size;
         return true;
     }
-    if (!segments->tls_slot || !read_word(memory, loaded->bias + segments->tls_slot, &slot) || !slot)
+    if (!segments->tls_slot || !read_word(memory, loaded->bias + segments->tls_slot, &slot) ||
+        !slot)
         return false;
     *block = memory->thread_pointer + slot - segments->tls_slot_offset;
     if (!segments->tls_slot_is_number)

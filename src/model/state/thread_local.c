@@ -13,7 +13,8 @@ static bool was_written_since(void *state, uint64_t address, moment when)
     g_autoptr(ff_writes) writes = NULL;
     ff_range range = {address, sizeof address, moment_position(when), FF_POSITION_END};
     ff_error error;
-    return ff_state_writes(state, &range, 0, 1, &writes, &error) == FF_OK && ff_writes_at(writes, 0);
+    return ff_state_writes(state, &range, 0, 1, &writes, &error) == FF_OK &&
+           ff_writes_at(writes, 0);
 }
 
 bool state_thread_local(ff_state *state, const struct loaded_module *loaded, uint64_t offset,
