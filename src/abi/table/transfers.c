@@ -90,7 +90,8 @@ static void wrote_object(struct syscall_inquiry *call, place buffer, place lengt
 
 void wrote_with_length(struct syscall_inquiry *call, place buffer, place length)
 {
-    if (buffer.address)
+    /* To other calls, no buffer means that the address is not wanted. */
+    if (buffer.address || call->number == SYS_getsockname || call->number == SYS_getpeername)
         wrote_object(call, buffer, length, ADDRESS);
 }
 

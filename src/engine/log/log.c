@@ -64,7 +64,8 @@ static void append(struct thread *thread, unsigned type, const uint64_t *fields,
 static void append_check(struct thread *thread)
 {
     struct thread_inputs *inputs = &thread->log.inputs;
-    if (!engine.logs_inputs || !thread->log.has_slot || inputs->retired == inputs->logged_retired)
+    if (!engine.logs_inputs || !thread->log.is_recording || !thread->log.has_slot ||
+        inputs->retired == inputs->logged_retired)
         return;
     append(thread, INPUT_CHECK, (const uint64_t[]){inputs->hash, inputs->ended_at_request}, 2, NULL,
            0);

@@ -251,6 +251,17 @@ static bool may_stop_partway(uint64_t pc)
     return decode_at(pc, &instruction) && instruction_varies(&instruction);
 }
 
+/* When a process is killed, the kernel marks the robust mutexes that it holds, by the program's
+ * addresses. It cannot do that through a shadow. A mutex is named as pending before it is taken. */
+static bool takes_robust_mutex(uint64_t address)
+{
+    uint64_t list = 0, size;
+    struct robust_list_head head;
+    return raw_syscall(SYS_get_robust_list, 0, &list, &size) == 0 && list &&
+           guest_read(&head, list, sizeof head) && head.list_op_pending &&
+           ((uint64_t)head.list_op_pending & ~1ULL) + (uint64_t)head.futex_offset == address;
+}
+
 const struct exit *shadow_access_take_fault(struct thread *thread)
 {
     struct pending_signal *fault = &thread->signals.fault;
@@ -258,6 +269,11 @@ const struct exit *shadow_access_take_fault(struct thread *thread)
     bool is_fetch = fault->cause.error & PAGE_FAULT_FETCH;
     if (!shadow_in_the_way(fault))
         return NULL;
+    if (fault->cause.error & PAGE_FAULT_WRITE && takes_robust_mutex(address)) {
+        inputs_give_up(thread, "it locks a robust mutex in shared memory");
+        fault->info.si_signo = 0;
+        return NULL;
+    }
     if (!open_faulted_page(thread) || is_fetch)
         return NULL;
     if (written_count && !may_stop_partway(thread->pc))
