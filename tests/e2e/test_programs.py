@@ -8,9 +8,10 @@ from support import LEVELS, ROOT, RUNS, footfall, info, program, record, run
 ACCESS_COUNTS = ("loads", "stores", "modifies")
 
 
-def each_row(folder):
+def each_row(folder, only=None):
     with open(ROOT / "programs" / folder / "expected.tsv") as table:
-        rows = list(csv.DictReader(table, delimiter="\t"))
+        rows = [row for row in csv.DictReader(table, delimiter="\t")
+                if only is None or row["name"] in only]
     return pytest.mark.parametrize("row", rows, ids=lambda row: row["name"])
 
 
