@@ -3,10 +3,10 @@
 #include "engine/base/shadow.h"
 #include "engine/log/inputs.h"
 #include "engine/log/log.h"
-#include "engine/run/memory/intrusion.h"
 #include "engine/run/memory/supply.h"
 #include "engine/run/shadow_access.h"
 #include "engine/run/signal/signals.h"
+#include "engine/run/syscall/intrusion.h"
 #include "engine/translate/decode.h"
 
 /* In instructions. An open shadow hides others' stores until the next tick. */

@@ -12,7 +12,6 @@
 
 #define SNAPSHOT_LIMIT ((uint64_t)256 << 10) /* of a private file mapping, at level full */
 #define WRITABLE_SNAPSHOT_LIMIT ((uint64_t)16 << 20)
-#define MAP_TYPE_DROPPABLE 8 /* private, but the kernel may zero it at any time */
 
 /* The log gets its room first: no thread should wait for a slot while others wait for it. */
 void contents_lock(struct thread *thread)

@@ -8,6 +8,8 @@
 
 #include <sys/stat.h>
 
+#define MAP_TYPE_DROPPABLE 8 /* private, but the kernel may zero it at any time */
+
 struct new_mapping {
     uint64_t start, size, offset;
     int protection, flags, file;

@@ -138,6 +138,17 @@ static uint64_t mapped_size(uint64_t size, uint64_t flags)
     return (size + unit - 1) & -unit;
 }
 
+/* A log could not say when the kernel drops such pages, and it never has to. The C library keeps
+ * the state of the vDSO's getrandom in them. */
+static void make_undroppable(struct new_mapping *mapping)
+{
+    mapping->flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
+    raw_syscall(SYS_mmap, mapping->start, mapping->size,
+                readable_if_executable((uint64_t)mapping->protection), mapping->flags, -1, 0);
+    raw_syscall(SYS_madvise, mapping->start, mapping->size, MADV_WIPEONFORK);
+    raw_syscall(SYS_madvise, mapping->start, mapping->size, MADV_DONTDUMP);
+}
+
 long emulate_mmap(struct thread *thread, const uint64_t *arguments)
 {
     contents_lock(thread);
@@ -148,8 +159,13 @@ long emulate_mmap(struct thread *thread, const uint64_t *arguments)
                                   arguments[5],      (int)arguments[2],
                                   (int)arguments[3], (int)arguments[4]};
     if (!raw_failed(result)) {
+        bool was_droppable = engine.logs_inputs && (mapping.flags & MAP_TYPE) == MAP_TYPE_DROPPABLE;
+        if (was_droppable)
+            make_undroppable(&mapping);
         note_code_locked(thread, &mapping);
         contents_map(thread, &mapping);
+        if (was_droppable)
+            areas_change_flags(mapping.start, mapping.start + mapping.size, 0, AREA_WIPED_ON_FORK);
     } else if (mapping.flags & MAP_FIXED) {
         notice_loss(thread, arguments[0], arguments[1]);
     }

@@ -7,6 +7,7 @@
 #include "engine/run/process/restrictions.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/syscall/effects.h"
+#include "engine/run/syscall/intrusion.h"
 #include "engine/run/world/pass_on.h"
 #include "engine/run/world/world.h"
 
@@ -76,6 +77,8 @@ static long attempt(struct thread *thread, const struct call *call)
     stop_if_trespassing(thread, call->number, call->arguments);
     if (emulate)
         return emulate(thread, call->arguments);
+    if (engine.has_inputs && intrusion_prepare(thread, call->number, call->arguments))
+        return pass_on_in_turn(thread, call->number, call->arguments);
     if (call->row->link_use != LINK_KEPT)
         return pass_on_path(thread, call->number, call->arguments, call->paths);
     return call->row->wait_mask.exists ? pass_on_wait(thread, call)

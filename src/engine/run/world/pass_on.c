@@ -3,7 +3,6 @@
 #include "engine/base/shadow.h"
 #include "engine/base/switch.h"
 #include "engine/log/log.h"
-#include "engine/run/memory/intrusion.h"
 #include "engine/run/world/redirect.h"
 #include "engine/run/world/sharers.h"
 #include "engine/run/world/world.h"
@@ -69,8 +68,7 @@ long pass_on_through(struct thread *thread, kernel_entry *enter, long number,
     return result;
 }
 
-/* If the call blocks, the next in line interrupts it, and has a turn before it is tried again. */
-static long call_in_turn(struct thread *thread, long number, const uint64_t *arguments)
+long pass_on_in_turn(struct thread *thread, long number, const uint64_t *arguments)
 {
     log_pause(thread);
     long result = call_kernel(thread, guest_syscall, number, arguments);
@@ -85,14 +83,12 @@ static __attribute__((noinline)) long call_redirected(struct thread *thread, lon
     redirect_call(&call, number, arguments,
                   thread->process->thread_count > 1 || sharers_may_exist());
     return redirect_finish(
-        &call, call.needs_turn ? call_in_turn(thread, number, call.arguments)
+        &call, call.needs_turn ? pass_on_in_turn(thread, number, call.arguments)
                                : pass_on_through(thread, guest_syscall, number, call.arguments));
 }
 
 long pass_on_as(struct thread *thread, long number, const uint64_t *arguments)
 {
-    if (engine.has_inputs && intrusion_prepare(thread, number, arguments))
-        return call_in_turn(thread, number, arguments);
     return engine.logs_inputs ? call_redirected(thread, number, arguments)
                               : pass_on_through(thread, guest_syscall, number, arguments);
 }

@@ -20,3 +20,7 @@ bool signal_is_for_thread(const siginfo_t *info);
 void signal_give_back(const struct thread *thread, const siginfo_t *info);
 /* The same for each of `set` that the thread holds. They must be blocked in the kernel. */
 void signals_give_back_held(struct thread *thread, uint64_t set);
+
+/* No other thread runs during the call. If it blocks, the next in line interrupts it, and has a
+ * turn before it is tried again. */
+long pass_on_in_turn(struct thread *thread, long number, const uint64_t *arguments);

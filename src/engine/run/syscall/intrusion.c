@@ -1,4 +1,4 @@
-#include "engine/run/memory/intrusion.h"
+#include "engine/run/syscall/intrusion.h"
 
 #include "abi/table/syscall_table.h"
 #include "engine/log/inputs.h"
