@@ -38,7 +38,7 @@ _footfall() {
     else
         help=$("$program" help "${COMP_WORDS[1]}" 2>/dev/null)
         if [[ $word == -* ]]; then
-            words=$(sed -n 's/^ \{2,6\}\(-., \)\{0,1\}\(--[^ ]*\).*/\2/p' <<<"$help")
+            words=$(sed -n 's/^ \{2,6\}\(-., \)\{0,1\}\(--[^ []*\).*/\2/p' <<<"$help")
         elif [[ $previous == --* ]]; then
             words=$(_footfall_values "$help" "$previous")
         fi

@@ -74,6 +74,8 @@ typedef struct {
      * a level that has them. */
     bool is_replay;
     uint64_t kept_size; /* the part of `file_size` that holds copies of programs and libraries */
+    bool has_chaos;     /* it was recorded with --chaos */
+    uint64_t chaos_seed;
 } ff_summary;
 
 typedef enum {

@@ -41,6 +41,8 @@ struct channel_settings {
     bool obey_marks;   /* start with recording off */
     bool ignore_marks; /* neither this nor obey_marks: as each executable's note says */
     bool has_skip, has_length;
+    bool has_chaos;
+    uint64_t chaos_seed;
     uint64_t start_time; /* CLOCK_MONOTONIC */
     int32_t recorder_pid;
     uint32_t most_queued; /* large slots; past that a thread waits rather than touch more memory */
@@ -181,6 +183,7 @@ struct channel {
     uint32_t function_was_entered, waits_for_start_mark, start_mark_was_seen;
     uint32_t marks_matter; /* obeying them would leave something out */
     uint64_t last_fork_token;
+    uint64_t starving_account; /* of all processes with one thread: see engine/run/world/starve.c */
     /* Slots handed in and not yet free. The sender counts one after its message, so a count can be
      * too low, even below zero, but nobody waits for a slot that is not coming. */
     int32_t queued[SLOT_CLASSES];

@@ -34,17 +34,24 @@ struct cli_option {
     const char *name; /* without the dashes */
     char letter;      /* or 0 */
     enum {
-        OPTION_FLAG,   /* bool */
-        OPTION_TEXT,   /* const char *; the bytes as given */
-        OPTION_TEXTS,  /* char **, NULL-terminated: every use, in order */
-        OPTION_NUMBER, /* uint64_t, with k, M or G */
-        OPTION_COUNT,  /* the same, but not 0 */
-        OPTION_SIZE,   /* uint64_t, not 0; k, M and G are powers of 1024 */
-        OPTION_ID,     /* int32_t above 0 */
-        OPTION_CHOICE, /* int: which of the words in `argument`, "tree|dot|svg", in any case */
+        OPTION_FLAG,    /* bool */
+        OPTION_TEXT,    /* const char *; the bytes as given */
+        OPTION_TEXTS,   /* char **, NULL-terminated: every use, in order */
+        OPTION_NUMBER,  /* uint64_t, with k, M or G */
+        OPTION_COUNT,   /* the same, but not 0 */
+        OPTION_SIZE,    /* uint64_t, not 0; k, M and G are powers of 1024 */
+        OPTION_ID,      /* int32_t above 0 */
+        OPTION_SECONDS, /* uint64_t, in nanoseconds, not 0 */
+        OPTION_MAYBE,   /* struct cli_maybe: --name, or --name=NUMBER */
+        OPTION_CHOICE,  /* int: which of the words in `argument`, "tree|dot|svg", in any case */
     } kind;
     void *value; /* left alone if the option is not given; strings live until the process ends */
     const char *argument, *help;
+};
+
+struct cli_maybe {
+    bool is_given, has_number;
+    uint64_t number;
 };
 
 #define OPTION_JSON(flag)                                                                          \

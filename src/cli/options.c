@@ -75,7 +75,8 @@ static _Noreturn void print_help(const struct parser *parser)
     for (guint i = 0; i < parser->options->len; i++) {
         const struct cli_option *option = option_at(parser, i);
         int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
-        width += printf("--%s %s", option->name, option->argument ? option->argument : "");
+        width += printf(option->kind == OPTION_MAYBE ? "--%s[=%s]" : "--%s %s", option->name,
+                        option->argument ? option->argument : "");
         if (width >= HELP_COLUMN)
             printf("\n%*s%s\n", HELP_COLUMN, "", option->help);
         else
@@ -114,6 +115,7 @@ static uint64_t parse_number(const struct cli_syntax *syntax, const struct cli_o
         [OPTION_NUMBER] = {0, UINT64_MAX, "a number such as 500, 20k or 3M"},
         [OPTION_COUNT] = {1, UINT64_MAX, "a number above 0, such as 500, 20k or 3M"},
         [OPTION_SIZE] = {1, UINT64_MAX, "a size above 0, such as 512k, 64M or 2G"},
+        [OPTION_MAYBE] = {0, (1ULL << 53) - 1, "a number below 2^53, such as 500 or 20k"},
         [OPTION_ID] = {1, INT32_MAX, "a process or thread id"},
     };
     uint64_t number;
@@ -121,6 +123,17 @@ static uint64_t parse_number(const struct cli_syntax *syntax, const struct cli_o
         number < kinds[option->kind].least || number > kinds[option->kind].most)
         refuse(syntax, "--%s takes %s, not '%s'", option->name, kinds[option->kind].what, text);
     return number;
+}
+
+static uint64_t parse_seconds(const struct cli_syntax *syntax, const struct cli_option *option,
+                              const char *text)
+{
+    char *end;
+    double seconds = g_ascii_strtod(text, &end);
+    if ((*end && g_ascii_strcasecmp(end, "s") != 0) || !(seconds >= 1e-9 && seconds <= 1e9))
+        refuse(syntax, "--%s takes seconds above 0, such as 30 or 0.5, not '%s'", option->name,
+               text);
+    return (uint64_t)(seconds * 1e9);
 }
 
 /* Callers hold on to what they are given until the process ends. */
@@ -158,6 +171,13 @@ static void store(const struct cli_syntax *syntax, const struct cli_option *opti
         break;
     case OPTION_CHOICE:
         *(int *)option->value = parse_choice(syntax, option, text);
+        break;
+    case OPTION_SECONDS:
+        *(uint64_t *)option->value = parse_seconds(syntax, option, text);
+        break;
+    case OPTION_MAYBE:
+        *(struct cli_maybe *)option->value =
+            (struct cli_maybe){true, true, parse_number(syntax, option, text)};
         break;
     case OPTION_ID:
         *(int32_t *)option->value = (int32_t)parse_number(syntax, option, text);
@@ -201,6 +221,10 @@ static void take_option(const struct parser *parser, int code, char **argv)
         refuse_unknown(parser, argv[optind - 1]);
     if (code == '?')
         refuse(parser->syntax, "--%s takes no value", option->name);
+    if (option->kind == OPTION_MAYBE && !optarg) {
+        *(struct cli_maybe *)option->value = (struct cli_maybe){.is_given = true};
+        return;
+    }
     const char *text = code == ':' || !optarg ? "" : optarg;
     bool is_attached_to_letter = code < FIRST_LONG && text != argv[optind - 1];
     store(parser->syntax, option, text + (is_attached_to_letter && *text == '=')); /* -n=1 */
@@ -223,7 +247,9 @@ static GPtrArray *take_arguments(const struct parser *parser, int argc, char **a
     for (guint i = 0; i < parser->options->len; i++) {
         const struct cli_option *option = option_at(parser, i);
         bool takes_value = option->kind != OPTION_FLAG;
-        names[i] = (struct option){option->name, takes_value, NULL, FIRST_LONG + (int)i};
+        names[i] = (struct option){option->name,
+                                   option->kind == OPTION_MAYBE ? optional_argument : takes_value,
+                                   NULL, FIRST_LONG + (int)i};
         if (option->letter)
             g_string_append_printf(letters, "%c%s", option->letter, takes_value ? ":" : "");
     }

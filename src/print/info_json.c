@@ -116,6 +116,9 @@ json_t *info_json(const struct view *view, const GArray *undescribed)
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         json_object_set_new(object, numbers[i].key, count_or_null(numbers[i].value));
     json_object_set_new(object, "region", text_or_null(summary->region));
+    json_object_set_new(object, "chaos_seed",
+                        summary->has_chaos ? json_integer((json_int_t)summary->chaos_seed)
+                                           : json_null());
     json_object_set_new(object, "host", json_from_text(summary->host));
     json_object_set_new(object, "start_time", json_string(start));
     json_object_set_new(object, "fallbacks", fallbacks_json(view->trace));

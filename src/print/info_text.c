@@ -68,6 +68,8 @@ static void write_recording(const struct view *view, struct writer *out)
     }
     if (*summary->region)
         write_field(out, "Region", summary->region);
+    if (summary->has_chaos)
+        writer_printf(out, "%-14s%" PRIu64 "\n", "Chaos seed", summary->chaos_seed);
     g_autofree char *why_not = g_strconcat("no: ", summary->incomplete, NULL);
     write_field(out, "Complete", summary->complete ? "yes" : why_not);
     writer_printf(out, "%-14s%s", "Size", text_size(summary->file_size).text);

@@ -10,9 +10,18 @@ struct record_options {
     enum inputs_kind inputs; /* with any, the level is FF_LEVEL_FULL */
     unsigned cpu_level;      /* with inputs: the x86-64 level that the program sees, or 0 */
     struct region region;
-    uint64_t last; /* bytes of chunks to keep; 0 for all */
+    uint64_t last;  /* bytes of chunks to keep; 0 for all */
+    bool has_chaos; /* needs FF_LEVEL_FULL, where threads take turns */
+    uint64_t chaos_seed;
+    uint64_t timeout;  /* nanoseconds; 0 for none */
+    bool writes_draft; /* a file beside the output, which is left alone */
     /* Gets each warning as one line, while the program may still be running. */
     void (*warn)(const char *message);
 };
 
-enum { RECORD_FAILED = 125, RECORD_CANNOT_RUN = 126, RECORD_NOT_FOUND = 127 };
+enum {
+    RECORD_TIMED_OUT = 124,
+    RECORD_FAILED = 125,
+    RECORD_CANNOT_RUN = 126,
+    RECORD_NOT_FOUND = 127
+};

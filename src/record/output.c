@@ -57,9 +57,9 @@ char *output_expand(const char *pattern, int pid, ff_error *error)
     return g_string_free(path, !at);
 }
 
-static char *old_path(const struct output *output)
+static char *old_path(const char *path)
 {
-    return g_strconcat(output->path, ".old", NULL);
+    return g_strconcat(path, ".old", NULL);
 }
 
 static int create(struct output *output)
@@ -69,7 +69,7 @@ static int create(struct output *output)
         return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     if (stat(output->path, &facts) == 0 && !S_ISREG(facts.st_mode))
         return open(output->path, O_WRONLY | O_CLOEXEC); /* a pipe or a device */
-    g_autofree char *old = old_path(output);
+    g_autofree char *old = old_path(output->path);
     output->kept_old = rename(output->path, old) == 0;
     if (!output->kept_old && errno != ENOENT)
         return -1;
@@ -104,9 +104,37 @@ bool output_open(struct output *output, char *path, uint64_t last, ff_error *err
     return false;
 }
 
+bool output_open_draft(struct output *output, char *path, uint64_t last, ff_error *error)
+{
+    g_autofree char *name = path;
+    struct stat facts;
+    if (stat(name, &facts) == 0 && !S_ISREG(facts.st_mode)) {
+        describe_failure(error, "cannot write %s: --until-fail needs a regular file", name);
+        return false;
+    }
+    *output =
+        (struct output){.path = g_strconcat(name, ".XXXXXX", NULL), .is_new = true, .last = last};
+    output->file = g_mkstemp_full(output->path, O_WRONLY | O_CLOEXEC, 0600);
+    if (output->file >= 0)
+        return true;
+    describe_failure(error, "cannot write %s: %s", name, strerror(errno));
+    output_close(output);
+    return false;
+}
+
+bool output_adopt_draft(const char *draft, const char *path, ff_error *error)
+{
+    g_autofree char *old = old_path(path);
+    if ((rename(path, old) == 0 || errno == ENOENT) && rename(draft, path) == 0)
+        return true;
+    describe_failure(error, "cannot write %s: %s; the failed run is in %s", path, strerror(errno),
+                     draft);
+    return false;
+}
+
 void output_discard(struct output *output)
 {
-    g_autofree char *old = old_path(output);
+    g_autofree char *old = old_path(output->path);
     if (output->kept_old)
         rename(old, output->path);
     else if (output->is_new)

@@ -23,6 +23,10 @@ char *output_expand(const char *pattern, int pid, ff_error *error);
 
 /* Takes `path`. An existing regular file becomes PATH.old. */
 bool output_open(struct output *output, char *path, uint64_t last, ff_error *error);
+/* Takes `path`, and leaves that file alone: the output is a new one beside it. */
+bool output_open_draft(struct output *output, char *path, uint64_t last, ff_error *error);
+/* Gives a finished draft its name. An existing file becomes PATH.old. */
+bool output_adopt_draft(const char *draft, const char *path, ff_error *error);
 /* Puts the old file back, when nothing was recorded. */
 void output_discard(struct output *output);
 void output_close(struct output *output);

@@ -15,23 +15,30 @@
 
 static bool start_file(struct recorder *recorder, struct record_result *result, ff_error *error)
 {
-    char *path = output_expand(recorder->options->output, recorder->program, error);
-    if (!path || !output_open(&recorder->output, path, recorder->options->last, error))
+    const struct record_options *options = recorder->options;
+    char *path = output_expand(options->output, recorder->program, error);
+    if (!path)
         return false;
     g_strlcpy(result->path, path, sizeof result->path);
+    if (!(options->writes_draft ? output_open_draft : output_open)(&recorder->output, path,
+                                                                   options->last, error))
+        return false;
+    if (options->writes_draft)
+        g_strlcpy(result->draft, recorder->output.path, sizeof result->draft);
     g_autofree char *region = recorder_describe_region(recorder->options);
     uint64_t elapsed = channel_clock() - recorder->settings.start_time;
     ff_summary summary = {.start_time = (uint64_t)g_get_real_time() * 1000 - elapsed,
                           .host = g_get_host_name(),
-                          .region = region};
-    const struct record_options *options = recorder->options;
+                          .region = region,
+                          .has_chaos = options->has_chaos,
+                          .chaos_seed = options->chaos_seed};
     struct recording recording = {options->inputs, .region = options->region};
     if (options->inputs) /* CPUID is slow in a virtual machine */
         recording.cpu = cpu_model_here(options->cpu_level);
     recorder_write_start(recorder, &summary, &recording);
     if (!recorder->output.error)
         return true;
-    describe_failure(error, "cannot write %s: %s", path, strerror(recorder->output.error));
+    describe_failure(error, "cannot write %s: %s", result->path, strerror(recorder->output.error));
     output_discard(&recorder->output);
     return false;
 }
@@ -47,13 +54,17 @@ static int finish_file(struct recorder *recorder, struct record_result *result, 
     output_close(output);
     result->instructions = output->instructions;
     result->file_size = output->size;
+    result->timed_out = recorder->timed_out_at;
     if (!output->error)
         return 0;
-    describe_failure(error,
-                     "cannot write %s: %s; it holds the first %" PRIu64
-                     " instructions, and the program ran on "
-                     "unrecorded",
-                     result->path, strerror(output->error), output->instructions);
+    if (recorder->options->writes_draft)
+        describe_failure(error, "cannot write %s: %s", result->path, strerror(output->error));
+    else
+        describe_failure(error,
+                         "cannot write %s: %s; it holds the first %" PRIu64
+                         " instructions, and the program ran on "
+                         "unrecorded",
+                         result->path, strerror(output->error), output->instructions);
     return RECORD_FAILED;
 }
 

@@ -4,8 +4,10 @@
 #include "record/options.h"
 
 struct record_result {
-    int wait_status; /* the program's, if it ran */
-    char path[4096]; /* of the trace */
+    int wait_status;  /* the program's, if it ran */
+    char path[4096];  /* of the trace */
+    char draft[4096]; /* where it is for now, if a draft was asked for */
+    bool timed_out;
     uint64_t instructions, file_size;
 };
 

@@ -91,6 +91,7 @@ struct recorder {
     GHashTable *watched;  /* pids, other than the program's */
     GArray *already_gone; /* pids that ended before they could be watched */
     int epoll;
+    uint64_t timed_out_at; /* or 0 */
 };
 
 /* ---- session.c ---- */
@@ -163,6 +164,11 @@ void modules_select(struct recorder *recorder, const char *path, const GArray *e
 
 bool inputs_add_kept(struct recorder *recorder, const uint8_t *message, size_t size);
 bool inputs_add_fallback(struct recorder *recorder, const uint8_t *message, size_t size);
+
+/* ---- timeout.c ---- */
+
+/* Signals the program's tree if its time is up. Call it several times a second. */
+void timeout_enforce(struct recorder *recorder, bool program_lives);
 
 /* ---- watch.c ---- */
 

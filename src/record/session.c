@@ -63,6 +63,8 @@ void recorder_choose_settings(struct recorder *recorder, const struct record_opt
     settings->logs_inputs = options->inputs != INPUTS_NONE;
     settings->logs_runs = options->inputs != INPUTS_ALONE;
     settings->cpu_level = options->cpu_level;
+    settings->has_chaos = options->has_chaos;
+    settings->chaos_seed = options->chaos_seed;
     settings->level = options->level;
     settings->by_function = region->function;
     settings->by_module = region->module;

@@ -147,6 +147,7 @@ static void take_event(struct watch *watch, int timeout_ms)
 {
     struct epoll_event event;
     struct signalfd_siginfo info;
+    timeout_enforce(watch->recorder, !watch->program_ended);
     if (epoll_wait(watch->recorder->epoll, &event, 1, timeout_ms) == 1) {
         int file = (int)(event.data.u64 >> 32);
         int32_t pid = (int32_t)event.data.u64;

@@ -46,8 +46,11 @@ static ff_status start_file(struct recorder *recorder, ff_trace *trace, ff_error
 {
     const ff_summary *recorded = ff_trace_summary(trace);
     g_autofree char *region = recorder_describe_region(recorder->options);
-    const ff_summary summary = {
-        .start_time = recorded->start_time, .host = recorded->host, .region = region};
+    const ff_summary summary = {.has_chaos = recorded->has_chaos,
+                                .chaos_seed = recorded->chaos_seed,
+                                .start_time = recorded->start_time,
+                                .host = recorded->host,
+                                .region = region};
     recorder_write_start(recorder, &summary, NULL);
     uint32_t *numbers = recorder->numbers;
     ff_status status = trace_copy_stored_records(trace, &numbers[MESSAGE_BLOCK], write_record,

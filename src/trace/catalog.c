@@ -66,6 +66,8 @@ static ff_status add_start(ff_trace *trace, struct parser *head, struct body bod
     summary->region = get_string(head, NULL);
     if (parser_has_more(head))
         get_recording(head, &trace->recording);
+    summary->has_chaos = parser_has_more(head);
+    summary->chaos_seed = summary->has_chaos ? get_number(head) : 0;
     head->bad |= trace->recording.inputs && summary->level != FF_LEVEL_FULL;
     summary->is_replay = trace->recording.inputs == INPUTS_ALONE;
     trace->started = true;

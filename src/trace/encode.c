@@ -132,8 +132,11 @@ bool encode_start(struct encoder *encoder, const ff_summary *summary,
     head_number(encoder, summary->start_time);
     head_text(encoder, summary->host);
     head_text(encoder, summary->region);
-    if (recording && recording->inputs)
-        head_recording(encoder, recording);
+    bool has_inputs = recording && recording->inputs;
+    if (has_inputs || summary->has_chaos)
+        head_recording(encoder, has_inputs ? recording : &(struct recording){0});
+    if (summary->has_chaos)
+        head_number(encoder, summary->chaos_seed);
     return seal(encoder, RECORD_START, out);
 }
 

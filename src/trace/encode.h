@@ -13,7 +13,8 @@ struct encoder;
 struct encoder *encoder_new(ff_level level);
 void encoder_free(struct encoder *encoder);
 
-/* The file header too. Uses the summary's start time, host and region. `recording` may be NULL. */
+/* The file header too. Uses the summary's start time, host, region and seed. `recording` may be
+ * NULL. */
 bool encode_start(struct encoder *encoder, const ff_summary *summary,
                   const struct recording *recording, struct buffer *out);
 /* Uses its duration, dropped instructions and the reason for being incomplete. */

@@ -186,6 +186,14 @@ struct function_watch {
     struct stack_state stack;
 };
 
+/* See run/chaos.c. */
+struct thread_chaos {
+    uint64_t rolls;
+    uint64_t next_poll;  /* the count from which there is something new to decide */
+    uint32_t steps_left; /* instructions that it is to run one at a time */
+    bool has_spawned, has_made_contact, has_stored;
+};
+
 struct thread {
     struct thread *self;
     /* The program's. While translated code runs, only those that it has borrowed are up to date. */
@@ -240,6 +248,7 @@ struct thread {
     struct thread_log log;
     struct thread_signals signals;
     struct restrictions restrictions;
+    struct thread_chaos chaos;
     bool has_departed;
     void *exec_scratch; /* outlives a vfork child's exec, so its parent frees it */
     size_t exec_scratch_size;

@@ -54,6 +54,7 @@ enum exit_kind {
     EXIT_VARYING,     /* the engine logs the last instruction's accesses */
     EXIT_SAVED_STATE, /* the last instruction stored registers in a form that is an input */
     EXIT_YIELD,       /* at level full: a spin-wait gives other threads their turn */
+    EXIT_LOCKED,      /* with --chaos: the last instruction was a locked one */
     EXIT_START_MARK,
     EXIT_STOP_MARK,
     EXIT_STALE, /* nothing ran: the block's code has changed */

@@ -138,7 +138,7 @@ static const struct exit *run_and_leave(struct thread *thread, const struct bloc
 
 const struct exit *dispatch(struct thread *thread, struct permit permit, struct arrival *arrival)
 {
-    if (thread->signals.steps_itself ||
+    if (thread->signals.steps_itself || thread->chaos.steps_left ||
         allowance(thread, &permit) < execute_least_allowance(permit.variant))
         permit.variant |= VARIANT_ONE_STEP;
     bool is_full = false;

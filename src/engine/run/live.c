@@ -1,6 +1,7 @@
 #include "engine/run/live.h"
 
 #include "engine/base/support.h"
+#include "engine/run/chaos.h"
 #include "engine/run/dispatch.h"
 #include "engine/run/logged_run.h"
 #include "engine/run/memory/exposure.h"
@@ -10,6 +11,7 @@
 #include "engine/run/signal/signals.h"
 #include "engine/run/syscall/syscall.h"
 #include "engine/run/unsupported.h"
+#include "engine/run/world/dice.h"
 #include "engine/run/world/world.h"
 
 static void raise_breakpoint(struct thread *thread)
@@ -24,6 +26,7 @@ static void raise_breakpoint(struct thread *thread)
 
 static void serve(struct thread *thread, const struct exit *request)
 {
+    thread->chaos.has_made_contact = request->kind == EXIT_SYSCALL || request->kind == EXIT_LOCKED;
     switch (request->kind) {
     case EXIT_SYSCALL:
         syscall_perform(thread);
@@ -46,6 +49,8 @@ static void serve(struct thread *thread, const struct exit *request)
         break;
     case EXIT_YIELD:
         world_yield(thread);
+        break;
+    case EXIT_LOCKED:
         break;
     default:
         region_mark(thread, request->kind == EXIT_START_MARK);
@@ -77,9 +82,12 @@ static void review_fault(struct thread *thread)
 void live_run(struct thread *thread)
 {
     engine.skips_count = !engine.channel->settings.logs_inputs;
+    bool has_chaos = chaos_is_on();
     for (struct arrival arrival = {0};;) {
         bool was_called = __atomic_exchange_n(&thread->attention, false, __ATOMIC_SEQ_CST);
         world_poll(thread, was_called);
+        if (has_chaos)
+            chaos_poll(thread, &arrival, was_called);
         take_signals(thread);
         exposure_catch_up(thread);
         if (thread->signals.steps_itself)

@@ -182,6 +182,9 @@ static void classify_other(struct instruction *instruction)
     } else if (engine.has_inputs && stores_x87_state(&instruction->decoded)) {
         instruction->exit = EXIT_SAVED_STATE;
         instruction->ends_block = true;
+    } else if (instruction_is_locked(instruction) && engine.channel->settings.has_chaos) {
+        instruction->exit = EXIT_LOCKED;
+        instruction->ends_block = true;
     } else {
         instruction->pushes_flags =
             mnemonic == ZYDIS_MNEMONIC_PUSHFQ || mnemonic == ZYDIS_MNEMONIC_PUSHF;

@@ -101,5 +101,12 @@ static inline bool instruction_varies(const struct instruction *instruction)
     return instruction->operand_count && operand_varies(&instruction->operands[0]);
 }
 
+/* Not for a brief one. An exchange with memory is locked without the prefix. */
+static inline bool instruction_is_locked(const struct instruction *instruction)
+{
+    return instruction->decoded.attributes & ZYDIS_ATTRIB_HAS_LOCK ||
+           (instruction->decoded.mnemonic == ZYDIS_MNEMONIC_XCHG && instruction->operand_count);
+}
+
 /* Whether it copies its second argument to the low end of its first, and has no others. */
 bool instruction_moves_vector(const struct instruction *instruction);

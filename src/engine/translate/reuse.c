@@ -110,6 +110,7 @@ bool reuse_prepare(struct reuse *reuse, const struct translate_request *request,
                                     .variant = request->variant,
                                     .distance = request->distance,
                                     .level = engine.level,
+                                    .has_chaos = settings->has_chaos,
                                     .is_near = fits_32((int64_t)(pc - (uint64_t)space.hot.next)),
                                     .placement = request->placement};
     reuse->bytes = bytes;

@@ -18,7 +18,8 @@ struct reuse_key {
     uint8_t variant, distance, level;
     bool is_near; /* the cache reaches it by rip */
     struct placement placement;
-    uint16_t unused;
+    bool has_chaos;
+    uint8_t unused;
 };
 
 struct reuse {

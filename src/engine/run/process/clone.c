@@ -169,7 +169,7 @@ static long clone_sharing_memory(struct thread *thread, const struct request *re
         inputs_give_up(thread, "the kernel is to write to its memory when another process ends");
     child->is_freed_by_parent = waits;
     child->maker = waits ? NULL : thread;
-    thread->head_start |= !waits;
+    thread->head_start |= !waits && !engine.channel->settings.has_chaos;
     if (is_thread) {
         __atomic_add_fetch(&thread->process->thread_count, 1, __ATOMIC_SEQ_CST);
     } else {
@@ -224,6 +224,7 @@ static long clone_as_requested(struct thread *thread, const struct request *requ
     }
     signals_apply_mask(thread);
     if (result > 0) {
+        thread->chaos.has_spawned = true;
         LOG_EVENT(thread, FF_EVENT_SPAWN, result, request->flags);
         if (!(request->flags & CLONE_THREAD))
             image_announce_child((int32_t)result);

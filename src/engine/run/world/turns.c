@@ -1,11 +1,14 @@
 #include "engine/run/world/turns.h"
 
+#include "engine/run/world/dice.h"
 #include "engine/run/world/kick.h"
 #include "engine/run/world/sharers.h"
 
 #include <errno.h>
 
 #define TURN_NS 300000
+#define LEAST_CHAOTIC_TURN_NS 25000
+#define CHAOTIC_TURN_DOUBLINGS 7
 #define SHARER_PATIENCE_NS 20000000
 #define CLEARING_PATIENCE_NS 1000000000
 #define NO_TICKET UINT64_MAX
@@ -67,11 +70,18 @@ static bool wait_for_change(uint32_t ticket, uint32_t serving, uint64_t nanoseco
                        end ? &deadline : NULL, NULL, ticket_bit(ticket)) != -ETIMEDOUT;
 }
 
+static uint64_t turn_length(void)
+{
+    return chaos_is_on() ? dice_spread(dice_roll(current_thread()), LEAST_CHAOTIC_TURN_NS,
+                                       CHAOTIC_TURN_DOUBLINGS)
+                         : TURN_NS;
+}
+
 /* The next in line ends the turn under way once it has lasted long enough. */
 static void wait_for_turn(uint32_t ticket, uint32_t serving)
 {
     bool is_next = ticket == serving + 1;
-    uint64_t patience = is_next ? TURN_NS : sharers_may_exist() ? SHARER_PATIENCE_NS : 0;
+    uint64_t patience = is_next ? turn_length() : sharers_may_exist() ? SHARER_PATIENCE_NS : 0;
     if (wait_for_change(ticket, serving, patience))
         return;
     if (sharers_may_exist())
@@ -122,6 +132,12 @@ void turn_end(struct thread *thread)
 bool turn_is_wanted(const struct thread *thread)
 {
     return thread->has_turn && __atomic_load_n(&next_ticket, __ATOMIC_SEQ_CST) - now_serving > 1;
+}
+
+bool turns_are_busy(void)
+{
+    return __atomic_load_n(&next_ticket, __ATOMIC_SEQ_CST) !=
+           __atomic_load_n(&now_serving, __ATOMIC_SEQ_CST);
 }
 
 /* Below 128, which is past the end of any block. Each step costs, so most are short. */
