@@ -29,13 +29,13 @@
 /* The chance of a switch is the weight over the run's odds. */
 enum weight {
     WEIGHT_ANY = 1,
-    WEIGHT_ACCESS = 16,       /* to memory that is not the thread's own */
-    WEIGHT_AFTER_STORE = 128, /* the next such access after a store, which may have told others */
-    WEIGHT_CONTACT = 512,     /* a system call, a locked instruction, a word that another used */
+    WEIGHT_ACCESS = 64,       /* to memory that is not the thread's own */
+    WEIGHT_AFTER_STORE = 384, /* the next such access after a store, which may have told others */
+    WEIGHT_CONTACT = 512,     /* a system call, a lock, a word loaded again or used by another */
     WEIGHT_UPDATE = 1024,     /* a store to what the thread has just loaded */
-    WEIGHT_START = 2048,      /* of a thread or a process, on either side */
+    WEIGHT_START = 1536,      /* of a thread or a process, on either side */
     LEAST_ODDS = 2048,
-    ODDS_DOUBLINGS = 4,
+    ODDS_DOUBLINGS = 3,
     LONE_DISCOUNT = 8, /* a process makes many calls that concern no other */
 };
 
@@ -48,6 +48,14 @@ static struct word_use {
     bool is_shared;
 } uses[WORDS];
 static uint64_t steps_taken, instructions_run;
+
+static uint64_t loader_start, loader_end;
+
+void chaos_pass_over_loader(uint64_t start, uint64_t end)
+{
+    loader_start = start;
+    loader_end = end;
+}
 
 /* The stack pointer tells apart the callers of a function such as pthread_mutex_lock. */
 static bool is_chosen(struct thread *thread, uint64_t times, uint64_t out_of)
@@ -82,17 +90,17 @@ static unsigned weigh_access(struct thread *thread, uint64_t address, bool store
     struct word_use *use = &uses[dice_mix(word) % WORDS];
     if (use->word != word)
         *use = (struct word_use){.word = word, .thread = thread};
-    bool updates = stores && use->thread == thread && use->loaded_at &&
-                   thread->retired - use->loaded_at < LEAST_BURST;
+    bool was_just_loaded =
+        use->thread == thread && use->loaded_at && thread->retired - use->loaded_at < LEAST_BURST;
     bool follows_store = thread->chaos.has_stored;
     use->is_shared |= use->thread != thread;
     use->thread = thread;
     use->loaded_at = stores ? 0 : thread->retired;
     thread->chaos.has_stored = stores;
-    return updates          ? WEIGHT_UPDATE
-           : use->is_shared ? WEIGHT_CONTACT
-           : follows_store  ? WEIGHT_AFTER_STORE
-                            : WEIGHT_ACCESS;
+    return was_just_loaded && stores           ? WEIGHT_UPDATE
+           : was_just_loaded || use->is_shared ? WEIGHT_CONTACT
+           : follows_store                     ? WEIGHT_AFTER_STORE
+                                               : WEIGHT_ACCESS;
 }
 
 /* Of a switch just before the instruction at the thread's pc. */
@@ -147,6 +155,8 @@ static void poll_in_company(struct thread *thread, unsigned weight, bool invites
         chaos->steps_left--;
     if ((weight || (invites_burst && !chaos->steps_left)) && is_chosen(thread, 1, 1))
         start_burst(thread);
+    if (thread->pc >= loader_start && thread->pc < loader_end)
+        chaos->steps_left = 0;
     if (chaos->steps_left) {
         unsigned next = weigh_next_instruction(thread);
         weight = next > weight ? next : weight;

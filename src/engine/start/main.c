@@ -8,6 +8,7 @@
 #include "engine/cache/space.h"
 #include "engine/log/inputs.h"
 #include "engine/log/slots.h"
+#include "engine/run/chaos.h"
 #include "engine/run/live.h"
 #include "engine/run/memory/file_names.h"
 #include "engine/run/memory/supply.h"
@@ -213,6 +214,7 @@ static void start_program(struct thread *thread)
     correct_proc_self(thread->registers[RSP]);
     announce_and_start(thread);
     raw_syscall(SYS_close, start.program.file);
+    chaos_pass_over_loader(start.interpreter.start, start.interpreter.end);
     if (start.interpreter.file >= 0)
         raw_syscall(SYS_close, start.interpreter.file);
     live_run(thread);

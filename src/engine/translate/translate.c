@@ -43,6 +43,12 @@ static size_t fetch(struct stretch *code, uint64_t pc)
     return in_page < size && guarded_copy(code->bytes, (const void *)pc, in_page) ? in_page : 0;
 }
 
+/* With --chaos, the dispatcher must see the first time that the program goes each way. */
+static bool works_ahead(void)
+{
+    return !engine.channel->settings.has_chaos;
+}
+
 static bool may_go_on(const struct stretch *code, uint64_t pc, unsigned variant)
 {
     const struct instruction *last = &code->instructions[code->count - 1];
@@ -50,6 +56,7 @@ static bool may_go_on(const struct stretch *code, uint64_t pc, unsigned variant)
     return !last->ends_block && !(variant & VARIANT_ONE_STEP) &&
            code->count < BLOCK_MAX_INSTRUCTIONS && pc < code->window.range_end &&
            !(code->window.can_change && last->stores) &&
+           (last->control != CONTROL_BRANCH || works_ahead()) &&
            (variant & VARIANT_IN_FUNCTION || !code_map_entry_point(pc));
 }
 
@@ -346,14 +353,14 @@ struct block *translate(struct translate_request request, struct translate_error
     if (request.approach & APPROACH_CALL)
         space.hot.next += -(uintptr_t)space.hot.next % FUNCTION_ALIGNMENT;
     while ((blocks[count] = translate_one(&request, count ? &ignored : error)) &&
-           ++count < COUNT_OF(blocks)) {
+           ++count < COUNT_OF(blocks) && works_ahead()) {
         const struct exit *landing = open_landing(request.variant);
         if (!landing)
             break;
         request = (struct translate_request){landing->target, request.variant, HOME,
                                              landing->approach, landing->distance};
     }
-    for (unsigned i = 0; i < count && !(request.variant & VARIANT_ONE_STEP); i++)
+    for (unsigned i = 0; i < count && !(request.variant & VARIANT_ONE_STEP) && works_ahead(); i++)
         link_to_known_blocks(blocks[i]);
     return blocks[0];
 }
