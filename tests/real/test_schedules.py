@@ -12,7 +12,7 @@ STATUSES = dict(many_threads=0, thread_cancel=0, threads_sync=0, exit_blocked=23
 
 def hunt(trace, command, runs, status, seconds=60):
     flags = ["--chaos=1", f"--until-fail={runs}", "--timeout", seconds]
-    record(trace, *command, level="replay", flags=flags, status=status, timeout=3600)
+    return record(trace, *command, level="replay", flags=flags, status=status, timeout=3600)
 
 
 def build(source, folder):
@@ -40,4 +40,4 @@ def test_stress_program_passes(name, status, trace):
     command = [program(f"transparent/{name}")]
     if status:
         command = ["sh", "-c", f'"$0"; [ $? = {status} ]', *command]
-    hunt(trace, command, RUNS, 0)
+    assert "FAILED" not in hunt(trace, command, RUNS, 0).stdout
