@@ -46,6 +46,7 @@ struct feed_lane {
     _Alignas(64) uint32_t tail;          /* bytes acted on */
     uint32_t feeder_waits, feeder_wants; /* to be woken when at most that many bytes are left */
     int32_t pid;                         /* of a forked replayer, as its parent says */
+    uint64_t position;                   /* that it has reached */
     char failure[400];
     struct feed_answers answers;
     _Alignas(64) uint8_t ring[FEED_RING_SIZE];

@@ -12,7 +12,6 @@ struct feeder {
     struct replayers *replayers;
     struct replayer *current; /* of the slice under way, or NULL */
     struct feed_event last;   /* that it was sent */
-    uint64_t reported;
 };
 
 /* --skip and --length count along the one order, so then only one replayer may run at a time. */
@@ -70,8 +69,10 @@ static bool wants_more(void *context, uint64_t position)
 {
     struct feeder *feeder = context;
     const struct feed_options *options = feeder->options;
-    if (options->progress && position - feeder->reported >= PROGRESS_STEP)
-        options->progress(feeder->reported = position, trace_logged_instructions(feeder->trace));
+    if (position - feeder->replayers->sent >= PROGRESS_STEP) {
+        feeder->replayers->sent = position;
+        replayers_show_progress(feeder->replayers);
+    }
     /* A replayer ends early only once --length is spent. */
     return feeder->replayers->status == FF_OK && !options->recorder->has_given_up &&
            !(feeder->current && feeder->current->has_exited);
@@ -84,6 +85,7 @@ ff_status feeder_run(ff_trace *trace, const struct feed_options *options, ff_err
     if (status == FF_OK) {
         const struct log_sink sink = {&feeder, enter, take, fork_child, end, wants_more};
         feeder.replayers = replayers_new(trace, options->name, options->recorder->channel_id);
+        feeder.replayers->progress = options->progress;
         ff_error failure;
         status = log_walk(trace, options->name, &feeder.survey, options->recorder, &sink, &failure);
         if (status != FF_OK)

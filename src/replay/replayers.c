@@ -79,8 +79,21 @@ static void notice_exit(struct replayers *replayers, struct replayer *replayer)
         free_lane(replayers, replayer);
 }
 
+void replayers_show_progress(struct replayers *replayers)
+{
+    uint64_t done = replayers->sent;
+    for (const struct replayer *one = replayers->all; one < replayers->all + replayers->lanes_used;
+         one++)
+        if (one->is_in_use && one->head != __atomic_load_n(&one->lane->tail, __ATOMIC_RELAXED))
+            done = MIN(done, __atomic_load_n(&one->lane->position, __ATOMIC_RELAXED));
+    if (replayers->progress && done > replayers->reported)
+        replayers->progress(replayers->reported = done,
+                            trace_logged_instructions(replayers->trace));
+}
+
 static void notice_exits(struct replayers *replayers)
 {
+    replayers_show_progress(replayers);
     for (uint32_t i = 0; i < replayers->lanes_used; i++)
         if (replayers->all[i].is_in_use)
             notice_exit(replayers, &replayers->all[i]);

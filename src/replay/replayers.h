@@ -28,6 +28,8 @@ struct replayers {
     /* If set, a wait asks it now and then whether to tell the replayer to halt. */
     bool (*interrupted)(void *context);
     void *context;
+    void (*progress)(uint64_t done, uint64_t total); /* or NULL; waits call it */
+    uint64_t sent, reported;                         /* positions */
     ff_status status;
     ff_error error;
 };
@@ -48,4 +50,6 @@ void replayer_send(struct replayers *replayers, struct replayer *replayer,
                    const struct feed_event *event, const void *data);
 /* Returns once it has acted on all that it was sent. */
 void replayer_catch_up(struct replayers *replayers, struct replayer *replayer);
+/* Of the slowest: the log is sent far ahead of it. */
+void replayers_show_progress(struct replayers *replayers);
 void replayer_release(struct replayers *replayers, struct replayer *replayer);

@@ -50,6 +50,7 @@ void lane_next(struct feed_event *event, const uint8_t **data)
         engine_fail("the replayed program overwrote the replayer's memory");
     ring_copy_out(lane->ring, FEED_RING_SIZE, tail + sizeof *event, bytes, event->data_size);
     tail += sizeof *event + event->data_size;
+    __atomic_store_n(&lane->position, event->position - event->gap, __ATOMIC_RELAXED);
     *data = bytes;
 }
 
