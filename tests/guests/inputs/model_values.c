@@ -15,7 +15,8 @@ static volatile int refusals;
 static void skip_instruction(int number, siginfo_t *info, void *context)
 {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-    fold((uint64_t)(number + info->si_code));
+    fold((uint64_t)number);
+    fold((uint64_t)info->si_code);
     fold_bytes(registers, sizeof(gregset_t));
     registers[REG_RIP] += 3;
     refusals++;
@@ -65,7 +66,7 @@ int main(void)
     approximate(nanoseconds());
     read_controls();
     if ((key = pkey_alloc(0, PKEY_DISABLE_WRITE)) > 0) {
-        signal(SIGUSR1, on_signal);
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
         raise(SIGUSR1);
         REQUIRE(pkey_get(key) == PKEY_DISABLE_WRITE);
         fold_rights(key);
