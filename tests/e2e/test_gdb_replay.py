@@ -1,10 +1,11 @@
 """What GDB can do only on a recording: all registers, calls, and long runs."""
+import json
 import re
 import subprocess
 
 import pytest
 from debugging import debug, frames, gdb_arguments, line_of, printed
-from support import FOOTFALL, guest, record, run
+from support import FOOTFALL, ROOT, guest, record, run
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +19,7 @@ def short(tmp_path_factory):
 def long(tmp_path_factory):
     """Of several strides between checkpoints."""
     trace = tmp_path_factory.mktemp("long") / "long.trace"
-    record(trace, guest("replay/callable.c"), 40000, level="replay")
+    record(trace, guest("replay/callable.c"), 55000, level="replay")
     return trace
 
 
@@ -63,6 +64,16 @@ def test_other_writes_are_refused(short):
     assert printed(output) == ["6", "5", "5"]
 
 
+def test_a_watchpoint_on_a_busy_page_stops_where_it_does_live(short):
+    commands = ["break jostle", "continue", "watch -l crowded.watched"]
+    commands += ["continue", "print (char *)$pc - (char *)jostle", "p/d crowded.after[0]"] * 6
+    live = run("gdb", *gdb_arguments(["starti", *commands]), guest("replay/callable.c")).stdout
+    back = ["delete 1", "continue", *["reverse-continue", "print/d crowded.after[0]", "bt 1"] * 6]
+    output = debug(short, *commands, *back)
+    assert printed(output) == printed(live) + printed(live)[::-2] and len(printed(live)) == 12
+    assert frames(output) == [("jostle", line_of("callable.c", "rare store"))] * 6
+
+
 def test_bookmarks(short):
     commands = ["break mix", "continue", "monitor bookmark before", "delete", "continue"]
     commands += ["print limit", "goto before", "print limit", "bt 1", "monitor bookmark"]
@@ -82,15 +93,18 @@ def test_back_across_checkpoints_within_their_budget(long, megabytes):
 
 
 class Editor:
-    """Drives GDB over its machine interface, as an editor does."""
+    """Drives GDB over its machine interface, set up as the manual tells VS Code to."""
 
     def __init__(self, trace):
-        command = ["timeout", "60", FOOTFALL, "gdb", trace, "--", "-nx", "-i=mi"]
-        command += ["-iex", "set mi-async on"]
+        command = ["timeout", "60", "gdb", "-nx", "-i=mi", "-iex", "set mi-async on"]
         self.gdb = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
         )
-        self.wait("*stopped")
+        manual = (ROOT / "docs" / "debugging.md").read_text()
+        launch = json.loads(re.search(r"```json(.*?)```", manual, re.S)[1])
+        for step in launch["customLaunchSetupCommands"]:
+            text = step["text"].replace("footfall", str(FOOTFALL))
+            assert "^error" not in self.send(text.replace("crash.trace", str(trace)), "^")
 
     def wait(self, start):
         return next(line for line in self.gdb.stdout if line.startswith((start, "^error")))

@@ -194,6 +194,12 @@ struct thread_chaos {
     bool has_spawned, has_made_contact, has_stored;
 };
 
+/* A word that a debugger watches. A block does not begin unless `*address & mask` is `value`. */
+#define MOST_POLLED_WORDS 4
+struct polled_word {
+    uint64_t address, mask, value;
+};
+
 struct thread {
     struct thread *self;
     /* The program's. While translated code runs, only those that it has borrowed are up to date. */
@@ -215,6 +221,7 @@ struct thread {
     uint64_t not_region_stack; /* ~(how far a return may go in the selected function) */
     struct function_watch function;
     struct varying_start varying;
+    struct polled_word polled[MOST_POLLED_WORDS];
 
     /* The end of the path buffer in use, and where the cursor was when a signal moved it to the
      * end. */
@@ -275,6 +282,7 @@ struct engine {
      * out what ran with neither a stop nor a budget. */
     bool skips_count;
     bool logs_runs, logs_inputs;
+    unsigned polled_words; /* how many of a thread's `polled` each block checks */
     bool has_inputs; /* it records or replays inputs, so instructions that take one leave the cache
                       */
     const struct recorded_moment *moment; /* in a replay; else NULL */

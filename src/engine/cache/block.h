@@ -57,7 +57,7 @@ enum exit_kind {
     EXIT_LOCKED,      /* with --chaos: the last instruction was a locked one */
     EXIT_START_MARK,
     EXIT_STOP_MARK,
-    EXIT_STALE, /* nothing ran: the block's code has changed */
+    EXIT_STALE, /* nothing ran: the block's code or a polled word has changed */
 };
 
 /* Values of thread->exit other than an exit's number. Each comes with thread->pc. */

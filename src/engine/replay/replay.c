@@ -79,9 +79,10 @@ static const struct exit *run_towards(struct thread *thread, const struct feed_e
     if (traps_have_halted())
         return NULL;
     const struct exit *request = run_once(thread, steps);
-    if (!traps_take_fault(thread))
+    if (traps_take_fault(thread))
+        request = step(thread);
+    else if (!traps_see_polled_change())
         return request;
-    request = step(thread);
     traps_after_change(thread, place_in(event, end - thread->retired));
     return request;
 }
@@ -139,6 +140,7 @@ static void fault_partway(struct thread *thread, const struct feed_event *event)
 {
     uint64_t page = PAGE_DOWN(event->fields[0]), before = thread->retired;
     uint8_t byte;
+    traps_stop_polling();
     bool is_mapped = guest_read(&byte, page, 1);
     if (is_mapped)
         raw_syscall(SYS_mprotect, page, PAGE, event->fields[1] ? PROT_READ : PROT_NONE);

@@ -7,6 +7,9 @@
 
 #include <sys/mman.h>
 
+/* A fault costs as much as some thousand polls. */
+#define FAULTS_BEFORE_POLLING 1000
+
 static struct feed_trap traps[FEED_MOST_TRAPS];
 static size_t trap_count;
 static uint64_t settings[TRAPS_FIRST_BREAK + 1];
@@ -17,9 +20,11 @@ static uint8_t watched_bytes[FEED_MOST_WATCHED];
 static bool was_mapped[FEED_MOST_TRAPS];
 /* The watch of reads or accesses that the instruction under way touches. */
 static const struct feed_trap *touched;
+static unsigned faults;
+/* While `engine.polled_words` is set, these stand in for the protection of pages. */
+static struct polled_word polled[MOST_POLLED_WORDS];
 
-#define FOR_TRAPS(trap)                                                                            \
-    for (const struct feed_trap *trap = traps; trap < traps + trap_count; trap++)
+#define FOR_TRAPS() for (const struct feed_trap *trap = traps; trap < traps + trap_count; trap++)
 
 static bool is_watch(const struct feed_trap *trap)
 {
@@ -28,7 +33,7 @@ static bool is_watch(const struct feed_trap *trap)
 
 bool traps_watch_near(uint64_t address, uint64_t size)
 {
-    FOR_TRAPS (trap)
+    FOR_TRAPS ()
         if (is_watch(trap) && address < PAGE_UP(trap->end) &&
             PAGE_DOWN(trap->start) < address + size)
             return true;
@@ -37,16 +42,66 @@ bool traps_watch_near(uint64_t address, uint64_t size)
 
 static void protect(const struct feed_trap *trap, int protection)
 {
-    if (was_mapped[trap - traps])
+    if (was_mapped[trap - traps] && !engine.polled_words)
         raw_syscall(SYS_mprotect, PAGE_DOWN(trap->start),
                     PAGE_UP(trap->end) - PAGE_DOWN(trap->start), protection);
 }
 
 void traps_before_change(void)
 {
-    FOR_TRAPS (trap)
+    FOR_TRAPS ()
         if (is_watch(trap))
             protect(trap, PROT_READ | PROT_WRITE);
+}
+
+/* Returns how many words cover the watched bytes, or 0 if polling cannot do. */
+static unsigned choose_polled_words(void)
+{
+    unsigned count = 0;
+    FOR_TRAPS () {
+        if (!is_watch(trap))
+            continue;
+        if (trap->kind != HIT_WRITE || !was_mapped[trap - traps])
+            return 0;
+        for (uint64_t word = trap->start & -sizeof word; word < trap->end; word += sizeof word) {
+            if (count == MOST_POLLED_WORDS)
+                return 0;
+            uint64_t mask = UINT64_MAX;
+            if (trap->start > word)
+                mask &= UINT64_MAX << 8 * (trap->start - word);
+            if (trap->end < word + sizeof word)
+                mask &= UINT64_MAX >> 8 * (word + sizeof word - trap->end);
+            polled[count++] = (struct polled_word){word, mask, *(const uint64_t *)word & mask};
+        }
+    }
+    return count;
+}
+
+/* The pages must be open. */
+static void update_polling(void)
+{
+    unsigned count = faults >= FAULTS_BEFORE_POLLING ? choose_polled_words() : 0;
+    faults = faults >= FAULTS_BEFORE_POLLING && !count ? 0 : faults;
+    if (count == engine.polled_words)
+        return;
+    engine.polled_words = count;
+    lock_acquire(&cache_lock);
+    cache_flush();
+    lock_release(&cache_lock);
+}
+
+void traps_stop_polling(void)
+{
+    faults = 0;
+    update_polling();
+}
+
+bool traps_see_polled_change(void)
+{
+    for (const struct polled_word *word = polled; word < polled + engine.polled_words; word++)
+        if ((*(const uint64_t *)word->address & word->mask) != word->value)
+            return true;
+    return false;
 }
 
 /* Returns the first watch of writes whose bytes have changed, or NULL. */
@@ -55,7 +110,7 @@ static const struct feed_trap *compare_and_protect(void)
     static uint8_t now[FEED_MOST_WATCHED];
     const struct feed_trap *changed = NULL;
     uint8_t *kept = watched_bytes;
-    FOR_TRAPS (trap) {
+    FOR_TRAPS () {
         size_t size = is_watch(trap) ? trap->end - trap->start : 0;
         bool is_mapped = size && guest_read(now, trap->start, size);
         bool differs =
@@ -65,11 +120,12 @@ static const struct feed_trap *compare_and_protect(void)
         was_mapped[trap - traps] = is_mapped;
         kept = mempcpy(kept, now, size);
     }
+    update_polling();
     /* Where two share a page, the stricter must come last. */
-    FOR_TRAPS (trap)
+    FOR_TRAPS ()
         if (trap->kind == HIT_WRITE)
             protect(trap, PROT_READ);
-    FOR_TRAPS (trap)
+    FOR_TRAPS ()
         if (trap->kind == HIT_READ || trap->kind == HIT_ACCESS)
             protect(trap, PROT_NONE);
     return changed;
@@ -78,7 +134,7 @@ static const struct feed_trap *compare_and_protect(void)
 void traps_mark_code(void)
 {
     lock_acquire(&cache_lock);
-    FOR_TRAPS (trap)
+    FOR_TRAPS ()
         if (!is_watch(trap))
             code_map_add_entry_point(trap->start);
     lock_release(&cache_lock);
@@ -97,7 +153,7 @@ void traps_set(const struct feed_event *event, const uint8_t *data)
     const struct feed_trap *given = (const struct feed_trap *)data;
     size_t count = event->data_size / sizeof *given;
     traps_before_change();
-    FOR_TRAPS (trap)
+    FOR_TRAPS ()
         if (!is_watch(trap) && !has_breakpoint(given, count, trap->start))
             code_map_remove_entry_point(trap->start);
     memcpy(traps, given, (trap_count = count) * sizeof *traps);
@@ -136,13 +192,14 @@ static void hit(const struct thread *thread, const struct feed_trap *trap, struc
     (settings[TRAPS_HALT] ? traps_halt : note)(thread, at);
 }
 
-bool traps_before_run(const struct thread *thread, struct feed_hit at)
+bool traps_before_run(struct thread *thread, struct feed_hit at)
 {
+    memcpy(thread->polled, polled, engine.polled_words * sizeof *polled);
     if (lane_answers()->must_halt) {
         at.kind = HIT_HALT;
         traps_halt(thread, at);
     }
-    FOR_TRAPS (trap) {
+    FOR_TRAPS () {
         if (is_watch(trap) || trap->start != thread->pc)
             continue;
         if (at.position >= settings[TRAPS_FIRST_BREAK])
@@ -171,13 +228,15 @@ bool traps_take_fault(struct thread *thread)
 {
     siginfo_t *fault = &thread->signals.fault.info;
     struct instruction instruction;
-    if (fault->si_signo != SIGSEGV || !traps_watch_near((uint64_t)fault->si_addr, 1))
+    if (fault->si_signo != SIGSEGV || engine.polled_words ||
+        !traps_watch_near((uint64_t)fault->si_addr, 1))
         return false;
     fault->si_signo = 0;
+    faults++;
     traps_before_change();
     touched = NULL;
     bool is_decoded = false;
-    FOR_TRAPS (trap) {
+    FOR_TRAPS () {
         if (trap->kind != HIT_READ && trap->kind != HIT_ACCESS)
             continue;
         is_decoded = is_decoded || decode_at(thread->pc, &instruction);

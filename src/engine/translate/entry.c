@@ -15,26 +15,52 @@ static void restore_after_check(uint8_t **at)
     emit_restore(at, RCX, FIELD(saved_rcx));
 }
 
+/* jne stale */
+static void leave_if_unequal(uint8_t **at, const struct block *block)
+{
+    EMIT(at, 0x0f, 0x80 | NOT_EQUAL, 0, 0, 0, 0);
+    retarget(*at - 4, block->stale_stub);
+}
+
 /* cmpl or cmpb $bytes, offset(%rcx); jne stale */
 static void compare(uint8_t **at, const struct block *block, const uint8_t *bytes, int32_t offset,
                     unsigned size)
 {
     emit_memory(at, size == 4 ? 0x81 : 0x80, 7, at_register(RCX, offset));
     emit_bytes(at, bytes + offset, size);
-    EMIT(at, 0x0f, 0x80 | NOT_EQUAL, 0, 0, 0, 0);
-    retarget(*at - 4, block->stale_stub);
+    leave_if_unequal(at, block);
 }
 
-/* mov %rax, %gs:saved_rax; mov %rcx, %gs:saved_rcx; lahf; seto %al; mov $pc, %rcx; compare ... */
+/* mov $pc, %rcx; compare ... */
 static void check_bytes(uint8_t **at, const struct block *block, const uint8_t *bytes)
 {
-    emit_save(at, RAX, FIELD(saved_rax));
-    emit_save(at, RCX, FIELD(saved_rcx));
-    EMIT(at, 0x9f, 0x0f, 0x90, 0xc0);
     emit_constant(at, RCX, block->pc);
     int32_t size = block->size, step = size >= 4 ? 4 : 1;
     for (int32_t offset = 0; offset < size; offset += step)
         compare(at, block, bytes, offset + step <= size ? offset : size - step, (unsigned)step);
+}
+
+/* mov %gs:address, %rcx; mov (%rcx), %rcx; and %gs:mask, %rcx; cmp %gs:value, %rcx; jne stale */
+static void check_word(uint8_t **at, const struct block *block, unsigned index)
+{
+    int32_t shift = (int32_t)(index * sizeof(struct polled_word));
+    emit_restore(at, RCX, FIELD(polled[0].address) + shift);
+    emit_memory(at, OP_LOAD, RCX, at_register(RCX, 0));
+    emit_field(at, OP_AND, RCX, FIELD(polled[0].mask) + shift);
+    emit_field(at, OP_COMPARE, RCX, FIELD(polled[0].value) + shift);
+    leave_if_unequal(at, block);
+}
+
+/* mov %rax, %gs:saved_rax; mov %rcx, %gs:saved_rcx; lahf; seto %al; the checks; restore */
+static void check(uint8_t **at, const struct block *block, const uint8_t *bytes)
+{
+    emit_save(at, RAX, FIELD(saved_rax));
+    emit_save(at, RCX, FIELD(saved_rcx));
+    EMIT(at, 0x9f, 0x0f, 0x90, 0xc0);
+    if (bytes)
+        check_bytes(at, block, bytes);
+    for (unsigned i = 0; i < engine.polled_words; i++)
+        check_word(at, block, i);
     restore_after_check(at);
 }
 
@@ -65,9 +91,9 @@ void entry_emit(struct translation *t, const struct entry_plan *plan)
     struct block *block = t->block;
     t->furthest_word = NULL;
     block->entry = t->at;
-    if (plan->checked_bytes) {
+    if (plan->checked_bytes || engine.polled_words) {
         add_stale_stub(t);
-        check_bytes(&t->at, block, plan->checked_bytes);
+        check(&t->at, block, plan->checked_bytes);
     }
     block->check_size = t->at - block->entry;
     if (t->logs_stack)

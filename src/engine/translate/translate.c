@@ -49,13 +49,18 @@ static bool works_ahead(void)
     return !engine.channel->settings.has_chaos;
 }
 
+static bool has_check(const struct stretch *code)
+{
+    return code->window.can_change || engine.polled_words;
+}
+
 static bool may_go_on(const struct stretch *code, uint64_t pc, unsigned variant)
 {
     const struct instruction *last = &code->instructions[code->count - 1];
-    /* A store may have changed what follows, which only a block's entry checks. */
+    /* A store may have changed what follows or a polled word, which only a block's entry checks. */
     return !last->ends_block && !(variant & VARIANT_ONE_STEP) &&
            code->count < BLOCK_MAX_INSTRUCTIONS && pc < code->window.range_end &&
-           !(code->window.can_change && last->stores) &&
+           !(has_check(code) && last->stores) &&
            (last->control != CONTROL_BRANCH || works_ahead()) &&
            (variant & VARIANT_IN_FUNCTION || !code_map_entry_point(pc));
 }
@@ -141,7 +146,7 @@ static struct block *new_block(const struct stretch *code, const struct translat
 {
     struct block *block = space_allocate(sizeof *block + code->count * sizeof(struct recovery));
     enum control last = code->instructions[code->count - 1].control;
-    unsigned exits = code->branches + 1 + code->window.can_change +
+    unsigned exits = code->branches + 1 + has_check(code) +
                      !(request->variant & VARIANT_RECORDING) +
                      (last == CONTROL_COUNTED_BRANCH || last == CONTROL_CALL);
     block->exits = space_allocate(exits * sizeof(struct exit));

@@ -57,6 +57,20 @@ KEPT void churn(unsigned long rounds, size_t count)
         cells[i * 521 % count] += i; /* churn */
 }
 
+/* Writes all around three bytes, which it changes rarely, and once back to what they were. */
+struct {
+    char before[7], watched[3], after[6];
+} crowded __attribute__((aligned(16)));
+
+KEPT void jostle(void)
+{
+    for (int i = 1; i <= 9000; i++) {
+        *(volatile char *)&crowded.before[6] = *(volatile char *)&crowded.after[0] = (char)i;
+        if (i % 1500 == 0)
+            *(volatile char *)&crowded.watched[i / 1500 % 3] ^= 1; /* rare store */
+    }
+}
+
 KEPT void finished(void)
 {
 }
@@ -65,6 +79,7 @@ int main(int argc, char **argv)
 {
     size_t count = (argc > 2 ? strtoul(argv[2], NULL, 10) : 16) << 17; /* MiB of cells */
     cells = calloc(count, sizeof *cells);
+    jostle();
     mix(5);
     limit = 7; /* early store */
     churn(argc > 1 ? strtoul(argv[1], NULL, 10) * 1000 : 0, count);
