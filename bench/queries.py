@@ -1,6 +1,5 @@
 """Sections on the cost of using a trace."""
 import os
-import subprocess
 from pathlib import Path
 from typing import Mapping
 
@@ -177,19 +176,35 @@ def tracegen(session: Session) -> None:
     )
 
 
+def debug(session: Session, trace: Path, script: str) -> tuple[Result, list[list[str]]]:
+    """The cost of a whole GDB session, and a row for each command that the script times."""
+    times = session.folder / "times"
+    times.write_text("")
+    scripts: Command = ["-x", BENCH / "timed.gdb", "-x", BENCH / script]
+    result = session.run(session.footfall("gdb", trace, "--", "-batch", "-nx", *scripts))
+    timed = [line.split("\t") for line in times.read_text().splitlines()]
+    return result, [[f"gdb `{command}`", seconds(float(time))] for command, time in timed]
+
+
 def time_travel(session: Session) -> None:
     """`who` and reverse execution across 1 G instructions."""
     trace = session.make_trace("full", [session.build / "bench" / "haystack", "1000000000"])
     who = session.compare("haystack", {"`who`": [session.footfall("who", trace, "needle")]})
     rows = [[name, seconds(result.wall)] for name, result in who.items()]
-    gdb = session.footfall("gdb", trace, "--", "-batch", "-nx", "-x", BENCH / "time_travel.gdb")
-    output = subprocess.check_output(gdb, text=True, stdin=subprocess.DEVNULL)
-    for line in output.splitlines():
-        if line.startswith("timed\t"):
-            _, command, time = line.split("\t")
-            rows.append([f"gdb `{command}`", seconds(float(time))])
+    rows += debug(session, trace, "time_travel.gdb")[1]
     print_table(
         f"Finding a write {session.instructions(trace) / 1e9:.2f} G instructions back",
         ["Command", "Wall time"],
         rows,
     )
+
+
+def long_run(session: Session) -> None:
+    """GDB on recordings of 20 G instructions, and of 100 G with a heap of 1 GiB."""
+    for billions, heap in (20, 0), (100, 1024):
+        command: Command = [session.build / "bench" / "haystack", str(billions * 10**9), str(heap)]
+        native = session.run(command)
+        whole, rows = debug(session, session.make_trace("replay", command), "long_run.gdb")
+        rows.append(["The whole session, over native", ratio(whole.wall / native.wall)])
+        rows.append(["Its peak memory", megabytes(whole.memory)])
+        print_table(f"Debugging {billions} G instructions", ["Command", "Cost"], rows)

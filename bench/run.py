@@ -29,6 +29,7 @@ SECTIONS = {
         queries.lackey,
         queries.tracegen,
         queries.time_travel,
+        queries.long_run,
     )
 }
 
