@@ -32,8 +32,8 @@ enum weight {
     WEIGHT_ACCESS = 64,       /* to memory that is not the thread's own */
     WEIGHT_AFTER_STORE = 384, /* the next such access after a store, which may have told others */
     WEIGHT_CONTACT = 512,     /* a system call, a lock, a word loaded again or used by another */
-    WEIGHT_UPDATE = 1024,     /* a store to what the thread has just loaded */
     WEIGHT_START = 1536,      /* of a thread or a process, on either side */
+    WEIGHT_UPDATE = 2048,     /* a store to what the thread has just loaded */
     LEAST_ODDS = 2048,
     ODDS_DOUBLINGS = 3,
     LONE_DISCOUNT = 8, /* a process makes many calls that concern no other */
@@ -139,12 +139,12 @@ static void start_burst(struct thread *thread)
         thread->chaos.steps_left = dice_spread(dice_roll(thread), LEAST_BURST, BURST_DOUBLINGS);
 }
 
-static void switch_threads(struct thread *thread)
+static void switch_threads(struct thread *thread, unsigned weight)
 {
-    if (turn_is_wanted(thread) && dice_chance(thread, 1, 3))
+    if (turn_is_wanted(thread) && dice_chance(thread, 1, 4))
         world_yield(thread);
     else
-        starve_thread(thread);
+        starve_thread(thread, weight, weight == WEIGHT_START);
     start_burst(thread);
 }
 
@@ -163,7 +163,7 @@ static void poll_in_company(struct thread *thread, unsigned weight, bool invites
         steps_taken++;
     }
     if (weight && is_chosen(thread, weight, odds()))
-        switch_threads(thread);
+        switch_threads(thread, weight);
 }
 
 void chaos_poll(struct thread *thread, const struct arrival *arrival, bool was_called)
@@ -184,5 +184,5 @@ void chaos_poll(struct thread *thread, const struct arrival *arrival, bool was_c
     bool has_relatives = engine.channel->numbers[MESSAGE_IMAGE] > 1 || weight == WEIGHT_START;
     if (weight && has_relatives && (thread->retired || thread->log.index) &&
         is_chosen(thread, weight, odds() * (weight == WEIGHT_START ? 1 : LONE_DISCOUNT)))
-        starve_process(thread);
+        starve_process(thread, weight == WEIGHT_START);
 }

@@ -12,6 +12,7 @@
 #include "engine/run/region/region.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/world/sharers.h"
+#include "engine/run/world/starve.h"
 #include "engine/run/world/world.h"
 
 #include <errno.h>
@@ -47,6 +48,7 @@ static void become_forked_child(struct thread *thread)
 {
     thread_forget_others(thread);
     world_reset_after_fork(thread);
+    starve_reset_after_fork();
     cache_disown();
     restrictions_after_fork(thread->process);
     log_reset_after_fork();

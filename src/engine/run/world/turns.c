@@ -134,10 +134,14 @@ bool turn_is_wanted(const struct thread *thread)
     return thread->has_turn && __atomic_load_n(&next_ticket, __ATOMIC_SEQ_CST) - now_serving > 1;
 }
 
+uint32_t turns_ended(void)
+{
+    return __atomic_load_n(&now_serving, __ATOMIC_SEQ_CST);
+}
+
 bool turns_are_busy(void)
 {
-    return __atomic_load_n(&next_ticket, __ATOMIC_SEQ_CST) !=
-           __atomic_load_n(&now_serving, __ATOMIC_SEQ_CST);
+    return __atomic_load_n(&next_ticket, __ATOMIC_SEQ_CST) != turns_ended();
 }
 
 /* Below 128, which is past the end of any block. Each step costs, so most are short. */

@@ -10,6 +10,8 @@ void turn_end(struct thread *thread);
 
 /* Whether the thread has the turn, and another waits for it. */
 bool turn_is_wanted(const struct thread *thread);
+/* A count that wraps around. */
+uint32_t turns_ended(void);
 /* Whether any thread has the turn or waits for it. */
 bool turns_are_busy(void);
 /* Whether the turn must end here. `was_called` says that the thread came back for a signal. */
