@@ -78,7 +78,8 @@ static ff_status export_trace(const char *trace, const struct selection *selecti
         return FAIL(error, FF_ERR_ARGUMENT, "export: name the output with -o %s",
                     exporter->writes_directory ? "DIRECTORY" : "FILE, or -o - for standard output");
     g_autoptr(view_t) view = NULL;
-    status = cli_open_view(trace, selection, NEED_FULL, &view, error);
+    enum cli_need need = exporter->needs_no_more ? (enum cli_need)exporter->least_level : NEED_FULL;
+    status = cli_open_view(trace, selection, need, &view, error);
     if (status == FF_OK)
         status = cli_check_output(view, job->path, error);
     if (status != FF_OK)

@@ -27,6 +27,7 @@ from support import (
     wait_until,
 )
 
+CHEAP_FORMATS = ["folded", "lackey", "dinero"]
 TREE = ["sh", "-c", "echo one | cat; /bin/true"]
 
 
@@ -51,7 +52,7 @@ def without_name(result, trace):
         ("full", ["dump", "--count", "50"]),
         ("full", ["dump", "--function", "main", "--count", "200"]),
         ("full", ["who", "total"]),
-        ("full", ["export", "--format", "folded", "-o", "-"]),
+        *(("full", ["export", "-f", name, "-o", "-", "--count", "20k"]) for name in CHEAP_FORMATS),
     ],
 )
 def test_commands_answer_as_on_the_expansion(level, command, tour):

@@ -30,6 +30,7 @@ struct export_job {
 struct exporter {
     const char *name, *summary;
     ff_level least_level;
+    bool needs_no_more; /* a higher level gives the same output */
     bool writes_directory;
     const struct export_option *options; /* ends with an empty row; or NULL */
     /* Roughly the bytes that so much would take. NULL if the output is always small. */

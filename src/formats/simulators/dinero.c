@@ -76,6 +76,7 @@ const struct exporter dinero_exporter = {
     .name = "dinero",
     .summary = "Extended din, for the Dinero IV cache simulator",
     .least_level = FF_LEVEL_MEMORY,
+    .needs_no_more = true,
     .options =
         (const struct export_option[]){
             {"classic", NULL, "Classic din, without sizes (-informat d)"},

@@ -117,6 +117,7 @@ const struct exporter simpoint_exporter = {
     .name = "simpoint",
     .summary = "Basic block vectors (.bb), for SimPoint",
     .least_level = FF_LEVEL_FLOW,
+    .needs_no_more = true,
     .options =
         (const struct export_option[]){
             {"interval", "N", "Instructions in each vector; default 100M"},

@@ -106,5 +106,6 @@ const struct exporter drcov_exporter = {
     .name = "drcov",
     .summary = "The basic blocks that ran, for Lighthouse",
     .least_level = FF_LEVEL_FLOW,
+    .needs_no_more = true,
     .run = export_drcov,
 };

@@ -60,6 +60,7 @@ const struct exporter lackey_exporter = {
     .name = "lackey",
     .summary = "The memory trace of Valgrind's lackey",
     .least_level = FF_LEVEL_MEMORY,
+    .needs_no_more = true,
     .options =
         (const struct export_option[]){
             {"superblocks", NULL, "Add an SB line wherever a block is entered"},

@@ -62,5 +62,6 @@ const struct exporter folded_exporter = {
     .name = "folded",
     .summary = "Folded stacks, for flamegraph.pl and speedscope",
     .least_level = FF_LEVEL_FLOW,
+    .needs_no_more = true,
     .run = export_folded,
 };
