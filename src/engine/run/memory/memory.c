@@ -183,6 +183,16 @@ long emulate_munmap(struct thread *thread, const uint64_t *arguments)
     return result;
 }
 
+/* How far down PROT_GROWSDOWN reaches. */
+static uint64_t start_of_area(uint64_t address)
+{
+    uint64_t extent = stack_extent();
+    FOR_AREAS (part, address > extent ? address - extent : 0, address + 1)
+        if (part.end > address)
+            return part.start;
+    return address;
+}
+
 /* Serves pkey_mprotect too. */
 long emulate_mprotect(struct thread *thread, const uint64_t *arguments)
 {
@@ -190,9 +200,10 @@ long emulate_mprotect(struct thread *thread, const uint64_t *arguments)
     lock_acquire(&cache_lock);
     long result = raw_syscall((int)thread->registers[RAX], start, arguments[1],
                               readable_if_executable(arguments[2]), arguments[3]);
+    if (result == 0 && end > start && arguments[2] & PROT_GROWSDOWN)
+        start = start_of_area(start);
     if (result == 0 && end > start)
-        code_map_protect(arguments[2] & PROT_GROWSDOWN ? end - stack_extent() : start, end,
-                         (int)arguments[2] & (PROT_READ | PROT_WRITE | PROT_EXEC));
+        code_map_protect(start, end, (int)arguments[2] & (PROT_READ | PROT_WRITE | PROT_EXEC));
     /* One that fails may have changed the first of the mappings. */
     if (start % PAGE == 0 && (result == 0 || (result == -ENOMEM && arguments[2] & PROT_WRITE)))
         areas_change_flags(start, end, AREA_WRITABLE | AREA_READABLE, area_flags_of(arguments[2]));
