@@ -49,9 +49,10 @@ function(footfall_folder name)
     endif()
 endfunction()
 
-set(folders util abi trace channel launch engine symbols record replay expander model)
+set(folders util abi trace channel launch engine symbols record replay expander model
+    analysis)
 if(NOT FOOTFALL_LIBRARY_ONLY)
-    list(APPEND folders render analysis formats gdb print report cli)
+    list(APPEND folders render formats gdb print report cli)
 endif()
 foreach(folder ${folders})
     add_subdirectory(src/${folder})

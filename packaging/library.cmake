@@ -3,8 +3,9 @@ set(ABI_VERSION 1) # changes only if a program built against an earlier release 
 set(exports ${CMAKE_CURRENT_LIST_DIR}/libfootfall.map)
 
 add_library(libfootfall SHARED
-    $<TARGET_OBJECTS:ff_trace> $<TARGET_OBJECTS:ff_symbols> $<TARGET_OBJECTS:ff_model>)
-target_link_libraries(libfootfall PRIVATE ff_model)
+    $<TARGET_OBJECTS:ff_trace> $<TARGET_OBJECTS:ff_symbols> $<TARGET_OBJECTS:ff_model>
+    $<TARGET_OBJECTS:ff_analysis>)
+target_link_libraries(libfootfall PRIVATE ff_analysis)
 target_link_options(libfootfall PRIVATE
     LINKER:--version-script=${exports} LINKER:--no-undefined LINKER:--gc-sections)
 set_target_properties(libfootfall PROPERTIES

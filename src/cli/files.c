@@ -25,6 +25,8 @@ static ff_status replay_for(const struct view *view, enum cli_need need, ff_erro
                       !selection->module;
     if (need == NEED_TABLES || (need == NEED_EVENTS && has_events))
         return FF_OK;
+    if (need == NEED_FLOW_ONCE || need == NEED_MEMORY_ONCE)
+        need = need == NEED_FLOW_ONCE ? NEED_FLOW : NEED_MEMORY;
     ff_replay_options options = {.level = MIN((ff_level)need, FF_LEVEL_FULL)};
     if (need == NEED_SELECTED && !selection_filters(selection)) {
         options.from = selection->from;

@@ -147,7 +147,7 @@ static int run(int argc, char **argv)
     g_autoptr(ff_writes) writes = NULL;
     g_autoptr(GPtrArray) stacks = g_ptr_array_new_with_free_func(free_stack);
     ff_error error;
-    ff_status status = cli_open_view(operands[0], &request.selection, NEED_FULL, &view, &error);
+    ff_status status = cli_open_view(operands[0], &request.selection, NEED_STATE, &view, &error);
     struct who_answer answer = {.view = view, .name = operands[1], .stacks = stacks};
     if (status == FF_OK)
         status = view_need_level(view, FF_LEVEL_MEMORY, "who", &error);

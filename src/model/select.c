@@ -123,6 +123,7 @@ ff_status view_open(const char *path, const struct selection *selection, struct 
         .trace = trace,
         .summary = ff_trace_summary(trace),
         .selection = selection ? *selection : (struct selection){0},
+        .owns_trace = true,
     };
     status = ff_symbolizer_open(trace, &opened->symbols, error);
     if (status == FF_OK)
@@ -131,6 +132,17 @@ ff_status view_open(const char *path, const struct selection *selection, struct 
         *view = opened;
     else
         view_close(opened);
+    return status;
+}
+
+ff_status view_borrow(ff_trace *trace, struct view **view, ff_error *error)
+{
+    *view = g_new(struct view, 1);
+    **view =
+        (struct view){.path = "this trace", .trace = trace, .summary = ff_trace_summary(trace)};
+    ff_status status = ff_symbolizer_open(trace, &(*view)->symbols, error);
+    if (status != FF_OK)
+        view_close(g_steal_pointer(view));
     return status;
 }
 
@@ -148,7 +160,8 @@ void view_close(struct view *view)
         symbolizer_report_gaps(view->symbols, view->note);
     g_clear_pointer(&view->functions, g_array_unref);
     ff_symbolizer_close(view->symbols);
-    ff_trace_close(view->trace);
+    if (view->owns_trace)
+        ff_trace_close(view->trace);
     g_free(view);
 }
 

@@ -25,12 +25,15 @@ struct view {
     void (*note)(const char *message);
     /* Private from here on. */
     GArray *functions; /* of ff_match */
+    bool owns_trace;
 };
 
 /* `selection` may be NULL; its strings and `path` are borrowed. A process, thread, function,
  * module or position that the trace does not have is an FF_ERR_ARGUMENT. */
 ff_status view_open(const char *path, const struct selection *selection, struct view **view,
                     ff_error *error);
+/* A view of all of a trace that a user of the library has open, and goes on owning. */
+ff_status view_borrow(ff_trace *trace, struct view **view, ff_error *error);
 void view_close(struct view *view); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ff_cursor, ff_cursor_close)
 typedef struct view view_t; /* for g_autoptr */

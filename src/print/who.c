@@ -2,11 +2,9 @@
 #include "print/who.h"
 
 #include "abi/syscalls.h"
-#include "render/json.h"
+#include "print/stack.h"
 
 #include <inttypes.h>
-
-enum { MOST_FRAMES_AS_TEXT = 33 };
 
 static const struct {
     const char *key, *words;
@@ -37,25 +35,7 @@ static char *value_text(const uint8_t *bytes, size_t size)
     return g_string_free(text, FALSE);
 }
 
-/* NULL past the last. `stack` may be NULL. */
-static const ff_frame *frame_at(const GArray *stack, guint depth)
-{
-    return stack && depth < stack->len ? &g_array_index(stack, ff_frame, depth) : NULL;
-}
-
 /* ---- JSON ---- */
-
-static json_t *frame_json(const ff_frame *frame)
-{
-    json_t *object =
-        json_pack("{so so so so}", "function", json_from_text(frame->name), "file",
-                  json_from_text(frame->source.file), "line",
-                  frame->source.file ? json_integer(frame->source.line) : json_null(),
-                  "instruction", frame->address ? json_from_address(frame->address) : json_null());
-    if (frame->inlined)
-        json_object_set_new(object, "inlined", json_true());
-    return object;
-}
 
 /* Who did it, and where. */
 static json_t *actor_json(const ff_write *write, const GArray *stack)
@@ -64,14 +44,11 @@ static json_t *actor_json(const ff_write *write, const GArray *stack)
     json_t *object = thread ? json_pack("{sI si si}", "position", (json_int_t)write->position,
                                         "pid", thread->image->pid, "tid", thread->tid)
                             : json_pack("{sn sn sn}", "position", "pid", "tid");
-    const ff_frame *frame = frame_at(stack, 0);
-    json_object_update_new(object, frame_json(frame ? frame : &(ff_frame){0}));
+    const ff_frame *frames = stack ? (const ff_frame *)stack->data : &(ff_frame){0};
+    json_object_update_new(object, frame_json(frames));
     if (write->syscall >= 0)
         json_put_text(object, "syscall", syscall_label((uint64_t)write->syscall).text);
-    json_t *frames = json_array();
-    for (guint i = 0; (frame = frame_at(stack, i)); i++)
-        json_array_append_new(frames, frame_json(frame));
-    json_object_set_new(object, "stack", frames);
+    json_object_set_new(object, "stack", stack_json(frames, stack ? stack->len : 0));
     return object;
 }
 
@@ -143,22 +120,6 @@ void who_print_json(struct writer *out, const struct who_answer *answer, bool wi
 
 /* ---- Text ---- */
 
-static void print_frame(struct writer *out, const struct view *view, const char *word,
-                        const ff_frame *frame)
-{
-    g_autofree char *place = frame->source.file || !frame->address
-                                 ? g_strdup(frame->name)
-                                 : symbolizer_place(view->symbols, frame->mapping, frame->address);
-    writer_printf(out, "  %4s ", word);
-    writer_safe(out, place);
-    if (frame->source.file) {
-        writer_text(out, " at ");
-        writer_safe(out, frame->source.file);
-        writer_printf(out, ":%u", frame->source.line);
-    }
-    writer_text(out, frame->inlined ? " (inlined)\n" : "\n");
-}
-
 static void print_deed(struct writer *out, const struct who_answer *answer, const ff_write *write)
 {
     writer_text(out, kinds[write->kind].words);
@@ -195,11 +156,8 @@ static void print_write(struct writer *out, const struct who_answer *answer, con
     else
         print_deed(out, answer, write);
     writer_char(out, '\n');
-    const ff_frame *frame;
-    for (guint i = 0; i < MOST_FRAMES_AS_TEXT && (frame = frame_at(stack, i)); i++)
-        print_frame(out, answer->view, i ? "from" : "in", frame);
-    if (stack && stack->len > MOST_FRAMES_AS_TEXT)
-        writer_printf(out, "   and %u more\n", stack->len - MOST_FRAMES_AS_TEXT);
+    if (stack)
+        stack_print(out, answer->view, (const ff_frame *)stack->data, stack->len);
 }
 
 void who_print_text(struct writer *out, const struct who_answer *answer)

@@ -59,6 +59,7 @@ void history_close(struct history *history)
     g_free(history->footprints);
     g_array_unref(history->starts);
     ff_cursor_close(history->cursor);
+    ff_cursor_close(history->excerpt);
     for (unsigned i = 0; i < walk_worker_count(); i++)
         ff_cursor_close(history->surveyors[i]);
     g_free(history->surveyors);
@@ -95,6 +96,19 @@ static void seek_stretch(const struct history *history, ff_cursor *cursor, size_
     uint64_t from = moment_position(starts[index]);
     bool last = index + 1 == history->starts->len;
     ff_cursor_seek(cursor, from, last ? UINT64_MAX : moment_position(starts[index + 1]) - from);
+}
+
+ff_cursor *history_excerpt(struct history *history, const ff_image *space, uint64_t from,
+                           uint64_t count, unsigned want)
+{
+    (void)space;
+    ff_error error;
+    ff_cursor_close(history->excerpt);
+    ff_status status = ff_cursor_open(history->view->trace, want, &history->excerpt, &error);
+    if (!history_check(history, status, &error))
+        return NULL;
+    ff_cursor_seek(history->excerpt, from, count);
+    return history->excerpt;
 }
 
 /* ---- The few stretches that are kept decoded ---- */

@@ -23,7 +23,7 @@ struct history {
     GArray *starts; /* of moment: the first of each stretch */
     struct footprint **footprints;
     GQueue decoded; /* the most recently used first */
-    ff_cursor *cursor;
+    ff_cursor *cursor, *excerpt;
     ff_cursor **surveyors; /* by worker; opened when first needed */
     ff_status status;
     ff_error error;
@@ -86,6 +86,12 @@ bool search_instructions(const struct history *history, const struct search *sea
  * NULL, of an address space or, if that is NULL too, of the trace. */
 bool history_instruction(struct history *history, const ff_image *space, const ff_thread *thread,
                          uint64_t position, bool backward, struct executed *found);
+
+/* A cursor over `count` positions from `from`, which has at least what the threads of `space` did
+ * there, and NULL on failure. It and its blocks last until the next excerpt or search, and block
+ * ids mean nothing beyond it. Keep it short: a recording replays that part for it. */
+ff_cursor *history_excerpt(struct history *history, const ff_image *space, uint64_t from,
+                           uint64_t count, unsigned want);
 
 static inline const ff_thread *history_thread(const struct history *history, uint32_t index)
 {

@@ -22,18 +22,13 @@ ff_status state_open(const struct view *view, ff_state **state, ff_error *error)
 
 ff_status ff_state_open(ff_trace *trace, ff_state **state, ff_error *error)
 {
-    struct view *view = g_new(struct view, 1);
-    *view = (struct view){.path = "this trace", .trace = trace, .summary = ff_trace_summary(trace)};
+    g_autoptr(view_t) view = NULL;
     *state = NULL;
-    ff_status status = ff_symbolizer_open(trace, &view->symbols, error);
+    ff_status status = view_borrow(trace, &view, error);
     if (status == FF_OK)
         status = state_open(view, state, error);
-    if (status == FF_OK) {
-        (*state)->own_view = view;
-    } else {
-        ff_symbolizer_close(view->symbols);
-        g_free(view);
-    }
+    if (status == FF_OK)
+        (*state)->own_view = g_steal_pointer(&view);
     return status;
 }
 
@@ -45,9 +40,7 @@ void ff_state_close(ff_state *state)
     register_window_free(state->window);
     modules_free(state->modules);
     history_close(state->history);
-    if (state->own_view)
-        ff_symbolizer_close(state->own_view->symbols);
-    g_free(state->own_view);
+    view_close(state->own_view);
     g_free(state->cache);
     g_free(state);
 }

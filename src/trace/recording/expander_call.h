@@ -3,21 +3,46 @@
  * It is a process of its own, since it forks, waits for children and shares memory with a
  * stranger's code, none of which a library may do to its user.
  *
- *     footfall-expander NAME LEVEL SKIP LENGTH
+ *     footfall-expander JOB NAME
  *
- * NAME is the recording's, for messages. LEVEL is an ff_level, or -1 to check the replay only. */
+ * JOB is a number below, and NAME the recording's, for messages. The two talk over a stream socket,
+ * and the expander ends when its caller closes that. */
 #pragma once
 
 #include <footfall/footfall.h>
+#include <sys/types.h>
 
-#define EXPANDER_FROM_LIBRARY "../libexec/footfall/footfall-expander"
+enum expander_job {
+    JOB_EXPAND, /* takes an ff_replay_options, and writes a trace to its file */
+    JOB_CHECK,  /* replays silently */
+};
 
-enum { EXPANDER_RECORDING = 3, EXPANDER_OUTPUT, EXPANDER_REPORTS }; /* its descriptors */
+enum { EXPANDER_RECORDING = 3, EXPANDER_SOCKET, EXPANDER_FILE }; /* its descriptors */
 
-/* It writes these as it goes. The last has `is_final` set. */
+/* It sends these as it goes. One with `is_final` ends a job, or the answer to a question. */
 struct expander_report {
     uint64_t done, total;
     bool is_final;
     ff_status status;
     ff_error error;
 };
+
+struct expander {
+    const ff_trace *trace;
+    pid_t pid;
+    int socket;
+};
+
+/* `file` becomes its EXPANDER_FILE, unless it is -1. */
+ff_status expander_start(const ff_trace *trace, enum expander_job job, int file,
+                         struct expander *expander, ff_error *error);
+/* Passes reports of progress on, and returns the status of the next final one. */
+ff_status expander_await(const struct expander *expander, ff_error *error);
+void expander_stop(const struct expander *expander);
+
+/* For either end of the socket. False if the other has gone. */
+bool expander_send(int socket, const void *bytes, size_t size);
+bool expander_receive(int socket, void *bytes, size_t size);
+
+/* A file without a name, in $TMPDIR. */
+ff_status expander_create_file(int *file, ff_error *error);

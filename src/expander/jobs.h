@@ -1,0 +1,15 @@
+/* jobs.h: what the expander can be asked to do. trace/recording/expander_call.h lists the jobs. */
+#pragma once
+
+#include "trace/recording/expander_call.h"
+
+/* `name` is the recording's, for messages. Its status goes into the last report. */
+typedef ff_status job(ff_trace *trace, const char *name, ff_error *error);
+
+job job_expand, job_check;
+
+/* These end the process if the caller has gone. */
+void caller_send(const void *bytes, size_t size);
+void caller_receive(void *bytes, size_t size);
+void caller_report_progress(uint64_t done, uint64_t total);
+void caller_report_status(ff_status status, const ff_error *error);
