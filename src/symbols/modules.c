@@ -50,6 +50,8 @@ void ff_symbolizer_close(ff_symbolizer *symbolizer)
     for (uint32_t i = 0; i < symbolizer->module_count; i++) {
         g_clear_pointer(&symbolizer->modules[i].ranges, g_array_unref);
         debug_info_close(symbolizer->modules[i].debug);
+        dwarf_cfi_end(symbolizer->modules[i].unwind_table);
+        elf_file_close(&symbolizer->modules[i].file);
         elf_facts_free(&symbolizer->modules[i].completed);
     }
     g_mutex_clear(&symbolizer->function_lock);

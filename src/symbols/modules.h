@@ -25,6 +25,9 @@ struct module_names {
     struct debug_info *debug;
     enum gap gap; /* that an answer has met */
     bool gap_reported;
+    bool has_sought_unwind_table;
+    struct elf_file file; /* that has it */
+    Dwarf_CFI *unwind_table;
 };
 
 struct ff_symbolizer {
@@ -42,6 +45,9 @@ struct ff_symbolizer {
 /* With its symbols and ranges loaded. */
 struct module_names *symbolizer_module(ff_symbolizer *symbolizer, const ff_module *module);
 struct code_range *module_range(const struct module_names *names, uint64_t file_address);
+
+/* source.c. Under the debug_lock, as is all use of what it returns. */
+struct debug_info *symbolizer_debug_info(ff_symbolizer *symbolizer, const ff_module *module);
 
 /* identity.c */
 enum file_state { FILE_UNCHANGED = 1, FILE_CHANGED, FILE_GONE };

@@ -4,8 +4,7 @@
 
 #include <inttypes.h>
 
-/* Under the debug_lock, as is all use of what it returns. */
-static struct debug_info *debug_info_of(ff_symbolizer *symbolizer, const ff_module *module)
+struct debug_info *symbolizer_debug_info(ff_symbolizer *symbolizer, const ff_module *module)
 {
     struct module_names *names = &symbolizer->modules[module->index];
     if (!names->debug) {
@@ -30,7 +29,7 @@ ff_status ff_line_at(ff_symbolizer *symbolizer, const ff_mapping *mapping, uint6
     if (!mapping)
         return fail_without_file(error);
     g_mutex_lock(&symbolizer->debug_lock);
-    struct debug_info *info = debug_info_of(symbolizer, mapping->module);
+    struct debug_info *info = symbolizer_debug_info(symbolizer, mapping->module);
     *line = debug_info_line(info, address - mapping->bias);
     ff_status status =
         module_meet_gap(&symbolizer->modules[mapping->module->index], info->gap, error);
@@ -53,7 +52,7 @@ ff_status ff_block_places(ff_symbolizer *symbolizer, const ff_block *block, bool
     if (!mapping)
         return fail_without_file(error);
     g_mutex_lock(&symbolizer->debug_lock);
-    struct debug_info *info = debug_info_of(symbolizer, mapping->module);
+    struct debug_info *info = symbolizer_debug_info(symbolizer, mapping->module);
     for (uint32_t i = 0; i < block->count; i++)
         places[i].source = debug_info_line(info, block->instructions[i].address - mapping->bias);
     ff_status status =
@@ -72,7 +71,7 @@ ff_status symbolizer_append_frames(ff_symbolizer *symbolizer, const ff_mapping *
         return fail_without_file(error);
     }
     g_mutex_lock(&symbolizer->debug_lock);
-    struct debug_info *info = debug_info_of(symbolizer, mapping->module);
+    struct debug_info *info = symbolizer_debug_info(symbolizer, mapping->module);
     enum gap gap = info->gap;
     frame.source = debug_info_line(info, address - mapping->bias);
     for (const struct inlined_call *call = debug_info_inlined(info, address - mapping->bias, &gap);
@@ -129,7 +128,7 @@ ff_status symbolizer_find_line(ff_symbolizer *symbolizer, const char *file, unsi
         g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
         g_mutex_lock(&symbolizer->debug_lock);
         unsigned found =
-            debug_info_find_line(debug_info_of(symbolizer, module), file, line, addresses);
+            debug_info_find_line(symbolizer_debug_info(symbolizer, module), file, line, addresses);
         g_mutex_unlock(&symbolizer->debug_lock);
         if (found == 0 || found > best)
             continue;
