@@ -1,0 +1,49 @@
+/* findings.h: gather the faults that a checker finds, each once, with stacks and a count. */
+#pragma once
+
+#include "model/select.h"
+#include "util/text.h"
+
+#include <footfall/findings.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ff_findings, ff_findings_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ff_suppressions, ff_suppressions_free)
+
+/* Refuses a trace that a checker cannot judge: one of a low level, or of a part of the run. */
+ff_status findings_need_whole_run(const struct view *view, const char *checker, ff_error *error);
+/* Fails if the run has parts that the trace lacks. What was found in the rest still holds. */
+ff_status findings_need_complete(const struct view *view, ff_error *error);
+
+ff_findings *findings_new(const struct view *view);
+/* For the library: they then close their view when they are freed. */
+void findings_own_view(ff_findings *findings, struct view *view);
+
+/* Whatever tells one fault from another cheaply, such as the kind and the code's addresses. */
+struct finding_key {
+    uint64_t words[4];
+};
+
+/* Counts a repeat, if the key has been added before. Ask this before putting a finding in words. */
+bool findings_repeat(ff_findings *findings, const struct finding_key *key);
+/* Copies the finding, its strings and its frames. A count of 0 means 1. A stack may have only its
+ * thread and position, and is then looked up later. `key` may be NULL. */
+void findings_add(ff_findings *findings, const struct finding_key *key, const ff_finding *finding);
+
+/* Looks up the missing stacks, drops what is suppressed, joins findings of one kind that have the
+ * same source lines, and sorts the rest. `suppressions` may be NULL. */
+ff_status findings_finish(ff_findings *findings, const ff_suppressions *suppressions,
+                          ff_error *error);
+
+/* The stack that places a finding: that of the access, or else of the allocation. */
+static inline const ff_stack *finding_main_stack(const ff_finding *finding)
+{
+    return finding->stack.thread ? &finding->stack : &finding->allocated;
+}
+
+static inline bool finding_is_race(const ff_finding *finding)
+{
+    return finding->kind >= FF_FINDING_RACE;
+}
+
+/* "1 byte", "4,096 bytes". */
+struct short_text finding_bytes(uint64_t count);
