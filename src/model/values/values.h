@@ -1,0 +1,53 @@
+/* values.h: between a program's variables, as its source names them, and the bytes that hold them.
+ */
+#pragma once
+
+#include "model/state/state.h"
+#include "symbols/declarations/types.h"
+
+/* ---- place.c: from what the user typed to bytes ---- */
+
+struct value_place {
+    enum {
+        PLACE_NOWHERE,
+        PLACE_MEMORY,
+        PLACE_REGISTER,
+    } kind;
+    /* In a register, `address` is the first byte's offset. A bit-field has all that it touches. */
+    ff_range range;
+    char register_name[8];        /* for ff_state_register() */
+    uint8_t bit_offset, bit_size; /* of a bit-field; else 0 */
+    const struct type *type;      /* NULL if it is not known */
+    bool is_bare_address;         /* given as a number, without a size */
+};
+
+/* `text` is SYMBOL[+OFFSET][:SIZE], ADDRESS[:SIZE], or a C expression over the registers, the
+ * globals, and the locals of the frames of the state's thread. A value that lies nowhere, as `a +
+ * b` does, is an error. With FF_ERR_UNAVAILABLE, a variable that has not begun or has ceased to
+ * exist still gets its place. */
+ff_status place_find(ff_state *state, const char *text, struct value_place *place, ff_error *error);
+
+/* The image to ask: `usual`, unless only another selected one has the variable that `text` names.
+ */
+const ff_image *place_home(ff_state *state, const char *text, const ff_image *usual);
+
+/* What the place holds at the state's position, as GDB prints it; in hexadecimal if it has no type.
+ * NULL if that is not known. Free with g_free. */
+char *place_value(ff_state *state, const struct value_place *place);
+
+/* ---- names.c: from bytes to a name ---- */
+
+struct data_name {
+    char *text; /* "stats.hits" or "table[3].key"; "stats+8" without debug information */
+    size_t variable_length;  /* of the variable's own name, with which the text begins */
+    uint64_t address, size;  /* of what the text names, counted like the address that was given */
+    const struct type *type; /* or NULL */
+    bool is_atomic;          /* it is such an object, whose insides the text does not go into */
+};
+
+/* Each names the smallest part of a variable that holds all `size` bytes, or returns false. The
+ * caller frees `name->text` with g_free. Threads may share the symbolizer. */
+bool data_name_of_global(ff_symbolizer *symbols, const ff_module *module, uint64_t file_address,
+                         uint64_t size, struct data_name *name);
+/* A local or a parameter of any frame of the state's thread, as "main::total". */
+bool data_name_of_local(ff_state *state, uint64_t address, uint64_t size, struct data_name *name);
