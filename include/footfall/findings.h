@@ -30,6 +30,7 @@ typedef struct {
     uint64_t address, size; /* the bytes accessed; of a leak, the size is that of all its blocks */
     const char *variable;   /* that holds them, or NULL */
     const char *syscall;    /* that accessed them, or NULL */
+    const char *routine;    /* the string function that did, such as "memcpy", or NULL */
     /* The heap block that the pointer belongs to, if `allocated` applies. */
     uint64_t block_address, block_size;
     ff_stack stack;   /* the access or the free; of a race, the later access; not for a leak */

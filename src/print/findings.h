@@ -11,6 +11,17 @@ struct findings_report {
     const char *unchecked; /* why a part of the run was not checked, or NULL */
 };
 
+/* A stack of a finding, with what happened there: "Written", "Allocated". */
+struct finding_part {
+    const char *label;
+    const ff_stack *stack;
+};
+
+enum { FINDING_MOST_PARTS = 4 };
+
+/* Those that apply, the main one first. Returns their number. */
+size_t finding_parts(const ff_finding *finding, struct finding_part parts[FINDING_MOST_PARTS]);
+
 void findings_print(struct writer *out, const struct findings_report *report);
 /* One finding with its stacks, as findings_print() shows it. */
 void finding_print(struct writer *out, const struct view *view, const ff_finding *finding);

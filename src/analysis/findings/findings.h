@@ -26,7 +26,8 @@ struct finding_key {
 /* Counts a repeat, if the key has been added before. Ask this before putting a finding in words. */
 bool findings_repeat(ff_findings *findings, const struct finding_key *key);
 /* Copies the finding, its strings and its frames. A count of 0 means 1. A stack may have only its
- * thread and position, and is then looked up later. `key` may be NULL. */
+ * thread and position, and is then looked up later. `key` may be NULL. A leak gets its message once
+ * its totals are known. */
 void findings_add(ff_findings *findings, const struct finding_key *key, const ff_finding *finding);
 
 /* Looks up the missing stacks, drops what is suppressed, joins findings of one kind that have the
