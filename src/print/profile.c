@@ -5,6 +5,11 @@
 #include "render/table.h"
 #include "util/text.h"
 
+const struct profile_form profile_forms[] = {
+    {"functions", "<FUNCTION"}, {"modules", "<MODULE"},       {"lines", "<LINE"},
+    {"opcodes", "<OPCODE"},     {"extensions", "<EXTENSION"},
+};
+
 /* ---- JSON ---- */
 
 static json_t *cost_json(const struct cost *cost, bool accesses)
@@ -26,11 +31,15 @@ json_t *profile_row_json(const struct profile_row *row, bool accesses)
 
 json_t *profile_json(const struct profile_listing *listing)
 {
-    static const char *const names[] = {"functions", "modules", "lines"};
     json_t *list = json_array();
     for (guint i = 0; i < listing->count; i++) {
         const struct profile_row *row = listing->rows->pdata[i];
-        json_t *object = profile_row_json(row, listing->accesses);
+        json_t *object = listing->by >= BY_OPCODE
+                             ? json_pack("{ss so}", "name", row->name, "self",
+                                         cost_json(&row->self, listing->accesses))
+                             : profile_row_json(row, listing->accesses);
+        if (listing->inlined)
+            json_put_number(object, "inlined", row->inlined);
         if (listing->by == BY_LINE) {
             json_object_set_new(object, "file", json_from_text(row->line.file));
             json_object_set_new(object, "line",
@@ -39,7 +48,7 @@ json_t *profile_json(const struct profile_listing *listing)
         json_array_append_new(list, object);
     }
     return json_pack("{so so}", "total", cost_json(&listing->profile->total, listing->accesses),
-                     names[listing->by], list);
+                     profile_forms[listing->by].key, list);
 }
 
 /* ---- Text ---- */
@@ -51,6 +60,10 @@ static void add_name(struct table *table, const struct profile_row *row, enum pr
         table_printf(table, "%s:%u in %s", file, row->line.line, row->short_name);
     else if (by == BY_LINE)
         table_printf(table, "no line in %s", row->short_name);
+    else if (by == BY_FUNCTION && *row->module && !row->function)
+        table_printf(table, "%s (%s, inlined)", row->short_name, row->module);
+    else if (row->inlined)
+        table_printf(table, "%s (%s, partly inlined)", row->short_name, row->module);
     else if (by == BY_FUNCTION && row->function && *row->function->symbol)
         table_printf(table, "%s (%s)", row->short_name, row->module);
     else
@@ -62,9 +75,11 @@ static void add_row(struct table *table, const struct profile_listing *listing,
 {
     table_count(table, row->self.instructions);
     table_printf(table, "%.1f%%", profile_share(listing->profile, row->self.instructions));
-    table_count(table, row->inclusive.instructions);
-    table_printf(table, "%.1f%%", profile_share(listing->profile, row->inclusive.instructions));
-    table_count(table, row->calls);
+    if (listing->by < BY_OPCODE) {
+        table_count(table, row->inclusive.instructions);
+        table_printf(table, "%.1f%%", profile_share(listing->profile, row->inclusive.instructions));
+        table_count(table, row->calls);
+    }
     if (listing->accesses) {
         const struct cost *cost = listing->inclusive ? &row->inclusive : &row->self;
         table_count(table, cost->accesses[FF_LOAD]);
@@ -75,7 +90,6 @@ static void add_row(struct table *table, const struct profile_listing *listing,
 
 void profile_write_text(struct writer *out, const struct profile_listing *listing)
 {
-    static const char *const headings[] = {"<FUNCTION", "<MODULE", "<LINE"};
     const struct cost *total = &listing->profile->total;
     writer_printf(out, "%s instructions", text_count(total->instructions).text);
     if (listing->accesses)
@@ -84,9 +98,13 @@ void profile_write_text(struct writer *out, const struct profile_listing *listin
                       text_count(total->accesses[FF_STORE]).text,
                       text_count(total->accesses[FF_MODIFY]).text);
     writer_text(out, "\n\n");
-    struct table *table = table_new(listing->accesses ? "SELF||INCLUSIVE||CALLS|LOADS|STORES"
-                                                      : "SELF||INCLUSIVE||CALLS");
-    table_add_column(table, headings[listing->by]);
+    struct table *table =
+        table_new(listing->by < BY_OPCODE ? "SELF||INCLUSIVE||CALLS" : "INSTRUCTIONS|");
+    if (listing->accesses) {
+        table_add_column(table, "LOADS");
+        table_add_column(table, "STORES");
+    }
+    table_add_column(table, profile_forms[listing->by].heading);
     for (guint i = 0; i < listing->count; i++)
         add_row(table, listing, listing->rows->pdata[i]);
     table_omit(table, listing->rows->len - listing->count, "see --limit and --all");

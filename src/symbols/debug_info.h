@@ -65,6 +65,8 @@ unsigned debug_info_find_line(struct debug_info *info, const char *file, unsigne
 /* One copy of an inlined function. */
 struct inlined_call {
     const char *name;
+    const char *symbol;         /* its mangled name if it has one, or else `name` */
+    const char *file;           /* that defines it, or NULL */
     ff_source_line call;        /* where it was called */
     struct inlined_call *outer; /* or NULL */
     Dwarf_Die entry;

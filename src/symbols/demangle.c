@@ -37,6 +37,12 @@ static bool is_decoration(const char *text)
     return *text == '\0' || *text == '@';
 }
 
+const char *clone_suffix(const char *name)
+{
+    const char *dot = strchr(name, '.');
+    return dot && is_decoration(dot) ? dot : NULL;
+}
+
 /* Whether `text` is only template arguments and ABI tags, like "[abi:cxx11]<int>". */
 static bool is_bracketed(const char *text)
 {

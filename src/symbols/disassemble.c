@@ -21,6 +21,28 @@ void disassemble(const ff_instruction *instruction, char text[DISASSEMBLY_SIZE])
     g_strlcpy(text, spelling->len ? spelling->str : "(bad)", DISASSEMBLY_SIZE);
 }
 
+char *disassemble_opcode(const ff_instruction *instruction)
+{
+    struct decoded decoded;
+    if (!decode(instruction, &decoded.instruction, decoded.operands))
+        return g_strdup("(bad)");
+    ZydisInstructionAttributes has = decoded.instruction.attributes;
+    const char *prefix = has & ZYDIS_ATTRIB_HAS_LOCK    ? "lock "
+                         : has & ZYDIS_ATTRIB_HAS_REP   ? "rep "
+                         : has & ZYDIS_ATTRIB_HAS_REPE  ? "repe "
+                         : has & ZYDIS_ATTRIB_HAS_REPNE ? "repne "
+                                                        : "";
+    return g_strconcat(prefix, ZydisMnemonicGetString(decoded.instruction.mnemonic), NULL);
+}
+
+const char *disassemble_extension(const ff_instruction *instruction)
+{
+    struct decoded decoded;
+    return decode(instruction, &decoded.instruction, decoded.operands)
+               ? ZydisISAExtGetString(decoded.instruction.meta.isa_ext)
+               : "(bad)";
+}
+
 bool disassemble_target(const ff_instruction *instruction, uint64_t *target)
 {
     ZydisDecodedInstruction decoded;

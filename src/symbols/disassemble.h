@@ -9,6 +9,11 @@
  * decode. */
 void disassemble(const ff_instruction *instruction, char text[DISASSEMBLY_SIZE]);
 
+/* Intel's name for it, after any `lock` or `rep` prefix. Free with g_free. */
+char *disassemble_opcode(const ff_instruction *instruction);
+/* The extension of the instruction set that it belongs to: "BASE", "SSE2", "AVX2" and so on. */
+const char *disassemble_extension(const ff_instruction *instruction);
+
 /* The address that a direct branch or call goes to. False for other instructions. */
 bool disassemble_target(const ff_instruction *instruction, uint64_t *target);
 

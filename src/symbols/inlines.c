@@ -100,6 +100,20 @@ static const char *text_of(Dwarf_Die *entry, unsigned name)
     return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
 }
 
+/* The attribute may come from another unit. Unlike dwarf_decl_file(), this takes clang's file 0. */
+static const char *defining_file(struct debug_info *info, Dwarf_Die *unit, Dwarf_Die *entry)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file;
+    Dwarf_Die home;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr_integrate(entry, DW_AT_decl_file, &attribute), &file) != 0 ||
+        !dwarf_cu_die(attribute.cu, &home, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&home, &files, NULL) != 0)
+        return NULL;
+    return debug_info_path(info, unit, dwarf_filesrc(files, file, NULL, NULL));
+}
+
 static void describe(struct debug_info *info, Dwarf_Die *unit, struct inlined_call *call)
 {
     const char *symbol = text_of(&call->entry, DW_AT_linkage_name);
@@ -110,6 +124,8 @@ static void describe(struct debug_info *info, Dwarf_Die *unit, struct inlined_ca
                                 ? demangle(symbol, true)
                                 : g_strdup(plain ? plain : "[inlined]");
     call->name = g_string_chunk_insert_const(info->strings, name);
+    call->symbol = symbol && is_mangled(symbol) ? symbol : call->name;
+    call->file = defining_file(info, unit, &call->entry);
 
     Dwarf_Attribute attribute;
     Dwarf_Word file, line;

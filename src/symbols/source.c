@@ -86,6 +86,22 @@ ff_status symbolizer_append_frames(ff_symbolizer *symbolizer, const ff_mapping *
     return status;
 }
 
+void symbolizer_append_inlined(ff_symbolizer *symbolizer, const ff_mapping *mapping,
+                               uint64_t address, GArray *functions)
+{
+    if (!mapping)
+        return;
+    g_mutex_lock(&symbolizer->debug_lock);
+    struct debug_info *info = symbolizer_debug_info(symbolizer, mapping->module);
+    enum gap gap = info->gap;
+    for (const struct inlined_call *call = debug_info_inlined(info, address - mapping->bias, &gap);
+         call; call = call->outer)
+        g_array_append_vals(functions,
+                            &(struct source_function){call->name, call->symbol, call->file}, 1);
+    module_meet_gap(&symbolizer->modules[mapping->module->index], gap, NULL);
+    g_mutex_unlock(&symbolizer->debug_lock);
+}
+
 ff_status ff_frames_at(ff_symbolizer *symbolizer, const ff_mapping *mapping, uint64_t address,
                        ff_frame *frames, size_t capacity, size_t *count, ff_error *error)
 {

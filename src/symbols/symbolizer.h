@@ -51,6 +51,18 @@ static inline bool symbolizer_line(ff_symbolizer *symbolizer, const ff_mapping *
 ff_status symbolizer_append_frames(ff_symbolizer *symbolizer, const ff_mapping *mapping,
                                    uint64_t address, GArray *frames, ff_error *error);
 
+/* A function as its source has it, of which the machine code may have many copies. */
+struct source_function {
+    const char *name;
+    const char *symbol; /* mangled, if the language has that */
+    const char *file;   /* that defines it, or NULL */
+};
+
+/* Appends to an array of those the function of each inlined frame at the address, innermost first.
+ */
+void symbolizer_append_inlined(ff_symbolizer *symbolizer, const ff_mapping *mapping,
+                               uint64_t address, GArray *functions);
+
 /* Whether the file that was recorded is at hand: at the module's path, or else kept in the trace.
  * The second function gives that copy, if it is the one in use, and otherwise NULL. */
 bool symbolizer_module_unchanged(ff_symbolizer *symbolizer, const ff_module *module);

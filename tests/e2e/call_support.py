@@ -1,5 +1,6 @@
 """What the tests of `calls`, `profile` and `report` share."""
 import collections
+import re
 
 from support import dump, footfall_json, guest, record, run
 
@@ -33,6 +34,14 @@ def profile_of(trace, *arguments):
 def position_of(trace, function):
     events = dump(trace, "--function", function, "--count", 1)
     return next(event["position"] for event in events if event["event"] == "instr")
+
+
+def addr2line(program, addresses):
+    """For each address, the (function, file, line) of its inlined frames and their host."""
+    lines = run("addr2line", "-aifCe", program, *map(hex, addresses)).stdout
+    chains = [chunk.splitlines()[1:] for chunk in re.split(r"^(?=0x)", lines, flags=re.M)[1:]]
+    return [[(name, *re.match(r"(?:.*/)?(.*):(\d+|\?)", place).groups())
+             for name, place in zip(chain[::2], chain[1::2])] for chain in chains]
 
 
 def record_hostile(trace, folder):

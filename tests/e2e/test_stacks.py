@@ -5,6 +5,7 @@ import re
 import shutil
 
 import pytest
+from call_support import addr2line
 from support import BUILD, dump, guest, info, record, run
 
 ctypes.CDLL(str(BUILD / "lib" / "libfootfall.so.1"))  # once loaded, it is found by its name
@@ -24,14 +25,6 @@ def own_lines(stack):
 def innermost_chain(stack):
     count = 1 + next(i for i, frame in enumerate(stack.frames) if not frame.inlined)
     return stack.frames[:count]
-
-
-def addr2line(program, addresses):
-    """For each address, the (function, file, line) of its inlined frames and their host."""
-    lines = run("addr2line", "-aifCe", program, *map(hex, addresses)).stdout
-    chains = [chunk.splitlines()[1:] for chunk in re.split(r"^(?=0x)", lines, flags=re.M)[1:]]
-    return [[(name, *re.match(r"(?:.*/)?(.*):(\d+|\?)", place).groups())
-             for name, place in zip(chain[::2], chain[1::2])] for chain in chains]
 
 
 @pytest.fixture(scope="module")

@@ -3,10 +3,9 @@
 
 #include <string.h>
 
-/* "libz" for both libz.so.1.2.11 and libz.so.1.2.13. */
-static char *stem_of(const ff_module *module)
+char *module_stem(const char *name)
 {
-    const char *name = module_name(module), *suffix = strstr(name, ".so");
+    const char *suffix = strstr(name, ".so");
     return suffix ? g_strndup(name, (size_t)(suffix - name)) : g_strdup(name);
 }
 
@@ -18,7 +17,8 @@ static bool is_first_program(const ff_trace *trace, const ff_module *module)
 
 static bool have_same_role(ff_trace *const traces[2], struct build_pair pair)
 {
-    g_autofree char *first = stem_of(pair.first), *second = stem_of(pair.second);
+    g_autofree char *first = module_stem(module_name(pair.first));
+    g_autofree char *second = module_stem(module_name(pair.second));
     return strcmp(first, second) == 0 ||
            (is_first_program(traces[0], pair.first) && is_first_program(traces[1], pair.second));
 }
@@ -81,6 +81,17 @@ static const ff_module *other_build(ff_trace *const traces[2], const ff_module *
         found = pair.second;
     }
     return found;
+}
+
+bool has_same_build(const struct view *view, const ff_module *module, const struct view *other)
+{
+    ff_trace *const traces[2] = {view->trace, other->trace};
+    struct build_pair pair = {.first = module};
+    for (uint32_t i = 0; (pair.second = ff_trace_module(other->trace, i)); i++)
+        if (g_str_equal(module_name(module), module_name(pair.second)) &&
+            is_same_build(traces, pair))
+            return true;
+    return false;
 }
 
 GArray *different_builds(const struct view *first, const struct view *second)

@@ -15,21 +15,30 @@ static inline void cost_add(struct cost *sum, const struct cost *more)
         sum->accesses[i] += more->accesses[i];
 }
 
-/* A function, a module or a source line. Recursion is counted once in `inclusive`. */
+static inline struct cost cost_minus(const struct cost *whole, const struct cost *part)
+{
+    struct cost rest = {.instructions = whole->instructions - part->instructions};
+    for (size_t i = 0; i < G_N_ELEMENTS(rest.accesses); i++)
+        rest.accesses[i] = whole->accesses[i] - part->accesses[i];
+    return rest;
+}
+
+/* A function, a module, a source line or an opcode. Recursion is counted once in `inclusive`. */
 struct profile_row {
     uint32_t id; /* unique in its profile, and below `row_count` */
     const char *name, *short_name;
     const char *module;          /* "" for a stand-in such as [unknown] or [signal] */
-    const ff_function *function; /* NULL for those and for a module */
+    const ff_function *function; /* NULL for those, a module, and one that is only inlined */
     ff_source_line line;         /* of a line only; {NULL, 0} for a function's unknown lines */
     struct cost self, inclusive;
+    uint64_t inlined;      /* those of its own instructions that ran in inlined copies */
     uint64_t as_outermost; /* instructions that ran while it had no caller */
     uint64_t calls;        /* to a function or into a module; made by a line */
 };
 
 /* The functions of a stack, from the innermost outwards. */
 struct profile_chain {
-    const struct profile_row *function;
+    struct profile_row *function;
     const struct profile_chain *outer; /* or NULL */
 };
 
@@ -52,6 +61,9 @@ struct profile_place {
     const ff_block *block; /* one of those that hold it */
     const ff_instruction *instruction;
     struct profile_row *function, *line;
+    /* With PROFILE_INLINED: the inlined functions that it lies in, each once; and the innermost. */
+    const struct profile_chain *inlined;
+    struct profile_row *innermost;
     struct cost self;
 };
 
@@ -74,12 +86,16 @@ enum {
     PROFILE_LINES = 8, /* implies PROFILE_PLACES */
     PROFILE_PATHS = 16,
     PROFILE_WITNESSES = 32,
+    /* A function's row has all its copies, and none of what was inlined into them. It implies
+     * PROFILE_PLACES. Calls and paths stay those of the machine code. */
+    PROFILE_INLINED = 64,
 };
 
 /* Rows that cost nothing in the selection are left out. It borrows names from the view. */
 struct profile {
     struct cost total;
     GPtrArray *functions, *modules, *lines; /* of struct profile_row, by falling self cost */
+    GPtrArray *opcodes;                     /* likewise, from profile_mix() */
     GPtrArray *sites;  /* of struct profile_call: one for each block, instruction and callee */
     GPtrArray *edges;  /* the same, summed for each caller and callee, by falling count */
     GPtrArray *places; /* of struct profile_place: one for each mapping and address */
@@ -93,6 +109,9 @@ struct profile {
 
 ff_status profile_gather(const struct view *view, unsigned details, struct profile **profile,
                          ff_error *error);
+/* Only the total and `opcodes`, which are the instruction set's extensions if `by_extension`. */
+ff_status profile_mix(const struct view *view, unsigned details, bool by_extension,
+                      struct profile **profile, ff_error *error);
 void profile_free(struct profile *profile); /* accepts NULL */
 typedef struct profile profile_t;           /* for g_autoptr */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_free)

@@ -14,14 +14,6 @@ static struct thread_profile *thread_profile_of(struct stack *stack)
     return stack->user;
 }
 
-static struct cost cost_since(const struct cost *now, const struct cost *start)
-{
-    struct cost gain = {.instructions = now->instructions - start->instructions};
-    for (size_t i = 0; i < G_N_ELEMENTS(gain.accesses); i++)
-        gain.accesses[i] = now->accesses[i] - start->accesses[i];
-    return gain;
-}
-
 /* ---- Calls that were made before the recording began ---- */
 
 static struct cost *credit_of(struct thread_profile *thread, struct profile_row *row)
@@ -34,12 +26,19 @@ static struct cost *credit_of(struct thread_profile *thread, struct profile_row 
     return credit;
 }
 
+void credit_row(struct thread_profile *thread, struct profile_row *row, const struct cost *cost)
+{
+    cost_add(&row->inclusive, cost);
+    if (thread->credited)
+        cost_add(credit_of(thread, row), cost);
+}
+
 /* A caller that is found was on the stack all along, whatever of that it has been given already. */
 static void credit_the_past(struct thread_profile *thread, struct profile_row *row)
 {
     if (!row)
         return;
-    struct cost *credit = credit_of(thread, row), missing = cost_since(&thread->total, credit);
+    struct cost *credit = credit_of(thread, row), missing = cost_minus(&thread->total, credit);
     cost_add(&row->inclusive, &missing);
     *credit = thread->total;
 }
@@ -108,9 +107,7 @@ static inline bool close_row(struct thread_profile *thread, struct profile_row *
 {
     if (!row || --*times_on_stack(thread, row) > 0)
         return false;
-    cost_add(&row->inclusive, cost);
-    if (thread->credited)
-        cost_add(credit_of(thread, row), cost);
+    credit_row(thread, row, cost);
     return true;
 }
 
@@ -137,13 +134,19 @@ static void enter(void *state, struct stack *stack)
     if (gatherer->details & PROFILE_MODULES &&
         (stack->depth == 1 || frame[-1].function->module != frame->function->module))
         activation->module = module_row(gatherer, frame->function->module);
-    if (gatherer->details & PROFILE_LINES && caller && frame->site)
-        activation->line = place_of(gatherer, frame->site, frame->site_index, caller)->line;
+    if (gatherer->details & (PROFILE_LINES | PROFILE_INLINED) && caller && frame->site) {
+        const struct profile_place *site =
+            place_of(gatherer, frame->site, frame->site_index, caller);
+        activation->line = site->line;
+        activation->inlined = site->inlined;
+    }
     if (stack->depth == 1)
         enter_outermost(gatherer, thread, frame, activation);
     open_row(thread, activation->function, is_counted);
     open_row(thread, activation->module, is_counted);
     open_row(thread, activation->line, is_counted);
+    for (const struct profile_chain *each = activation->inlined; each; each = each->outer)
+        open_row(thread, each->function, false);
     if (gatherer->details & PROFILE_PATHS) {
         activation->path = path_enter(gatherer, thread, stack);
         activation->path->calls += is_counted;
@@ -155,10 +158,12 @@ static void leave(void *state, struct stack *stack)
     struct gatherer *gatherer = state;
     struct thread_profile *thread = stack->user;
     const struct activation *activation = &thread->activations[stack->depth - 1];
-    struct cost cost = cost_since(&thread->total, &activation->start);
+    struct cost cost = cost_minus(&thread->total, &activation->start);
     bool was_outermost = close_row(thread, activation->function, &cost);
     close_row(thread, activation->module, &cost);
     close_row(thread, activation->line, &cost);
+    for (const struct profile_chain *each = activation->inlined; each; each = each->outer)
+        close_row(thread, each->function, &cost);
     struct profile_call *call = activation->call;
     if (!call && thread->orphan.callee) {
         call = &thread->orphan;

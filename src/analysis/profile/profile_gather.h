@@ -13,9 +13,9 @@ struct gatherer {
     const struct view *view; /* NULL for a text trace */
     unsigned details;
     GPtrArray *rows_by_function, *loose_paths;
-    GHashTable *rows_by_module, *rows_by_line, *calls, *places, *paths, *chains;
+    GHashTable *rows_by_module, *rows_by_line, *rows_by_source, *calls, *places, *paths, *chains;
     struct profile_row *stand_ins[STAND_IN_COUNT];
-    struct profile_place ***block_places;
+    GPtrArray *block_places; /* by id, an array with each instruction's place; or NULL */
     /* Small caches in front of the hash tables, which every call would otherwise go through. */
     struct profile_call *recent_calls[RECENT_CALLS];
     struct profile_path *recent_paths[RECENT_PATHS];
@@ -27,8 +27,9 @@ struct activation {
     struct profile_row *module, *line; /* NULL if the frame does not keep one on the stack */
     struct profile_call *call;         /* NULL if no caller is known */
     struct profile_path *path;
-    const struct profile_chain *chain; /* up to this frame, once one was needed */
-    struct cost start;                 /* the thread's total when it was entered */
+    const struct profile_chain *inlined; /* the inlined functions that made the call */
+    const struct profile_chain *chain;   /* up to this frame, once one was needed */
+    struct cost start;                   /* the thread's total when it was entered */
 };
 
 struct thread_profile {
@@ -59,6 +60,8 @@ static inline uint32_t hash_pair(const void *first, const void *second)
 
 /* profile_gather.c */
 extern const struct stack_visitor profile_visitor; /* its state is a gatherer */
+/* Adds to a row's inclusive cost. */
+void credit_row(struct thread_profile *thread, struct profile_row *row, const struct cost *cost);
 
 /* profile_rows.c */
 struct gatherer *gatherer_new(const struct view *view, unsigned details);
@@ -67,7 +70,11 @@ ff_status gatherer_finish(struct gatherer *gatherer, ff_status status, struct pr
 /* Zeroed memory, and memory from g_malloc, that lives as long as the profile. */
 void *profile_allocate(struct profile *profile, size_t size);
 void *profile_keep(struct profile *profile, void *memory);
+struct profile_row *row_new(struct profile *profile, GPtrArray *list, const char *name,
+                            const char *module);
 struct profile_row *function_row(struct gatherer *gatherer, const ff_function *function);
+struct profile_row *inlined_row(struct gatherer *gatherer, const struct source_function *source,
+                                const ff_module *module);
 struct profile_row *module_row(struct gatherer *gatherer, const ff_module *module);
 struct profile_row *line_row(struct gatherer *gatherer, const ff_source_line *line,
                              const struct profile_row *function);
@@ -82,6 +89,8 @@ struct profile_place *place_of(struct gatherer *gatherer, const ff_block *block,
                                struct profile_row *function);
 void charge_places(struct gatherer *gatherer, struct thread_profile *thread,
                    struct profile_row *function, const ff_batch *batch);
+/* Moves the cost of inlined code from the functions that hold it to those that it came from. */
+void places_finish(const struct profile *profile);
 
 /* profile_paths.c */
 GHashTable *path_table_new(void);
@@ -91,6 +100,10 @@ void paths_finish(struct gatherer *gatherer);
 
 /* profile_witnesses.c */
 GHashTable *chain_table_new(void);
+/* Equal chains are equal pointers. A function does not follow itself. */
+const struct profile_chain *chain_extend(struct gatherer *gatherer,
+                                         const struct profile_chain *outer,
+                                         struct profile_row *function);
 /* Makes the outermost `depth` frames of the thread the call's witness. */
 void witness_call(struct gatherer *gatherer, struct thread_profile *thread, size_t depth,
                   struct profile_call *call);

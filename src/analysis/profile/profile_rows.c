@@ -1,6 +1,8 @@
 /* profile_rows.c: the rows and call records of a profile: made on first use, sorted at the end. */
 #include "analysis/profile/profile_gather.h"
 
+#include "symbols/demangle.h"
+
 #include <string.h>
 
 void *profile_keep(struct profile *profile, void *memory)
@@ -18,8 +20,8 @@ void profile_free(struct profile *profile)
 {
     if (!profile)
         return;
-    GPtrArray *lists[] = {profile->functions, profile->modules, profile->lines, profile->sites,
-                          profile->edges,     profile->places,  profile->owned};
+    GPtrArray *lists[] = {profile->functions, profile->modules, profile->lines,  profile->opcodes,
+                          profile->sites,     profile->edges,   profile->places, profile->owned};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);
     g_free(profile);
@@ -27,8 +29,8 @@ void profile_free(struct profile *profile)
 
 /* ---- Rows ---- */
 
-static struct profile_row *row_new(struct profile *profile, GPtrArray *list, const char *name,
-                                   const char *module)
+struct profile_row *row_new(struct profile *profile, GPtrArray *list, const char *name,
+                            const char *module)
 {
     struct profile_row *row = profile_allocate(profile, sizeof *row);
     *row = (struct profile_row){
@@ -37,19 +39,57 @@ static struct profile_row *row_new(struct profile *profile, GPtrArray *list, con
     return row;
 }
 
+/* Static functions can share a name, so the file tells them apart. */
+static struct profile_row *source_row(struct gatherer *gatherer, const char *name, const char *file,
+                                      const ff_module *module)
+{
+    g_autofree char *key = g_strdup_printf("%u:%s:%s", module->index, name, file ? file : "");
+    struct profile_row *row = g_hash_table_lookup(gatherer->rows_by_source, key);
+    if (!row) {
+        row = row_new(gatherer->profile, gatherer->profile->functions, name, module_name(module));
+        g_hash_table_insert(gatherer->rows_by_source, g_steal_pointer(&key), row);
+    }
+    return row;
+}
+
+struct profile_row *inlined_row(struct gatherer *gatherer, const struct source_function *source,
+                                const ff_module *module)
+{
+    struct profile_row *row = source_row(gatherer, source->name, source->file, module);
+    if (row->short_name == source->name && is_mangled(source->symbol))
+        row->short_name = profile_keep(gatherer->profile, demangle(source->symbol, false));
+    return row;
+}
+
+static const char *defining_file(const struct view *view, const ff_function *function)
+{
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(ff_frame));
+    symbolizer_append_frames(view->symbols, &(ff_mapping){.module = function->module},
+                             function->address, frames, NULL);
+    return g_array_index(frames, ff_frame, frames->len - 1).source.file;
+}
+
+static struct profile_row *add_function(struct gatherer *gatherer, const ff_function *function)
+{
+    struct profile *profile = gatherer->profile;
+    const char *file = gatherer->details & PROFILE_INLINED && function->module
+                           ? defining_file(gatherer->view, function)
+                           : NULL;
+    struct profile_row *row =
+        file ? source_row(gatherer, function->name, file, function->module)
+             : row_new(profile, profile->functions, function->name, module_name(function->module));
+    row->short_name = function->short_name;
+    row->function = function;
+    return row;
+}
+
 struct profile_row *function_row(struct gatherer *gatherer, const ff_function *function)
 {
     GPtrArray *rows = gatherer->rows_by_function;
     if (function->id >= rows->len)
         g_ptr_array_set_size(rows, (int)function->id + 1);
-    if (!rows->pdata[function->id]) {
-        struct profile *profile = gatherer->profile;
-        struct profile_row *row =
-            row_new(profile, profile->functions, function->name, module_name(function->module));
-        row->short_name = function->short_name;
-        row->function = function;
-        rows->pdata[function->id] = row;
-    }
+    if (!rows->pdata[function->id])
+        rows->pdata[function->id] = add_function(gatherer, function);
     return rows->pdata[function->id];
 }
 
@@ -150,6 +190,7 @@ struct gatherer *gatherer_new(const struct view *view, unsigned details)
         .functions = g_ptr_array_new(),
         .modules = g_ptr_array_new(),
         .lines = g_ptr_array_new(),
+        .opcodes = g_ptr_array_new(),
         .sites = g_ptr_array_new(),
         .edges = g_ptr_array_new(),
         .places = g_ptr_array_new(),
@@ -159,17 +200,19 @@ struct gatherer *gatherer_new(const struct view *view, unsigned details)
     struct gatherer *gatherer = g_new0(struct gatherer, 1);
     gatherer->profile = profile;
     gatherer->view = view;
-    gatherer->details = details | (details & PROFILE_LINES ? PROFILE_PLACES : 0);
+    gatherer->details =
+        details | (details & (PROFILE_LINES | PROFILE_INLINED) ? PROFILE_PLACES : 0);
     gatherer->rows_by_function = g_ptr_array_new();
     gatherer->loose_paths = g_ptr_array_new();
     gatherer->rows_by_module = g_hash_table_new(NULL, NULL);
     gatherer->rows_by_line = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    gatherer->rows_by_source = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     gatherer->calls = g_hash_table_new(hash_call, same_call);
     gatherer->places = place_table_new();
     gatherer->paths = path_table_new();
     gatherer->chains = chain_table_new();
-    if (view && gatherer->details & PROFILE_PLACES)
-        gatherer->block_places = g_new0(struct profile_place **, ff_trace_block_count(view->trace));
+    if (gatherer->details & PROFILE_PLACES)
+        gatherer->block_places = g_ptr_array_new_with_free_func(g_free);
     if (details & PROFILE_PATHS)
         profile->root = profile_allocate(profile, sizeof *profile->root);
     return gatherer;
@@ -228,6 +271,7 @@ static void finish_profile(struct gatherer *gatherer)
     struct profile *profile = gatherer->profile;
     if (profile->root)
         paths_finish(gatherer);
+    places_finish(profile);
     finish_calls(profile);
     bool *has_edge = g_new0(bool, profile->row_count + 1);
     for (guint i = 0; i < profile->edges->len; i++) {
@@ -237,6 +281,7 @@ static void finish_profile(struct gatherer *gatherer)
     finish_rows(profile->functions, has_edge);
     finish_rows(profile->modules, has_edge);
     finish_rows(profile->lines, has_edge);
+    finish_rows(profile->opcodes, has_edge);
     g_free(has_edge);
 }
 
@@ -247,13 +292,14 @@ ff_status gatherer_finish(struct gatherer *gatherer, ff_status status, struct pr
     else
         g_clear_pointer(&gatherer->profile, profile_free);
     *profile = gatherer->profile;
-    GHashTable *tables[] = {gatherer->rows_by_module, gatherer->rows_by_line, gatherer->calls,
-                            gatherer->places,         gatherer->paths,        gatherer->chains};
+    GHashTable *tables[] = {
+        gatherer->rows_by_module, gatherer->rows_by_line, gatherer->rows_by_source, gatherer->calls,
+        gatherer->places,         gatherer->paths,        gatherer->chains};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     g_ptr_array_unref(gatherer->rows_by_function);
     g_ptr_array_unref(gatherer->loose_paths);
-    g_free(gatherer->block_places);
+    g_clear_pointer(&gatherer->block_places, g_ptr_array_unref);
     g_free(gatherer);
     return status;
 }

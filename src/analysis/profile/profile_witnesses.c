@@ -21,9 +21,9 @@ GHashTable *chain_table_new(void)
     return g_hash_table_new(hash_chain, same_chain);
 }
 
-static const struct profile_chain *extend(struct gatherer *gatherer,
-                                          const struct profile_chain *outer,
-                                          const struct profile_row *function)
+const struct profile_chain *chain_extend(struct gatherer *gatherer,
+                                         const struct profile_chain *outer,
+                                         struct profile_row *function)
 {
     if (outer && outer->function == function)
         return outer;
@@ -47,8 +47,8 @@ void witness_call(struct gatherer *gatherer, struct thread_profile *thread, size
         const struct profile_chain *outer = i ? frames[i - 1].chain : NULL;
         /* The caller may be a stand-in, or a function that a circle of tail calls has dropped. */
         if (frames[i].call)
-            outer = extend(gatherer, outer, frames[i].call->caller);
-        frames[i].chain = extend(gatherer, outer, frames[i].function);
+            outer = chain_extend(gatherer, outer, frames[i].call->caller);
+        frames[i].chain = chain_extend(gatherer, outer, frames[i].function);
     }
     call->witness = depth ? frames[depth - 1].chain : NULL;
     call->witness_weight = call->weight;

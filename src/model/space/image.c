@@ -99,3 +99,23 @@ const ff_thread *image_first_thread(const struct view *view, const ff_image *ima
             break;
     return thread;
 }
+
+const ff_image *busiest_image(const struct view *view)
+{
+    g_autoptr(GHashTable) totals = g_hash_table_new(NULL, NULL);
+    const ff_image *busiest = NULL;
+    gsize most = 0;
+    const ff_thread *thread;
+    for (uint32_t i = 0; (thread = ff_trace_thread(view->trace, i)); i++) {
+        if (!view_selects_thread(view, thread))
+            continue;
+        const ff_image *origin = image_executed(thread->image);
+        gsize total = GPOINTER_TO_SIZE(g_hash_table_lookup(totals, origin)) + thread->instructions;
+        g_hash_table_insert(totals, (void *)origin, GSIZE_TO_POINTER(total));
+        if (total > most) {
+            most = total;
+            busiest = origin;
+        }
+    }
+    return busiest;
+}

@@ -36,3 +36,6 @@ const ff_image *image_that_crashed(const struct view *view, const char *name);
 
 /* Its first selected thread, or NULL. */
 const ff_thread *image_first_thread(const struct view *view, const ff_image *image);
+
+/* The program, with its forks, whose selected threads ran the most instructions; or NULL. */
+const ff_image *busiest_image(const struct view *view);
