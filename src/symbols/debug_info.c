@@ -120,6 +120,8 @@ void debug_info_close(struct debug_info *info)
 {
     if (!info)
         return;
+    if (info->reader)
+        info->close_reader(info->reader);
     g_clear_pointer(&info->scopes, g_hash_table_unref);
     dwfl_end(info->session);
     dwarf_end(info->common_dwarf);

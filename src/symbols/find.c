@@ -3,7 +3,6 @@
 #include "symbols/extract.h"
 #include "symbols/modules.h"
 #include "util/fail.h"
-#include "util/nearest.h"
 #include "util/text.h"
 
 #include <string.h>
@@ -37,10 +36,9 @@ static void find_by_offset(const struct module_names *names, const char *name, G
         g_array_append_val(matches, match);
 }
 
-static char *hint_near_names(ff_symbolizer *symbolizer, const char *name, unsigned kinds)
+char *symbolizer_near_names(ff_symbolizer *symbolizer, struct nearest nearest, unsigned kinds)
 {
     g_autoptr(GPtrArray) offered = g_ptr_array_new_with_free_func(g_free);
-    struct nearest nearest = {.wanted = name};
     for (uint32_t m = 0; m < symbolizer->module_count; m++) {
         const struct module_names *names = &symbolizer->modules[m];
         for (size_t i = 0; i < names->symbol_count; i++) {
@@ -69,7 +67,7 @@ ff_status symbolizer_find(ff_symbolizer *symbolizer, const char *name, unsigned 
     if ((*matches)->len > 0)
         return FF_OK;
     g_clear_pointer(matches, g_array_unref);
-    g_autofree char *hint = hint_near_names(symbolizer, name, kinds);
+    g_autofree char *hint = symbolizer_near_names(symbolizer, (struct nearest){.wanted = name}, kinds);
     bool wants_data = kinds & (FF_SYMBOL_KIND(FF_SYMBOL_OBJECT) | FF_SYMBOL_KIND(FF_SYMBOL_TLS));
     return FAIL(error, FF_ERR_ARGUMENT, "the trace has no %s named '%s'%s",
                 wants_data ? "symbol" : "function", name, hint);

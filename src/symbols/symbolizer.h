@@ -1,6 +1,8 @@
 /* symbolizer.h: what the project's own code needs beyond <footfall/symbols.h>. */
 #pragma once
 
+#include "util/nearest.h"
+
 #include <footfall/symbols.h>
 #include <glib.h>
 
@@ -39,6 +41,8 @@ ff_status symbolizer_find(ff_symbolizer *symbolizer, const char *name, unsigned 
                           GArray **matches, ff_error *error);
 ff_status symbolizer_find_line(ff_symbolizer *symbolizer, const char *file, unsigned line,
                                GArray **places, ff_error *error);
+/* nearest_hint(), after offering it the names of symbols. */
+char *symbolizer_near_names(ff_symbolizer *symbolizer, struct nearest nearest, unsigned kinds);
 
 /* For those who go on without a line. symbolizer_report_gaps() has the reasons. */
 static inline bool symbolizer_line(ff_symbolizer *symbolizer, const ff_mapping *mapping,

@@ -9,9 +9,9 @@
 
 struct value_place {
     enum {
-        PLACE_NOWHERE,
-        PLACE_MEMORY,
-        PLACE_REGISTER,
+        VALUE_NOWHERE,
+        VALUE_IN_MEMORY,
+        VALUE_IN_REGISTER,
     } kind;
     /* In a register, `address` is the first byte's offset. A bit-field has all that it touches. */
     ff_range range;

@@ -1,0 +1,239 @@
+/* declarations.c: read the variables of scopes, the parameters of functions, and globals. */
+#include "symbols/declarations/reader.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The entry of the source that an inlined or optimized copy stands for. */
+static Dwarf_Die source_entry(Dwarf_Die entry)
+{
+    Dwarf_Attribute origin;
+    for (unsigned depth = 0; depth < DEEPEST_ENTRY; depth++)
+        if (!dwarf_formref_die(dwarf_attr(&entry, DW_AT_abstract_origin, &origin), &entry))
+            break;
+    return entry;
+}
+
+static const char *unit_of(const Dwarf_Die *entry)
+{
+    Dwarf_Die source = source_entry(*entry);
+    return entry_unit_name(&source);
+}
+
+static struct declaration read_declaration(struct reader *reader, Dwarf_Die *entry,
+                                           const char *function, uint64_t address)
+{
+    struct declaration read = {dwarf_diename(entry), function, unit_of(entry),
+                               .type = read_type_of(reader, entry)};
+    read.location = read_variable_location(reader, entry, read.type, address, &read.is_listed);
+    return read;
+}
+
+static void keep_variables(struct reader *reader, struct scope *scope, GArray *variables,
+                           Dwarf_Die *function, uint64_t address)
+{
+    scope->unit = unit_of(function);
+    scope->frame_base = read_frame_base(reader, function, address);
+    scope->count = variables->len;
+    scope->variables = reader_keep(reader, g_array_free(variables, FALSE));
+}
+
+/* ---- Functions ---- */
+
+static bool has_code_at(Dwarf_Die *function, uint64_t address)
+{
+    Dwarf_Addr start; /* linkers put dropped code at 0 */
+    return dwarf_haspc(function, address) == 1 && (dwarf_lowpc(function, &start) != 0 || start);
+}
+
+/* A function may lie in a namespace, in a class, or in another function. */
+static bool find_within(Dwarf_Die *parent, uint64_t address, unsigned depth, Dwarf_Die *function)
+{
+    FOR_EACH_CHILD (child, parent) {
+        if (dwarf_tag(child) == DW_TAG_subprogram && has_code_at(child, address)) {
+            *function = *child;
+            return true;
+        }
+        if (depth < DEEPEST_ENTRY && find_within(child, address, depth + 1, function))
+            return true;
+    }
+    return false;
+}
+
+static bool find_function(struct reader *reader, uint64_t address, Dwarf_Die *function)
+{
+    Dwarf_Die *unit = debug_info_unit(reader->info, address), split = {0};
+    uint8_t type = 0;
+    if (!unit || dwarf_srclang(unit) == DW_LANG_Mips_Assembler)
+        return false;
+    dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+    return find_within(type == DW_UT_skeleton && split.cu ? &split : unit, address, 0, function);
+}
+
+static void add_variables(struct reader *reader, Dwarf_Die *block, const char *function,
+                          uint64_t address, unsigned depth, GArray *variables)
+{
+    if (depth == DEEPEST_ENTRY)
+        return;
+    FOR_EACH_CHILD (child, block) {
+        int tag = dwarf_tag(child);
+        if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
+            dwarf_haspc(child, address) == 1)
+            add_variables(reader, child, tag == DW_TAG_lexical_block ? function : dwarf_diename(child),
+                          address, depth + 1, variables);
+    }
+    FOR_EACH_CHILD (child, block) {
+        int tag = dwarf_tag(child);
+        if ((tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) && dwarf_diename(child) &&
+            !dwarf_hasattr(child, DW_AT_declaration)) {
+            struct declaration variable = read_declaration(reader, child, function, address);
+            g_array_append_val(variables, variable);
+        }
+    }
+}
+
+const struct scope *scope_at(ff_symbolizer *symbols, const ff_module *module, uint64_t address)
+{
+    g_autoptr(locked_reader) reader = reader_lock(symbols, module);
+    struct scope *scope = NULL;
+    Dwarf_Die function;
+    if (!reader || g_hash_table_lookup_extended(reader->scopes, GSIZE_TO_POINTER(address), NULL,
+                                                (void **)&scope))
+        return scope;
+    if (find_function(reader, address, &function)) {
+        GArray *variables = g_array_new(FALSE, FALSE, sizeof(struct declaration));
+        add_variables(reader, &function, dwarf_diename(&function), address, 0, variables);
+        scope = g_new(struct scope, 1);
+        keep_variables(reader, scope, variables, &function, address);
+    }
+    g_hash_table_insert(reader->scopes, GSIZE_TO_POINTER(address), scope);
+    return scope;
+}
+
+struct parameter {
+    const char *source; /* the address of its entry in the function's source, which orders them */
+    Dwarf_Die entry;
+    bool is_absent;
+};
+
+static void add_parameter(Dwarf_Die *entry, bool is_absent, GArray *parameters)
+{
+    struct parameter parameter = {source_entry(*entry).addr, *entry, is_absent};
+    for (guint i = 0; i < parameters->len; i++)
+        if (g_array_index(parameters, struct parameter, i).source == parameter.source)
+            return;
+    if (dwarf_tag(entry) == DW_TAG_formal_parameter)
+        g_array_append_val(parameters, parameter);
+}
+
+/* gcc's copies of a function have a template's pack of parameters anew, and with no origin. */
+static void add_parameters(Dwarf_Die *function, bool is_source, GArray *parameters)
+{
+    FOR_EACH_CHILD (child, function) {
+        add_parameter(child, is_source, parameters);
+        if (dwarf_tag(child) == DW_TAG_GNU_formal_parameter_pack && !is_source)
+            FOR_EACH_CHILD (packed, child)
+                add_parameter(packed, false, parameters);
+    }
+}
+
+static int compare_parameters(const void *left, const void *right)
+{
+    const struct parameter *a = left, *b = right;
+    return (a->source > b->source) - (a->source < b->source);
+}
+
+static void read_compiler(struct prototype *prototype, Dwarf_Die *source)
+{
+    Dwarf_Die unit;
+    const char *producer = entry_text(dwarf_diecu(source, &unit, NULL, NULL), DW_AT_producer);
+    const char *clang = producer ? strstr(producer, "clang version ") : NULL;
+    if (!producer || (!entry_is_c(source) && !entry_is_cxx(source)))
+        prototype->compiler = COMPILER_OTHER;
+    else
+        prototype->compiler = g_str_has_prefix(producer, "GNU") ? COMPILER_GCC : COMPILER_CLANG;
+    prototype->clang_version = clang ? strtoul(clang + strlen("clang version "), NULL, 10) : 0;
+}
+
+const struct prototype *prototype_at(ff_symbolizer *symbols, const ff_module *module,
+                                     uint64_t address)
+{
+    g_autoptr(locked_reader) reader = reader_lock(symbols, module);
+    Dwarf_Die function;
+    if (!reader || !find_function(reader, address, &function))
+        return NULL;
+    Dwarf_Die source = source_entry(function);
+    g_autoptr(GArray) parameters = g_array_new(FALSE, FALSE, sizeof(struct parameter));
+    add_parameters(&function, false, parameters);
+    add_parameters(&source, true, parameters);
+    g_array_sort(parameters, compare_parameters);
+
+    struct prototype *prototype = reader_keep(reader, g_new(struct prototype, 1));
+    *prototype = (struct prototype){
+        .result = read_type_of(reader, &function),
+        .is_external = entry_number(&function, DW_AT_external, false),
+        .is_inlined = entry_number(&function, DW_AT_inline, 0) & DW_INL_inlined,
+        .is_unusual = entry_number(&function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal,
+    };
+    read_compiler(prototype, &source);
+    bool is_old_style = entry_is_c(&source) && !entry_number(&function, DW_AT_prototyped, false);
+    GArray *variables = g_array_new(FALSE, FALSE, sizeof(struct declaration));
+    for (guint i = 0; i < parameters->len; i++) {
+        struct parameter *parameter = &g_array_index(parameters, struct parameter, i);
+        struct declaration read = read_declaration(reader, &parameter->entry, NULL, address);
+        read.is_absent = parameter->is_absent;
+        /* Without a prototype, a float is passed as a double. */
+        prototype->is_unusual |= is_old_style && read.type->kind == TYPE_FLOAT && read.type->size < 8;
+        g_array_append_val(variables, read);
+    }
+    keep_variables(reader, &prototype->parameters, variables, &function, address);
+    return prototype;
+}
+
+/* ---- Globals and types ---- */
+
+static const struct declaration *read_global(struct reader *reader, const struct indexed *found)
+{
+    struct declaration *global =
+        found ? g_hash_table_lookup(reader->declarations, found->entry.addr) : NULL;
+    if (global || !found)
+        return global;
+    struct indexed entries = *found;
+    global = g_new(struct declaration, 1);
+    *global = read_declaration(reader, &entries.entry, NULL, 0);
+    if (entries.enumeration.addr) {
+        global->type = read_type(reader, &entries.enumeration);
+        global->location =
+            read_variable_location(reader, &entries.entry, global->type, 0, &global->is_listed);
+    }
+    g_hash_table_insert(reader->declarations, found->entry.addr, global);
+    return global;
+}
+
+const struct declaration *declaration_of_symbol(ff_symbolizer *symbols, const ff_module *module,
+                                                const ff_symbol *symbol)
+{
+    g_autoptr(locked_reader) reader = reader_lock(symbols, module);
+    return reader ? read_global(reader, index_variable_at(reader, symbol->address,
+                                                          symbol->kind == FF_SYMBOL_TLS))
+                  : NULL;
+}
+
+const struct declaration *declaration_named(ff_symbolizer *symbols, const ff_module *module,
+                                            const char *name, const char *unit)
+{
+    g_autoptr(locked_reader) reader = reader_lock(symbols, module);
+    return reader ? read_global(reader, index_find(reader, NAMES_OF_VALUES, name, unit)) : NULL;
+}
+
+const struct type *type_named(ff_symbolizer *symbols, const ff_module *module, const char *name,
+                              bool is_tag, const char *unit)
+{
+    g_autoptr(locked_reader) reader = reader_lock(symbols, module);
+    if (!reader)
+        return NULL;
+    const struct indexed *found = is_tag ? NULL : index_find(reader, NAMES_OF_TYPEDEFS, name, unit);
+    found = found ? found : index_find(reader, NAMES_OF_TAGS, name, unit);
+    Dwarf_Die entry = found ? found->entry : (Dwarf_Die){0};
+    return found ? read_type(reader, &entry) : NULL;
+}
