@@ -5,8 +5,7 @@
  *
  * An answer may name an input that makes no difference, but never leaves out one that does. For
  * moves, shuffles, extensions and zeroing idioms it is exact. Any thread may call all of this. */
-#ifndef FOOTFALL_MODEL_DATAFLOW_DATAFLOW_H
-#define FOOTFALL_MODEL_DATAFLOW_DATAFLOW_H
+#pragma once
 
 #include <Zydis/Zydis.h>
 #include <footfall/footfall.h>
@@ -69,19 +68,22 @@ struct dataflow_memory {
     dataflow_place base, index; /* or PLACE_NONE. A gather's or scatter's index is a vector. */
     dataflow_place segment;     /* or PLACE_NONE */
     uint16_t size;              /* of one round of a rep; of all lanes of a gather, end to end */
-    uint8_t scale;
+    uint8_t scale, index_size;  /* the index is narrower than 8 bytes in xlat and some gathers */
+    uint8_t lane_size;          /* of a gather or scatter, else 0 */
+    bool is_32_bit;
     bool is_loaded, is_stored;
     bool is_implied; /* as the stack is by push, pop, call and ret */
 };
 
-/* An operand as the rules see it. A literal has PLACE_NONE. */
+/* A register or memory operand, as the rules see it. */
 struct dataflow_operand {
     dataflow_place place;
     uint16_t size, element_size;
+    uint16_t reach; /* the size with the upper bytes that a write clears */
     bool is_read, is_written;
 };
 
-enum { DATAFLOW_MAX_OUTPUTS = 24 };
+enum { DATAFLOW_MAX_OPERANDS = 16, DATAFLOW_MAX_OUTPUTS = 24 };
 
 struct dataflow_instruction {
     uint64_t address;
@@ -99,11 +101,12 @@ struct dataflow_instruction {
 
     /* The rest is for the rules. */
     const struct dataflow_rule *rule;
-    struct dataflow_operand operands[ZYDIS_MAX_OPERAND_COUNT]; /* the named ones first */
-    unsigned operand_count, named_count;
+    struct dataflow_operand operands[DATAFLOW_MAX_OPERANDS]; /* the named ones first */
+    unsigned operand_count, named_count, element_size;
     struct dataflow_memory computed_address; /* of lea */
     dataflow_place mask;                     /* of AVX-512, or PLACE_NONE */
     bool mask_zeroes, has_literal;
+    uint16_t tested_flags, written_flags; /* bits of eflags */
     uint64_t literal;
 };
 
@@ -178,8 +181,6 @@ struct dataflow_source {
 };
 
 /* Where the byte in `place` came from, once the instruction has run. Values are asked for only
- * where the answer depends on them. */
+ * where the answer depends on them. The memory of a rep stands for a round that ran. */
 void dataflow_source(const struct dataflow_instruction *instruction, dataflow_place place,
                      const struct dataflow_values *values, struct dataflow_source *source);
-
-#endif

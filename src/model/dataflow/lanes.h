@@ -2,8 +2,7 @@
  *
  * A lane is 8 bytes of a general register, a vector register or a memory operand, and goes by the
  * place of its first byte. In a register that is a multiple of 8, below PLACE_MASK. */
-#ifndef FOOTFALL_MODEL_DATAFLOW_LANES_H
-#define FOOTFALL_MODEL_DATAFLOW_LANES_H
+#pragma once
 
 #include "model/dataflow/dataflow.h"
 
@@ -30,9 +29,7 @@ struct lane_flow {
 enum { MAX_LANE_FLOWS = PLACE_MASK / 8 };
 
 /* Gives a flow for each lane that the instruction may change, and returns their number. They all
- * happen at once: read every input before any is written. Of an xsave area, only the part that
- * needs no values is described: the xmm registers, taken to be saved and restored. */
+ * happen at once: read every input before any is written. No values are known, so string
+ * instructions are taken to run upwards, and xsave and xrstor to move just the xmm registers. */
 unsigned dataflow_lanes(const struct dataflow_instruction *instruction,
                         struct lane_flow flows[MAX_LANE_FLOWS]);
-
-#endif
