@@ -31,19 +31,19 @@ def test_inlined_rows_are_those_of_addr2line(trace):
     for address, chain in zip(times, addr2line(inlined, [*times, *times])[len(times):]):
         names = [name for name, _, _ in chain[:-1]]
         innermost.update({name: times[address] for name in names[:1]})
-        within.update({name: times[address] for name in names})
+        within.update({name: times[address] for name in set(names)})
 
     profile = footfall_json("profile", trace, "--inline")
     rows = [row for row in profile["functions"] if row["module"] == inlined.name]
-    ours = collections.Counter()
+    ours, inclusive = collections.Counter(), collections.Counter()
     for row in rows:
         ours[row["name"]] += row["inlined"]
+        inclusive[row["name"]] += row["inclusive"]["instructions"]
     # It goes on doing so for one that is inlined at the host's first instruction.
     hosts = profile_of(trace)[0]
     named = {name: count for name, count in innermost.items() if name not in hosts}
     assert len(named) > 5 and named == {name: ours[name] for name in named}
     assert sum(ours.values()) == sum(innermost.values())
-    inclusive = {row["name"]: row["inclusive"]["instructions"] for row in rows}
     assert all(inclusive[name] >= count for name, count in within.items())
     assert sum(own_instructions(profile["functions"]).values()) == info(trace)["instructions"]
 
