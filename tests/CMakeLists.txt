@@ -46,6 +46,11 @@ add_executable(oracle ${oracle_sources})
 target_link_libraries(oracle PRIVATE ff_trace PkgConfig::GLIB ${ZYDIS_LIBRARY})
 add_dependencies(tests oracle)
 
+file(GLOB dataflow_sources CONFIGURE_DEPENDS dataflow/*.c dataflow/*.S)
+add_executable(check_dataflow ${dataflow_sources})
+target_link_libraries(check_dataflow PRIVATE ff_model)
+add_dependencies(tests check_dataflow)
+
 # The commands, on a reader that gives each process blocks of its own. They must answer the same.
 get_target_property(cli_sources footfall SOURCES)
 get_target_property(cli_libraries footfall LINK_LIBRARIES)

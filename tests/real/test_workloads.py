@@ -5,6 +5,7 @@ import shutil
 import psutil
 import pytest
 import workloads
+from dataflow import check_dataflow
 from replaying import check_replay, digest
 from support import FOOTFALL, LEVELS, RUNS, footfall, info, record, run, started, wait_until
 
@@ -50,6 +51,15 @@ def test_replays(name, small_inputs, trace):
     native = run(*command, **options).stdout
     for _ in RUNS:
         assert native and check_replay(trace, *command, **options).stdout == native
+
+
+@pytest.mark.parametrize("name", workloads.COMMANDS)
+def test_data_flow_of_every_form(name, inputs, trace):
+    options = dict(cwd=inputs, env=workloads.ENVIRONMENT, text=False, timeout=600)
+    record(trace, *workloads.COMMANDS[name], level="flow", **options)
+    agreed, not_run = check_dataflow(64, "--trace", trace, timeout=600)
+    assert agreed > 300 and not_run == []
+    trace.unlink()
 
 
 def instructions_so_far(trace):

@@ -79,7 +79,7 @@ void rule_scalar(struct query *query)
         query->escapes_mask = true;
         answer_copy(query, first->place + query->at);
     } else if (query->variant == 1) {
-        answer_computed(query, query->b->place, query->b->element_size);
+        answer_computed(query, query->b->place, query->b->size);
     } else {
         compute_from_each(query, 0, query->element);
     }
@@ -118,6 +118,13 @@ void amend_step_by_one(struct dataflow_instruction *instruction)
 {
     instruction->has_literal = true;
     instruction->literal = instruction->decoded.mnemonic == ZYDIS_MNEMONIC_INC ? 1 : UINT64_MAX;
+}
+
+/* Zydis has blsi clear the carry, and vptest keep some flags. */
+void amend_flags(struct dataflow_instruction *instruction)
+{
+    instruction->written_flags = ARITHMETIC_FLAGS;
+    instruction->computed_flags |= 1 << FLAG_CARRY;
 }
 
 void rule_load_address(struct query *query)

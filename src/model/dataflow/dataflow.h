@@ -106,7 +106,7 @@ struct dataflow_instruction {
     struct dataflow_memory computed_address; /* of lea */
     dataflow_place mask;                     /* of AVX-512, or PLACE_NONE */
     bool mask_zeroes, has_literal;
-    uint16_t tested_flags, written_flags; /* bits of eflags */
+    uint16_t tested_flags, written_flags, computed_flags; /* bits of eflags */
     uint64_t literal;
 };
 

@@ -3,11 +3,7 @@
 
 #include "model/dataflow/rules.h"
 
-/* The arithmetic flags and the direction. */
-enum { PROGRAM_FLAGS = 0xcd5 };
-
-static const struct dataflow_rule no_rule = {
-    .describe = rule_undescribed, .element_size = WHOLE, .describe_flag = rule_undescribed};
+enum { PROGRAM_FLAGS = ARITHMETIC_FLAGS | 1 << FLAG_DIRECTION };
 
 void operand_add(struct dataflow_instruction *instruction, struct dataflow_span span, bool is_read,
                  bool is_written)
@@ -107,6 +103,8 @@ static void add_register(struct dataflow_instruction *instruction, struct datafl
     unsigned size = operand->size / 8, reach = size;
     if (is_mask(span.place) && decoded->meta.category == ZYDIS_CATEGORY_KMASK)
         size = instruction->element_size;
+    else if (span.place == PLACE_RSP && operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN)
+        size = reach = 8;
     else if (is_general(span.place) && size == 4)
         reach = 8;
     else if (is_vector(span.place) && decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
@@ -187,6 +185,7 @@ static void take_flags(struct dataflow_instruction *instruction)
     if (!flags)
         return;
     instruction->tested_flags = flags->tested & PROGRAM_FLAGS;
+    instruction->computed_flags = flags->modified;
     instruction->written_flags =
         (flags->modified | flags->set_0 | flags->set_1 | flags->undefined) & PROGRAM_FLAGS;
 }

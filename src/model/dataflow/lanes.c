@@ -47,9 +47,9 @@ static void describe_operation(const struct dataflow_instruction *instruction,
         [OPERATION_SUBTRACT] = LANE_DIFFERENCE,
     };
     bool is_bitwise = top->operation == OPERATION_AND || top->operation == OPERATION_OR;
-    bool stops_early = instruction->is_repeated && instruction->written_flags;
+
     dataflow_place inputs[2] = {PLACE_NONE, PLACE_NONE};
-    for (unsigned i = 0; i < MIN(top->data_count, stops_early ? 1U : 2U); i++) {
+    for (unsigned i = 0; i < MIN(top->data_count, G_N_ELEMENTS(inputs)); i++) {
         inputs[i] = top->data[i].place + top->data[i].size - LANE_SIZE;
         if (top->data[i].size != (is_bitwise ? 1 : LANE_SIZE) || !is_lane(inputs[i]))
             return;

@@ -14,7 +14,7 @@ enum lane_kind {
     LANE_DIFFERENCE, /* first - second */
     LANE_AND,        /* first & second, or with literal if second is PLACE_NONE */
     LANE_OR,         /* the same with | */
-    LANE_SELECT,     /* first or second, of which one may be the lane itself, or PLACE_NONE for 0 */
+    LANE_SELECT,     /* each byte from first or second, which may be `to`, or PLACE_NONE for 0 */
 };
 
 /* A lane that is read from memory may begin at any byte of its operand. */

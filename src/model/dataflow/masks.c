@@ -1,18 +1,6 @@
 /* masks.c: the families in which a mask picks elements, and the masks of AVX-512. */
 #include "model/dataflow/rules.h"
 
-/* PLACE_NONE is a zero. */
-static void choose(struct query *query, enum truth condition, dataflow_place if_set,
-                   dataflow_place if_clear)
-{
-    if (condition != NO)
-        answer_copy(query, if_set);
-    if (condition != YES && if_clear != PLACE_NONE)
-        answer_copy(query, if_clear);
-    else if (condition != YES)
-        answer_with(query, SOURCE_ZERO);
-}
-
 static enum truth test_sign(struct query *query, const struct dataflow_operand *mask)
 {
     return query_bit(query, mask->place, (query->index + 1) * query->element * 8 - 1);
@@ -38,8 +26,8 @@ void query_apply_mask(struct query *query)
 
 void rule_blend(struct query *query)
 {
-    choose(query, query->instruction->literal >> query->index % 8 & 1, query->b->place + query->at,
-           query->a->place + query->at);
+    answer_either(query, query->instruction->literal >> query->index % 8 & 1,
+                  query->b->place + query->at, query->a->place + query->at);
 }
 
 /* The mask is the last operand, which before AVX is xmm0 and not named. */
@@ -47,18 +35,19 @@ void rule_blend_by_sign(struct query *query)
 {
     const struct dataflow_instruction *instruction = query->instruction;
     const struct dataflow_operand *mask = &instruction->operands[instruction->operand_count - 1];
-    choose(query, test_sign(query, mask), mask[-1].place + query->at, mask[-2].place + query->at);
+    answer_either(query, test_sign(query, mask), mask[-1].place + query->at,
+                  mask[-2].place + query->at);
 }
 
 void rule_blend_by_mask(struct query *query)
 {
     const struct dataflow_instruction *instruction = query->instruction;
     query->escapes_mask = true;
-    choose(query,
-           instruction->mask == PLACE_NONE ? YES
-                                           : query_bit(query, instruction->mask, query->index),
-           place_in(query->b, query->at),
-           instruction->mask_zeroes ? PLACE_NONE : query->a->place + query->at);
+    answer_either(
+        query,
+        instruction->mask == PLACE_NONE ? YES : query_bit(query, instruction->mask, query->index),
+        place_in(query->b, query->at),
+        instruction->mask_zeroes ? PLACE_NONE : query->a->place + query->at);
 }
 
 /* The mask is the second operand. maskmovdqu does not name its result, and begins with its data. */
@@ -66,8 +55,8 @@ void rule_masked_move(struct query *query)
 {
     const struct dataflow_operand *operands = query->instruction->operands;
     const struct dataflow_operand *from = &operands[query->to == operands ? 2 : 0];
-    choose(query, test_sign(query, &operands[1]), from->place + query->at,
-           dataflow_is_memory(query->place) ? query->place : PLACE_NONE);
+    answer_either(query, test_sign(query, &operands[1]), from->place + query->at,
+                  dataflow_is_memory(query->place) ? query->place : PLACE_NONE);
 }
 
 /* Also a scatter. The mask is cleared as the lanes are done. */
@@ -79,8 +68,8 @@ void rule_gather(struct query *query)
     if (query->escapes_mask)
         answer_with(query, SOURCE_ZERO);
     else
-        choose(query, instruction->mask == PLACE_NONE ? test_sign(query, &operands[2]) : YES,
-               operands[1].place + query->at, query->place);
+        answer_either(query, instruction->mask == PLACE_NONE ? test_sign(query, &operands[2]) : YES,
+                      operands[1].place + query->at, query->place);
 }
 
 /* The bits of the first `count` elements. */

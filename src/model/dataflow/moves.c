@@ -84,10 +84,7 @@ enum truth query_condition(struct query *query, unsigned code)
 void rule_conditional_move(struct query *query)
 {
     enum truth holds = query_condition(query, query->instruction->decoded.opcode & 15);
-    if (holds != NO)
-        answer_copy(query, query->b->place + query->at);
-    if (holds != YES)
-        answer_unchanged(query);
+    answer_either(query, holds, query->b->place + query->at, query->place);
 }
 
 static enum truth test_equal(struct query *query, dataflow_place a, dataflow_place b, unsigned size)
@@ -209,6 +206,10 @@ void amend_string_pointers(struct dataflow_instruction *instruction)
                     true);
     if (instruction->is_repeated)
         operand_add(instruction, (struct dataflow_span){PLACE_RCX, 8}, false, true);
+    bool is_lods =
+        instruction->operands[0].is_written && is_general(instruction->operands[0].place);
+    if (instruction->memory[0].is_32_bit || (instruction->is_repeated && is_lods))
+        instruction->rule = &no_rule;
 }
 
 static void compare_strings(struct query *query)
@@ -243,21 +244,20 @@ static void step_pointer(struct query *query)
         return;
     }
     answer_computed(query, query->to->place, query->at + 1);
-    if (instruction->written_flags)
+    if (instruction->written_flags) {
         compare_strings(query);
-    else
-        answer_computed(query, PLACE_RCX, query->at + 1);
+        return;
+    }
+    answer_computed(query, PLACE_RCX, query->at + 1);
     query->source->operation = runs_down ? OPERATION_SUBTRACT : OPERATION_ADD;
 }
 
 void rule_string(struct query *query)
 {
     const struct dataflow_instruction *instruction = query->instruction;
-    bool is_value = query->to == query->a;
-    if (is_value && (!instruction->is_repeated || dataflow_is_memory(query->place))) {
+    if (query->to == query->a) {
         answer_copy(query, query->b->place + query->at);
-    } else if (is_value || instruction->memory[0].is_32_bit) {
-        rule_undescribed(query);
+
     } else if (query->to->place != PLACE_RCX) {
         step_pointer(query);
     } else if (instruction->written_flags) {

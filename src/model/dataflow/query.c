@@ -58,6 +58,21 @@ void answer_one_of(struct query *query, dataflow_place first, unsigned size)
     answer_from(query, SOURCE_CHOICE, first, size);
 }
 
+void answer_either(struct query *query, enum truth condition, dataflow_place if_set,
+                   dataflow_place if_clear)
+{
+    if (if_set == if_clear) {
+        query->source->condition_count = 0;
+        condition = YES;
+    }
+    if (condition != NO)
+        answer_copy(query, if_set);
+    if (condition != YES && if_clear != PLACE_NONE)
+        answer_copy(query, if_clear);
+    else if (condition != YES)
+        answer_with(query, SOURCE_ZERO);
+}
+
 void answer_computed(struct query *query, dataflow_place first, unsigned size)
 {
     answer_from(query, SOURCE_COMPUTED, first, size);

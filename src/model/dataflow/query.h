@@ -27,7 +27,7 @@ struct query {
 enum truth { NO, YES, PERHAPS };
 
 enum { FLAG_CARRY = 0, FLAG_PARITY = 2, FLAG_ZERO = 6, FLAG_SIGN = 7 };
-enum { FLAG_DIRECTION = 10, FLAG_OVERFLOW = 11 };
+enum { FLAG_DIRECTION = 10, FLAG_OVERFLOW = 11, ARITHMETIC_FLAGS = 0x8d5 };
 
 enum {
     PLACE_RAX = PLACE_GENERAL,
@@ -74,6 +74,9 @@ void answer_sign(struct query *query, dataflow_place from);
 void answer_constant(struct query *query, uint64_t literal, unsigned byte);
 /* A copy of one of these bytes. */
 void answer_one_of(struct query *query, dataflow_place first, unsigned size);
+/* A copy of one of two bytes. `if_clear` may be PLACE_NONE, for a zero. */
+void answer_either(struct query *query, enum truth condition, dataflow_place if_set,
+                   dataflow_place if_clear);
 /* Computed from these bytes, among others. */
 void answer_computed(struct query *query, dataflow_place first, unsigned size);
 /* The byte of `base + literal`. */

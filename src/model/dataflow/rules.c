@@ -8,9 +8,11 @@ static const struct dataflow_rule rules[] = {
 #define RULE(family, size, names, ...)                                                             \
     {.describe = (family), .element_size = (size), .mnemonics = (names), __VA_ARGS__},
 #include "model/dataflow/rules.def"
-    RULE(rule_undescribed, WHOLE, "*", .describe_flag = rule_undescribed)
 #undef RULE
 };
+
+const struct dataflow_rule no_rule = {
+    .describe = rule_undescribed, .element_size = WHOLE, .describe_flag = rule_undescribed};
 
 static const struct dataflow_rule string_rule = {.describe = rule_string,
                                                  .element_size = WHOLE,
@@ -33,13 +35,13 @@ static bool matches(const char *patterns, const char *name)
 static const struct dataflow_rule *find_row(ZydisMnemonic mnemonic, const char *name)
 {
     static const struct dataflow_rule *_Atomic found[ZYDIS_MNEMONIC_MAX_VALUE + 1];
-    const struct dataflow_rule *rule = found[mnemonic];
-    if (rule)
-        return rule;
-    for (rule = rules; !matches(rule->mnemonics, name);)
-        rule++;
-    found[mnemonic] = rule;
-    return rule;
+    for (size_t i = 0; !found[mnemonic]; i++) {
+        if (i == G_N_ELEMENTS(rules))
+            found[mnemonic] = &no_rule;
+        else if (matches(rules[i].mnemonics, name))
+            found[mnemonic] = &rules[i];
+    }
+    return found[mnemonic];
 }
 
 /* A "d" is a doubleword in paddd and pminsd, but a double in addsd and permpd. */

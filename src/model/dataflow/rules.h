@@ -30,6 +30,8 @@ struct dataflow_rule {
     bool decides_on_upper; /* the family also answers for the bytes that a write would clear */
 };
 
+extern const struct dataflow_rule no_rule;
+
 /* Sets the instruction's rule and element size. */
 void find_rule(struct dataflow_instruction *instruction);
 
@@ -42,7 +44,7 @@ enum { SHIFT_RIGHT = 0, SHIFT_BY_ELEMENT = 16, SHIFT_BY_BYTES = 32 };
 family rule_from_all, rule_from_outside, rule_undescribed, rule_elementwise, rule_convert,
     rule_scalar, rule_pack, rule_carry, rule_load_address, rule_bitwise, rule_ternary_logic,
     rule_shift, rule_shift_flag, rule_bit_scan, rule_spread_mask;
-amendment amend_step_by_one;
+amendment amend_step_by_one, amend_flags;
 
 /* moves.c */
 enum { ZERO_EXTEND, SIGN_EXTEND };

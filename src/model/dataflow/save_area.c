@@ -8,7 +8,13 @@
 #include "model/dataflow/rules.h"
 
 enum { X87, SSE, AVX, MASKS = 5, ZMM_HIGH_HALVES, HIGH_ZMM, COMPONENT_COUNT };
-enum { LEGACY_USED = 416, IN_USE_AT = 512, FORMAT_AT = 520, EXTENDED_AT = 576, AREA_SIZE = 2688 };
+enum {
+    LEGACY_USED = 416,
+    IN_USE_AT = 512,
+    COMPACTED_AT = 520,
+    EXTENDED_AT = 576,
+    AREA_SIZE = 2688
+};
 
 /* `count` pieces of `size` bytes, `stride` apart in the area and `register_stride` apart in places.
  */
@@ -69,9 +75,15 @@ static bool is_supported(const struct part *part)
     return this_processor()->components >> part->component & 1;
 }
 
-static bool is_requested(const struct part *part, uint64_t requested)
+/* The standard format always holds mxcsr, and moves it with the ymm registers too. */
+static bool is_standard_mxcsr(const struct part *part, uint64_t compacted)
 {
-    return requested >> part->component & 1;
+    return part->place == PLACE_MXCSR && !compacted;
+}
+
+static bool is_requested(const struct part *part, uint64_t requested, uint64_t compacted)
+{
+    return requested & (1U << part->component | is_standard_mxcsr(part, compacted) << AVX);
 }
 
 static bool read_requested(struct query *query, uint64_t *requested)
@@ -109,7 +121,7 @@ void rule_save_state(struct query *query)
     }
     uint64_t compacted = query->variant == AREA_COMPACT ? requested : 0, described = 0;
     for (const struct part *part = parts; part < parts + G_N_ELEMENTS(parts); part++) {
-        if (!is_supported(part) || !is_requested(part, requested))
+        if (!is_supported(part) || !is_requested(part, requested, compacted))
             continue;
         described |= 1U << part->component;
         unsigned offset = query->at - part_offset(part, compacted);
@@ -129,19 +141,17 @@ void rule_save_state(struct query *query)
 
 static void restore_part(struct query *query, const struct part *part, unsigned offset)
 {
-    uint64_t requested, in_use = UINT64_MAX, format = 0;
+    uint64_t requested, in_use = UINT64_MAX, compacted = 0;
     bool is_known = read_requested(query, &requested);
-    if (is_known && !is_requested(part, requested)) {
-        answer_unchanged(query);
-        return;
-    }
     if (query->variant != AREA_LEGACY)
         is_known = is_known && query_number(query, PLACE_MEMORY + IN_USE_AT, 1, &in_use) &&
-                   query_number(query, PLACE_MEMORY + FORMAT_AT, 8, &format);
-    if (!is_known || !is_supported(part))
+                   query_number(query, PLACE_MEMORY + COMPACTED_AT, 8, &compacted);
+    if (is_known && !is_requested(part, requested, compacted))
+        answer_unchanged(query);
+    else if (!is_known || !is_supported(part))
         rule_undescribed(query);
-    else if (in_use >> part->component & 1)
-        answer_copy(query, PLACE_MEMORY + part_offset(part, format >> 63 ? format : 0) + offset);
+    else if (in_use >> part->component & 1 || is_standard_mxcsr(part, compacted))
+        answer_copy(query, PLACE_MEMORY + part_offset(part, compacted) + offset);
     else
         answer_with(query, part->count > 1 ? SOURCE_ZERO : SOURCE_OUTSIDE);
 }

@@ -233,11 +233,11 @@ void rule_insert_float(struct query *query)
 
 void rule_extract(struct query *query)
 {
+    unsigned size = MAX(query->b->size, query->instruction->decoded.avx.vector_length / 8);
     if (query->index)
         answer_with(query, SOURCE_ZERO);
     else
-        copy_element(query, query->b,
-                     query->instruction->literal % (query->b->size / query->element));
+        copy_element(query, query->b, query->instruction->literal % (size / query->element));
 }
 
 void amend_all_vectors(struct dataflow_instruction *instruction)

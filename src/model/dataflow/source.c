@@ -27,7 +27,7 @@ static void describe_flag(struct query *query)
         instruction->rule->describe_flag(query);
     else if (flags->undefined >> flag & 1)
         answer_with(query, SOURCE_UNDEFINED);
-    else if (!(flags->modified >> flag & 1))
+    else if (!(instruction->computed_flags >> flag & 1))
         answer_constant(query, flags->set_1 >> flag & 1, 0);
     else if (idiom == IDIOM_ZERO)
         answer_constant(query, flag == FLAG_ZERO || flag == FLAG_PARITY, 0);

@@ -77,10 +77,7 @@ void rule_x87_conditional_move(struct query *query)
     if (is_side_effect(query))
         return;
     enum truth holds = query_condition(query, BELOW | (query->instruction->decoded.opcode & 1));
-    if (holds != NO)
-        answer_copy(query, query->b->place + query->at);
-    if (holds != YES)
-        answer_unchanged(query);
+    answer_either(query, holds, query->b->place + query->at, query->place);
 }
 
 static void add_word(struct dataflow_instruction *instruction, dataflow_place word)
