@@ -69,7 +69,10 @@ typedef struct {
 /* `name` is SYMBOL[+OFFSET][:SIZE] or ADDRESS[:SIZE], where SYMBOL is a global, static or
  * thread-local variable. It lives from the load of its module to the unload. Outside that time the
  * status is FF_ERR_UNAVAILABLE, and `range` is of its latest life so far, or else of its first. If
- * its place cannot be found at all, `range->size` is 0. */
+ * its place cannot be found at all, `range->size` is 0.
+ *
+ * In place of SYMBOL there may be a C expression, such as "config.limit" or "node->next", over the
+ * globals and the locals of the thread's frames. One that is in a register is FF_ERR_UNAVAILABLE. */
 FF_API ff_status ff_state_variable(ff_state *state, const char *name, ff_range *range,
                                    ff_error *error);
 

@@ -1,12 +1,12 @@
 /* who.c: the `who` command: the last writes to a variable or an address. */
 #include "print/who.h"
 #include "cli/cli.h"
-#include "model/state/state.h"
+#include "model/values/values.h"
 #include "util/fail.h"
 
 #include <footfall/stacks.h>
 
-enum { USUAL_COUNT = 10 };
+enum { USUAL_COUNT = 10, LONGEST_INSTRUCTION = 15 };
 
 struct request {
     struct selection selection;
@@ -15,48 +15,74 @@ struct request {
     bool all, reads, json;
 };
 
-/* The default is the first thread of the first process that has the symbol. */
-static ff_status choose_thread(const struct request *request, const struct view *view,
-                               const struct variable *variable, const ff_thread **thread,
-                               ff_error *error)
+/* The default is the first thread of the first process that has the symbol. A name that is no
+ * symbol may be a local of the thread that runs at the position. */
+static ff_status choose_thread(const struct request *request, const struct who_answer *answer,
+                               ff_state *state, ff_error *error)
 {
+    const struct view *view = answer->view;
+    uint64_t position = MIN(request->before, view->summary->instructions);
     const ff_image *image;
     ff_status status = image_choose(view, request->program, &image, error);
+    if (status == FF_OK && !place_symbol_of(state, answer->name)) {
+        status = ff_state_seek(state, NULL, position, error);
+        if (view_selects_thread(view, state->thread) &&
+            (!request->program || state->thread->image == image))
+            return status;
+    }
     if (status != FF_OK)
         return status;
-    *thread =
-        image_first_thread(view, request->program ? image : variable_home(view, variable, image));
-    if (!*thread)
-        return FAIL(error, FF_ERR_ARGUMENT, "the chosen thread has no '%s'", variable->name);
-    return FF_OK;
+    const ff_thread *thread =
+        image_first_thread(view, request->program ? image : place_home(state, answer->name, image));
+    if (!thread)
+        return FAIL(error, FF_ERR_ARGUMENT, "the chosen thread has no '%s'", answer->name);
+    return ff_state_seek(state, thread, position, error);
+}
+
+/* A local's past begins with the call that made its frame. Returns that call's position if some of
+ * the writes are older, and otherwise 0. */
+static uint64_t find_call_among(ff_state *state, uint64_t return_slot, const ff_writes *writes)
+{
+    g_autoptr(ff_writes) calls = NULL;
+    ff_range slot = {return_slot, sizeof return_slot, .until = FF_POSITION_END};
+    for (size_t i = 0; ff_writes_at(writes, i); i++)
+        slot.from = ff_writes_at(writes, i)->position;
+    ff_error error;
+    if (!return_slot || !slot.from || ff_state_writes(state, &slot, 0, 1, &calls, &error) != FF_OK)
+        return 0;
+    const ff_write *call = ff_writes_at(calls, 0);
+    if (!call || call->kind != FF_WRITE_STORE || !call->new_bytes || call->size != slot.size)
+        return 0;
+    /* An overflow may have written there since. */
+    uint64_t pushed;
+    memcpy(&pushed, call->new_bytes, sizeof pushed);
+    return pushed - call->code_address <= LONGEST_INSTRUCTION ? call->position : 0;
 }
 
 static ff_status search(const struct request *request, struct who_answer *answer,
                         ff_writes **writes, ff_error *error)
 {
-    const struct view *view = answer->view;
     g_autoptr(ff_state) state = NULL;
-    const struct variable *variable = NULL;
-    const ff_thread *thread = NULL;
-    ff_status status = state_open(view, &state, error);
+    struct value_place place;
+    ff_status status = state_open(answer->view, &state, error);
     if (status == FF_OK)
-        status = state_parse_variable(state, answer->name, &variable, error);
-    if (status == FF_OK)
-        status = choose_thread(request, view, variable, &thread, error);
-    if (status == FF_OK)
-        status =
-            ff_state_seek(state, thread, MIN(request->before, view->summary->instructions), error);
+        status = choose_thread(request, answer, state, error);
     if (status != FF_OK)
         return status;
-    answer->image = thread->image;
+    answer->image = state->thread->image;
     modules_note_changes(state->modules, cli_note);
-    status = ff_state_variable(state, answer->name, &answer->range, error);
-    if (!answer->range.size)
+    status = place_find_in_memory(state, answer->name, &place, error);
+    answer->range = place.range;
+    if (!place.range.size)
         return status; /* one that has merely ceased to exist still has a past */
     unsigned flags = (request->reads ? FF_WRITES_AND_LOADS : 0) |
-                     (variable->matches || variable->size ? 0 : FF_WRITES_AS_ACCESSED);
-    return ff_state_writes(state, &answer->range, flags, request->all ? UINT64_MAX : request->count,
-                           writes, error);
+                     (place.is_bare_address ? FF_WRITES_AS_ACCESSED : 0);
+    uint64_t limit = request->all ? UINT64_MAX : request->count;
+    status = ff_state_writes(state, &place.range, flags, limit, writes, error);
+    if (status != FF_OK || !(place.range.from = find_call_among(state, place.return_slot, *writes)))
+        return status;
+    g_clear_pointer(writes, ff_writes_free);
+    return ff_state_writes(state, &place.range, flags, limit, writes, error);
 }
 
 static bool is_same_stack(const GArray *frames, const ff_stack *stack)
@@ -136,7 +162,7 @@ static int run(int argc, char **argv)
         {"reads", 0, OPTION_FLAG, &request.reads, NULL, "Show reads too"},
         {"pid", 0, OPTION_ID, &request.selection.pid, "PID", "Look in this process's memory"},
         {"program", 0, OPTION_TEXT, &request.program, "NAME", "Or in the first that ran NAME"},
-        {"tid", 0, OPTION_ID, &request.selection.tid, "TID", "Whose thread-local variable it is"},
+        {"tid", 0, OPTION_ID, &request.selection.tid, "TID", "Whose local or thread-local it is"},
         OPTION_JSON(&request.json),
         {0},
     };
@@ -164,10 +190,12 @@ static int run(int argc, char **argv)
 
 const struct command who_command = {
     .name = "who",
-    .arguments = "FILE SYMBOL|ADDRESS[:SIZE] [OPTION...]",
+    .arguments = "FILE EXPRESSION [OPTION...]",
     .summary = "Show who last wrote a variable or an address",
-    .details = "A symbol may be followed by +OFFSET and :SIZE. Exits with 1 if it finds no write.",
-    .example = "footfall who crash.trace config\n"
+    .details =
+        "EXPRESSION is a symbol, an address, or C such as node->next, and may be followed by\n"
+        "+OFFSET and :SIZE. Exits with 1 if it finds no write.",
+    .example = "footfall who crash.trace config.limit\n"
                "footfall who crash.trace 0x5555555592b0:8 --before 1.5M --all",
     .run = run,
 };

@@ -67,7 +67,8 @@ ff_status symbolizer_find(ff_symbolizer *symbolizer, const char *name, unsigned 
     if ((*matches)->len > 0)
         return FF_OK;
     g_clear_pointer(matches, g_array_unref);
-    g_autofree char *hint = symbolizer_near_names(symbolizer, (struct nearest){.wanted = name}, kinds);
+    g_autofree char *hint =
+        symbolizer_near_names(symbolizer, (struct nearest){.wanted = name}, kinds);
     bool wants_data = kinds & (FF_SYMBOL_KIND(FF_SYMBOL_OBJECT) | FF_SYMBOL_KIND(FF_SYMBOL_TLS));
     return FAIL(error, FF_ERR_ARGUMENT, "the trace has no %s named '%s'%s",
                 wants_data ? "symbol" : "function", name, hint);

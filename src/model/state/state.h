@@ -76,17 +76,33 @@ bool state_thread_local(ff_state *state, const struct loaded_module *loaded, uin
 
 /* ---- variable.c ---- */
 
+#define VARIABLE_KINDS (FF_SYMBOL_KIND(FF_SYMBOL_OBJECT) | FF_SYMBOL_KIND(FF_SYMBOL_TLS))
+
 /* A variable as the user named it. */
 struct variable {
-    char *name;      /* without offset and size */
-    GArray *matches; /* of ff_match; NULL for an address */
-    uint64_t offset; /* or the address */
-    uint64_t size;   /* 0 if none was given */
+    char *name;       /* without offset and size */
+    GArray *matches;  /* of ff_match; NULL for an address */
+    uint64_t offset;  /* or the address */
+    uint64_t size;    /* 0 if none was given */
+    ff_status status; /* of parsing it */
+    ff_error error;
 };
 
-/* It lives as long as the state. */
+/* It lives as long as the state, and is given even on failure: with an empty array of matches if
+ * the only fault is that no symbol has the name. */
 ff_status state_parse_variable(ff_state *state, const char *text, const struct variable **variable,
                                ff_error *error);
+
+struct loaded_symbol {
+    const struct loaded_module *loaded;
+    const ff_symbol *symbol;
+};
+
+/* A new array of the matches that the name may mean now. */
+GArray *variable_candidates(const ff_state *state, const struct variable *variable);
+/* As ff_state_variable(). `candidates` is NULL for an address. */
+ff_status variable_range(ff_state *state, const struct variable *variable, const GArray *candidates,
+                         ff_range *range, ff_error *error);
 
 /* `usual` if it has the symbol; else the first selected image that does, if any. */
 const ff_image *variable_home(const struct view *view, const struct variable *variable,

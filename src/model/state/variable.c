@@ -34,9 +34,7 @@ static bool has_module(const GArray *matches, const ff_module *module)
 static ff_status find_symbols(const struct view *view, struct variable *variable, ff_error *error)
 {
     ff_status status =
-        symbolizer_find(view->symbols, variable->name,
-                        FF_SYMBOL_KIND(FF_SYMBOL_OBJECT) | FF_SYMBOL_KIND(FF_SYMBOL_TLS),
-                        &variable->matches, error);
+        symbolizer_find(view->symbols, variable->name, VARIABLE_KINDS, &variable->matches, error);
     if (status != FF_OK && status != FF_ERR_ARGUMENT)
         return status;
     if (!variable->matches)
@@ -51,7 +49,7 @@ static ff_status find_symbols(const struct view *view, struct variable *variable
 static ff_status parse(const struct view *view, const char *text, struct variable *variable,
                        ff_error *error)
 {
-    *variable = (struct variable){.name = g_strstrip(g_strdup(text))};
+    variable->name = g_strstrip(g_strdup(text));
     if (cut_number(variable->name, ':', text_to_size, &variable->size) && !variable->size)
         return FAIL(error, FF_ERR_ARGUMENT, "the size in '%s' must be at least 1", text);
     cut_number(variable->name, '+', text_to_number, &variable->offset);
@@ -78,18 +76,14 @@ ff_status state_parse_variable(ff_state *state, const char *text, const struct v
 {
     if (!state->variables)
         state->variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, variable_free);
-    *variable = g_hash_table_lookup(state->variables, text);
-    if (*variable)
-        return FF_OK;
-    struct variable *parsed = g_new(struct variable, 1);
-    ff_status status = parse(state->history->view, text, parsed, error);
-    if (status != FF_OK) {
-        variable_free(parsed);
-        return status;
+    struct variable *parsed = g_hash_table_lookup(state->variables, text);
+    if (!parsed) {
+        parsed = g_new0(struct variable, 1);
+        parsed->status = parse(state->history->view, text, parsed, &parsed->error);
+        g_hash_table_insert(state->variables, g_strdup(text), parsed);
     }
-    g_hash_table_insert(state->variables, g_strdup(text), parsed);
     *variable = parsed;
-    return FF_OK;
+    return parsed->status == FF_OK ? FF_OK : FAIL(error, parsed->status, "%s", parsed->error.text);
 }
 
 const ff_image *variable_home(const struct view *view, const struct variable *variable,
@@ -110,11 +104,6 @@ const ff_image *variable_home(const struct view *view, const struct variable *va
     return home ? home : usual;
 }
 
-struct candidate {
-    const struct loaded_module *loaded;
-    const ff_symbol *symbol;
-};
-
 /* The executable's own symbols hide those of libraries, as they do for the loader. Then come the
  * modules that are loaded, the one unloaded last, and the one that will be loaded first. */
 static uint64_t distance(const ff_state *state, const struct loaded_module *loaded)
@@ -128,9 +117,10 @@ static uint64_t distance(const ff_state *state, const struct loaded_module *load
     return 2 + loaded->loaded;
 }
 
-static GArray *nearest_candidates(const ff_state *state, const GArray *matches)
+GArray *variable_candidates(const ff_state *state, const struct variable *variable)
 {
-    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    const GArray *matches = variable->matches;
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(struct loaded_symbol));
     uint64_t least = UINT64_MAX;
     for (guint m = 0; m < state->modules->loads->len; m++) {
         const struct loaded_module *loaded = modules_at(state->modules, m);
@@ -141,8 +131,8 @@ static GArray *nearest_candidates(const ff_state *state, const GArray *matches)
         least = distance(state, loaded);
         for (guint i = 0; i < matches->len; i++)
             if (match_at(matches, i)->module == loaded->module)
-                g_array_append_vals(candidates,
-                                    &(struct candidate){loaded, match_at(matches, i)->symbol}, 1);
+                g_array_append_vals(
+                    candidates, &(struct loaded_symbol){loaded, match_at(matches, i)->symbol}, 1);
     }
     return candidates;
 }
@@ -151,13 +141,14 @@ static ff_status refuse_ambiguous(const char *name, const GArray *candidates, ff
 {
     g_autoptr(GString) list = g_string_new(NULL);
     for (guint i = 0; i < candidates->len; i++) {
-        const struct candidate *candidate = &g_array_index(candidates, struct candidate, i);
+        const struct loaded_symbol *candidate = &g_array_index(candidates, struct loaded_symbol, i);
         g_string_append_printf(list, "%s0x%" PRIx64 ":%" PRIu64 " (%s in %s)", i ? ", " : "",
                                candidate->loaded->bias + candidate->symbol->address,
                                candidate->symbol->size, candidate->symbol->name,
                                module_name(candidate->loaded->module));
     }
-    return FAIL(error, FF_ERR_ARGUMENT, "'%s' is ambiguous; give one of %s", name, list->str);
+    return FAIL(error, FF_ERR_ARGUMENT, "'%s' is ambiguous; give FILE::NAME, or one of %s", name,
+                list->str);
 }
 
 /* The position of the system call that a change at `when` lies inside. */
@@ -167,7 +158,8 @@ static uint64_t position_of_call(moment when)
 }
 
 /* Its block is looked up while it still exists, which ends with its thread too. */
-static bool locate_thread_local(ff_state *state, const struct candidate *variable, ff_range *range)
+static bool locate_thread_local(ff_state *state, const struct loaded_symbol *variable,
+                                ff_range *range)
 {
     const struct life *life = &state->history->lives.threads[state->thread->index];
     moment now = state->now;
@@ -183,16 +175,15 @@ static bool locate_thread_local(ff_state *state, const struct candidate *variabl
     return found;
 }
 
-static ff_status locate_symbol(ff_state *state, const struct variable *variable, ff_range *range,
-                               ff_error *error)
+static ff_status locate_symbol(ff_state *state, const struct variable *variable,
+                               const GArray *candidates, ff_range *range, ff_error *error)
 {
-    g_autoptr(GArray) candidates = nearest_candidates(state, variable->matches);
     if (candidates->len == 0)
         return FAIL(error, FF_ERR_ARGUMENT, "process %d has no '%s'; choose another with --pid",
                     state->thread->image->pid, variable->name);
     if (candidates->len > 1)
         return refuse_ambiguous(variable->name, candidates, error);
-    const struct candidate *only = &g_array_index(candidates, struct candidate, 0);
+    const struct loaded_symbol *only = &g_array_index(candidates, struct loaded_symbol, 0);
     *range = (ff_range){.address = only->loaded->bias + only->symbol->address,
                         .from = moment_position(only->loaded->loaded),
                         .until = position_of_call(only->loaded->unloaded)};
@@ -206,14 +197,13 @@ static ff_status locate_symbol(ff_state *state, const struct variable *variable,
     return FF_OK;
 }
 
-ff_status ff_state_variable(ff_state *state, const char *name, ff_range *range, ff_error *error)
+ff_status variable_range(ff_state *state, const struct variable *variable, const GArray *candidates,
+                         ff_range *range, ff_error *error)
 {
-    const struct variable *variable;
     ff_range whole = {.until = FF_POSITION_END};
     *range = whole;
-    ff_status status = state_parse_variable(state, name, &variable, error);
-    if (status == FF_OK && variable->matches)
-        status = locate_symbol(state, variable, &whole, error);
+    ff_status status =
+        candidates ? locate_symbol(state, variable, candidates, &whole, error) : FF_OK;
     if (status != FF_OK)
         return status;
     uint64_t address = whole.address + variable->offset;

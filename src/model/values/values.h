@@ -19,6 +19,7 @@ struct value_place {
     uint8_t bit_offset, bit_size; /* of a bit-field; else 0 */
     const struct type *type;      /* NULL if it is not known */
     bool is_bare_address;         /* given as a number, without a size */
+    uint64_t return_slot;         /* of a local: where its frame's return address lies; else 0 */
 };
 
 /* `text` is SYMBOL[+OFFSET][:SIZE], ADDRESS[:SIZE], or a C expression over the registers, the
@@ -27,6 +28,12 @@ struct value_place {
  * exist still gets its place. */
 ff_status place_find(ff_state *state, const char *text, struct value_place *place, ff_error *error);
 
+/* The same, but FF_ERR_UNAVAILABLE for a register. */
+ff_status place_find_in_memory(ff_state *state, const char *text, struct value_place *place,
+                               ff_error *error);
+
+/* The address or the symbol that `text` is, or begins with; or NULL. */
+const struct variable *place_symbol_of(ff_state *state, const char *text);
 /* The image to ask: `usual`, unless only another selected one has the variable that `text` names.
  */
 const ff_image *place_home(ff_state *state, const char *text, const ff_image *usual);

@@ -79,8 +79,9 @@ static void add_variables(struct reader *reader, Dwarf_Die *block, const char *f
         int tag = dwarf_tag(child);
         if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
             dwarf_haspc(child, address) == 1)
-            add_variables(reader, child, tag == DW_TAG_lexical_block ? function : dwarf_diename(child),
-                          address, depth + 1, variables);
+            add_variables(reader, child,
+                          tag == DW_TAG_lexical_block ? function : dwarf_diename(child), address,
+                          depth + 1, variables);
     }
     FOR_EACH_CHILD (child, block) {
         int tag = dwarf_tag(child);
@@ -113,12 +114,11 @@ const struct scope *scope_at(ff_symbolizer *symbols, const ff_module *module, ui
 struct parameter {
     const char *source; /* the address of its entry in the function's source, which orders them */
     Dwarf_Die entry;
-    bool is_absent;
 };
 
-static void add_parameter(Dwarf_Die *entry, bool is_absent, GArray *parameters)
+static void add_parameter(Dwarf_Die *entry, GArray *parameters)
 {
-    struct parameter parameter = {source_entry(*entry).addr, *entry, is_absent};
+    struct parameter parameter = {source_entry(*entry).addr, *entry};
     for (guint i = 0; i < parameters->len; i++)
         if (g_array_index(parameters, struct parameter, i).source == parameter.source)
             return;
@@ -130,10 +130,10 @@ static void add_parameter(Dwarf_Die *entry, bool is_absent, GArray *parameters)
 static void add_parameters(Dwarf_Die *function, bool is_source, GArray *parameters)
 {
     FOR_EACH_CHILD (child, function) {
-        add_parameter(child, is_source, parameters);
+        add_parameter(child, parameters);
         if (dwarf_tag(child) == DW_TAG_GNU_formal_parameter_pack && !is_source)
             FOR_EACH_CHILD (packed, child)
-                add_parameter(packed, false, parameters);
+                add_parameter(packed, parameters);
     }
 }
 
@@ -143,12 +143,23 @@ static int compare_parameters(const void *left, const void *right)
     return (a->source > b->source) - (a->source < b->source);
 }
 
-static void read_compiler(struct prototype *prototype, Dwarf_Die *source)
+static const char *producer_of(Dwarf_Die *entry)
 {
     Dwarf_Die unit;
-    const char *producer = entry_text(dwarf_diecu(source, &unit, NULL, NULL), DW_AT_producer);
-    const char *clang = producer ? strstr(producer, "clang version ") : NULL;
-    if (!producer || (!entry_is_c(source) && !entry_is_cxx(source)))
+    const char *producer = entry_text(dwarf_diecu(entry, &unit, NULL, NULL), DW_AT_producer);
+    return producer ? producer : "";
+}
+
+/* With gcc's -g1 or clang's -gline-tables-only, every function seems to take and return nothing. */
+static bool has_only_lines(Dwarf_Die *function)
+{
+    return strstr(producer_of(function), " -g1") || !dwarf_hasattr(function, DW_AT_frame_base);
+}
+
+static void read_compiler(struct prototype *prototype, Dwarf_Die *source)
+{
+    const char *producer = producer_of(source), *clang = strstr(producer, "clang version ");
+    if (!entry_is_c(source) && !entry_is_cxx(source))
         prototype->compiler = COMPILER_OTHER;
     else
         prototype->compiler = g_str_has_prefix(producer, "GNU") ? COMPILER_GCC : COMPILER_CLANG;
@@ -160,7 +171,7 @@ const struct prototype *prototype_at(ff_symbolizer *symbols, const ff_module *mo
 {
     g_autoptr(locked_reader) reader = reader_lock(symbols, module);
     Dwarf_Die function;
-    if (!reader || !find_function(reader, address, &function))
+    if (!reader || !find_function(reader, address, &function) || has_only_lines(&function))
         return NULL;
     Dwarf_Die source = source_entry(function);
     g_autoptr(GArray) parameters = g_array_new(FALSE, FALSE, sizeof(struct parameter));
@@ -173,7 +184,8 @@ const struct prototype *prototype_at(ff_symbolizer *symbols, const ff_module *mo
         .result = read_type_of(reader, &function),
         .is_external = entry_number(&function, DW_AT_external, false),
         .is_inlined = entry_number(&function, DW_AT_inline, 0) & DW_INL_inlined,
-        .is_unusual = entry_number(&function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal,
+        .is_unusual =
+            entry_number(&function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal,
     };
     read_compiler(prototype, &source);
     bool is_old_style = entry_is_c(&source) && !entry_number(&function, DW_AT_prototyped, false);
@@ -181,9 +193,9 @@ const struct prototype *prototype_at(ff_symbolizer *symbols, const ff_module *mo
     for (guint i = 0; i < parameters->len; i++) {
         struct parameter *parameter = &g_array_index(parameters, struct parameter, i);
         struct declaration read = read_declaration(reader, &parameter->entry, NULL, address);
-        read.is_absent = parameter->is_absent;
         /* Without a prototype, a float is passed as a double. */
-        prototype->is_unusual |= is_old_style && read.type->kind == TYPE_FLOAT && read.type->size < 8;
+        prototype->is_unusual |=
+            is_old_style && read.type->kind == TYPE_FLOAT && read.type->size < 8;
         g_array_append_val(variables, read);
     }
     keep_variables(reader, &prototype->parameters, variables, &function, address);

@@ -27,7 +27,6 @@ struct declaration {
     const struct type *type;
     struct location location;
     bool is_listed; /* the location is given for this address, and not for all of its scope */
-    bool is_absent; /* a parameter that this copy of the function says nothing of */
 };
 
 /* What a function declares at one of its addresses. */
@@ -46,13 +45,15 @@ struct prototype {
     enum { COMPILER_GCC, COMPILER_CLANG, COMPILER_OTHER } compiler; /* the first two for C or C++ */
     unsigned clang_version;
     bool is_external;
-    bool is_inlined;  /* elsewhere */
-    bool is_unusual;  /* it is known not to be called as its types imply */
+    bool is_inlined; /* elsewhere */
+    bool is_unusual; /* it is known not to be called as its types imply */
 };
 
 /* Of the function that starts at the address. */
 const struct prototype *prototype_at(ff_symbolizer *symbols, const ff_module *module,
                                      uint64_t address);
+
+bool module_has_declarations(ff_symbolizer *symbols, const ff_module *module);
 
 /* The global or static variable that a symbol stands for. */
 const struct declaration *declaration_of_symbol(ff_symbolizer *symbols, const ff_module *module,

@@ -49,13 +49,16 @@ static const char *name_in(struct reader *reader, const char *outer, Dwarf_Die *
     return whole ? whole : name;
 }
 
-static void add_variable(struct reader *reader, Dwarf_Die *entry, const char *outer, bool is_local)
+/* A function's static variable goes by FUNCTION::NAME. */
+static void add_variable(struct reader *reader, Dwarf_Die *entry, const char *outer,
+                         const char *function)
 {
     uint64_t address;
-    bool is_thread_local;
-    if (read_fixed_address(entry, &address, &is_thread_local))
+    bool is_thread_local, is_fixed = read_fixed_address(entry, &address, &is_thread_local);
+    if (is_fixed)
         add(reader, reader->index->variables[is_thread_local], GSIZE_TO_POINTER(address), entry);
-    const char *name = is_local ? NULL : name_in(reader, outer, entry);
+    const char *name =
+        function && !is_fixed ? NULL : name_in(reader, function ? function : outer, entry);
     if (name)
         add(reader, reader->index->named[NAMES_OF_VALUES], name, entry);
 }
@@ -70,9 +73,9 @@ static void add_enum_values(struct reader *reader, Dwarf_Die *enumeration, const
     }
 }
 
-/* `outer` is the namespace or class, or NULL. */
-static void add_children(struct reader *reader, Dwarf_Die *parent, const char *outer, bool is_local,
-                         unsigned depth)
+/* `outer` is the namespace or class. It and `function` may be NULL. */
+static void add_children(struct reader *reader, Dwarf_Die *parent, const char *outer,
+                         const char *function, unsigned depth)
 {
     GHashTable **named = reader->index->named;
     const char *name;
@@ -82,12 +85,13 @@ static void add_children(struct reader *reader, Dwarf_Die *parent, const char *o
         int tag = dwarf_tag(child);
         bool is_declared = dwarf_hasattr(child, DW_AT_declaration);
         if (tag == DW_TAG_variable || (tag == DW_TAG_member && is_declared)) {
-            add_variable(reader, child, outer, is_local);
+            add_variable(reader, child, outer, function);
         } else if ((tag == DW_TAG_subprogram && !is_declared) || tag == DW_TAG_lexical_block) {
-            add_children(reader, child, NULL, true, depth + 1);
+            name = tag == DW_TAG_subprogram ? dwarf_diename(child) : function;
+            add_children(reader, child, NULL, name ? name : "", depth + 1);
         } else if (tag == DW_TAG_namespace) {
             name = name_in(reader, outer, child);
-            add_children(reader, child, name ? name : outer, false, depth + 1);
+            add_children(reader, child, name ? name : outer, NULL, depth + 1);
         } else if (tag == DW_TAG_typedef && (name = name_in(reader, outer, child))) {
             add(reader, named[NAMES_OF_TYPEDEFS], name, child);
         } else if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
@@ -99,7 +103,7 @@ static void add_children(struct reader *reader, Dwarf_Die *parent, const char *o
                 add_enum_values(reader, child,
                                 dwarf_hasattr(child, DW_AT_enum_class) ? name : outer);
             else if (!entry_is_c(child))
-                add_children(reader, child, name, false, depth + 1);
+                add_children(reader, child, name, NULL, depth + 1);
         }
     }
 }
@@ -109,7 +113,7 @@ static void add_units(struct reader *reader, Dwarf *dwarf)
     uint8_t type;
     Dwarf_Die unit, split;
     for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, &type, &unit, &split) == 0;)
-        add_children(reader, type == DW_UT_skeleton && split.cu ? &split : &unit, NULL, false, 0);
+        add_children(reader, type == DW_UT_skeleton && split.cu ? &split : &unit, NULL, NULL, 0);
 }
 
 static struct index *index_of(struct reader *reader)
@@ -132,7 +136,8 @@ const struct indexed *index_find(struct reader *reader, enum name_space space, c
 {
     const struct indexed *best = NULL;
     unsigned best_rank = 0;
-    for (const struct indexed *found = name ? g_hash_table_lookup(index_of(reader)->named[space], name) : NULL;
+    for (const struct indexed *found =
+             name ? g_hash_table_lookup(index_of(reader)->named[space], name) : NULL;
          found; found = found->next) {
         Dwarf_Die entry = found->entry;
         unsigned rank = 2 * !dwarf_hasattr(&entry, DW_AT_declaration) +

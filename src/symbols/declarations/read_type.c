@@ -103,7 +103,8 @@ static void read_array(struct reader *reader, struct type *type, Dwarf_Die *dime
                        const struct type *element, unsigned depth)
 {
     Dwarf_Die next = *dimension;
-    if (depth < DEEPEST_ENTRY && next_sibling(&next) && !g_hash_table_contains(reader->types, next.addr)) {
+    if (depth < DEEPEST_ENTRY && next_sibling(&next) &&
+        !g_hash_table_contains(reader->types, next.addr)) {
         struct type *row = &add_type(reader, &next)->type;
         read_array(reader, row, &next, element, depth + 1);
         element = row;
@@ -140,7 +141,8 @@ static uint64_t member_offset(Dwarf_Die *entry)
     /* libdw gives a constant in this form too. */
     bool is_given = dwarf_getlocation(dwarf_attr(entry, DW_AT_data_member_location, &attribute),
                                       &ops, &count) == 0;
-    return is_given && count == 1 ? ops[0].number : entry_number(entry, DW_AT_data_member_location, 0);
+    return is_given && count == 1 ? ops[0].number
+                                  : entry_number(entry, DW_AT_data_member_location, 0);
 }
 
 static void locate_field(Dwarf_Die *entry, struct member *field)
@@ -158,8 +160,8 @@ static void locate_field(Dwarf_Die *entry, struct member *field)
 static bool has_atomic_name(const char *name)
 {
     static const char *const beginnings[] = {
-        "std::atomic<",          "std::__atomic_base<",   "std::atomic_flag",
-        "std::__1::atomic<",     "std::__1::atomic_flag", "core::sync::atomic::Atomic",
+        "std::atomic<",      "std::__atomic_base<",   "std::atomic_flag",
+        "std::__1::atomic<", "std::__1::atomic_flag", "core::sync::atomic::Atomic",
     };
     for (size_t i = 0; name && i < G_N_ELEMENTS(beginnings); i++)
         if (g_str_has_prefix(name, beginnings[i]))

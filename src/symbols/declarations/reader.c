@@ -39,6 +39,12 @@ void reader_unlock(struct reader *reader)
     g_mutex_unlock(&reader->symbols->debug_lock);
 }
 
+bool module_has_declarations(ff_symbolizer *symbols, const ff_module *module)
+{
+    g_autoptr(locked_reader) reader = reader_lock(symbols, module);
+    return reader;
+}
+
 void *reader_keep(struct reader *reader, void *memory)
 {
     g_ptr_array_add(reader->owned, memory);

@@ -1,0 +1,405 @@
+/* expression.c: parse by recursive descent, and evaluate on the way. */
+#include "model/values/operators.h"
+#include "util/fail.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { DEEPEST = 100, LONGEST_NAME = 1024 };
+
+struct parser {
+    const char *at;
+    const struct environment *environment;
+    ff_error *error;
+    unsigned depth;
+    char name[LONGEST_NAME]; /* the latest that was read */
+};
+
+/* ---- Words ---- */
+
+static char peek(struct parser *p)
+{
+    while (g_ascii_isspace(*p->at))
+        p->at++;
+    return *p->at;
+}
+
+static bool accept(struct parser *p, const char *token)
+{
+    bool is_next = peek(p) == *token && g_str_has_prefix(p->at, token);
+    p->at += is_next ? strlen(token) : 0;
+    return is_next;
+}
+
+static ff_status expected(struct parser *p, const char *what)
+{
+    if (!peek(p))
+        return FAIL(p->error, FF_ERR_ARGUMENT, "%s is missing at the end", what);
+    return FAIL(p->error, FF_ERR_ARGUMENT, "%s is needed in place of '%s'", what, p->at);
+}
+
+static size_t word_length(const char *text)
+{
+    size_t length = 0;
+    while (g_ascii_isalnum(text[length]) || text[length] == '_' || (uint8_t)text[length] >= 0x80)
+        length++;
+    return length;
+}
+
+static bool accept_word(struct parser *p, const char *word)
+{
+    return peek(p) == *word && word_length(p->at) == strlen(word) && accept(p, word);
+}
+
+/* Of a name such as src/list.c, if two colons follow it; else 0. */
+static size_t file_name_length(const char *text)
+{
+    size_t length = word_length(text);
+    while (text[length] && strchr("./-", text[length]))
+        length += 1 + word_length(text + length + 1);
+    return memchr(text, '.', length) && g_str_has_prefix(text + length, "::") ? length : 0;
+}
+
+/* With its quotes; 0 if it has no end. */
+static size_t quoted_length(const char *text)
+{
+    size_t length = 1;
+    while (text[length] && text[length] != *text)
+        length += 1 + (text[length] == '\\' && text[length + 1]);
+    return text[length] ? length + 1 : 0;
+}
+
+static bool is_character_literal(const char *text)
+{
+    return text[0] == '\'' && (text[1] == '\\' || quoted_length(text) == 3);
+}
+
+static void add_to_name(struct parser *p, const char *text, size_t length)
+{
+    size_t used = strlen(p->name);
+    g_strlcpy(p->name + used, text, MIN(length + 1, sizeof p->name - used));
+}
+
+/* Words joined by two colons. One in single quotes may hold anything, as in 'Box<int>'::count. */
+static bool read_name(struct parser *p)
+{
+    p->name[0] = 0;
+    if (accept(p, "::"))
+        add_to_name(p, "::", 2);
+    for (;; add_to_name(p, "::", 2)) {
+        bool is_quoted = peek(p) == '\'' && !is_character_literal(p->at);
+        size_t length = is_quoted ? quoted_length(p->at) : file_name_length(p->at);
+        if (!length && !g_ascii_isdigit(*p->at))
+            length = word_length(p->at);
+        if (!length)
+            return false;
+        add_to_name(p, p->at + is_quoted, length - 2 * is_quoted);
+        p->at += length;
+        if (!g_str_has_prefix(p->at, "::"))
+            return true;
+        p->at += 2;
+    }
+}
+
+static bool read_word(struct parser *p)
+{
+    size_t length = peek(p) ? word_length(p->at) : 0;
+    p->name[0] = 0;
+    add_to_name(p, p->at, length);
+    p->at += length;
+    return length;
+}
+
+/* ---- Types ---- */
+
+static void skip_qualifiers(struct parser *p)
+{
+    while (accept_word(p, "const") || accept_word(p, "volatile"))
+        continue;
+}
+
+static bool accept_tag(struct parser *p)
+{
+    return accept_word(p, "struct") || accept_word(p, "union") || accept_word(p, "enum") ||
+           accept_word(p, "class");
+}
+
+/* As in "unsigned long". */
+static void read_further_words(struct parser *p)
+{
+    for (size_t length; skip_qualifiers(p), (length = word_length(p->at)); p->at += length) {
+        add_to_name(p, " ", 1);
+        add_to_name(p, p->at, length);
+    }
+}
+
+/* Reads a type in parentheses. If there is none, `*type` is NULL and nothing is read. */
+static ff_status parse_type(struct parser *p, const struct type **type)
+{
+    const char *start = p->at;
+    unsigned stars = 0;
+    *type = NULL;
+    if (!accept(p, "("))
+        return FF_OK;
+    skip_qualifiers(p);
+    bool is_tag = accept_tag(p), has_name = read_name(p);
+    read_further_words(p);
+    for (; accept(p, "*"); stars++)
+        skip_qualifiers(p);
+    if (has_name && accept(p, ")")) {
+        *type = is_tag ? NULL : type_builtin(p->name);
+        struct value hiding;
+        const struct environment *names = p->environment;
+        bool is_certain = is_tag || stars;
+        if (!*type && (is_certain || names->find_value(names->context, p->name, &hiding, NULL)))
+            *type = names->find_type(names->context, p->name, is_tag);
+        if (!*type && is_certain)
+            return FAIL(p->error, FF_ERR_ARGUMENT, "there is no type named '%s'", p->name);
+    }
+    while (*type && stars--)
+        *type = type_pointer_to(*type);
+    p->at = *type ? p->at : start;
+    return FF_OK;
+}
+
+/* ---- Operands ---- */
+
+static ff_status parse_binary(struct parser *p, unsigned lowest, struct operand *left);
+
+static ff_status parse_number(struct parser *p, struct value *value)
+{
+    const struct machine *machine = p->environment->machine;
+    char *end, *real_end;
+    double real = g_ascii_strtod(p->at, &real_end);
+    errno = 0;
+    uint64_t number = g_ascii_strtoull(p->at, &end, 0);
+    bool is_too_large = errno == ERANGE, is_real = *end && strchr(".eEpP", *end) && real_end > end;
+    end = is_real ? real_end : end;
+    size_t suffix = word_length(end);
+    if (suffix != strspn(end, is_real ? "fF" : "uUlL") || (is_too_large && !is_real) ||
+        end == p->at)
+        return expected(p, "a number of at most 64 bits");
+    bool is_long = number > (*p->at == '0' ? UINT32_MAX : INT32_MAX) || strcspn(end, "lL") < suffix;
+    bool is_unsigned = number > (is_long ? INT64_MAX : INT32_MAX) || strcspn(end, "uU") < suffix;
+    static const char *const types[] = {"int", "unsigned int", "long", "unsigned long"};
+    if (is_real)
+        value_of_real(machine, type_builtin(suffix ? "float" : "double"), real, value);
+    else
+        value_of_integer(machine, type_builtin(types[2 * is_long + is_unsigned]), number, value);
+    p->at = end + suffix;
+    return FF_OK;
+}
+
+static ff_status parse_quoted(struct parser *p, struct operand *operand)
+{
+    size_t length = quoted_length(p->at);
+    if (!length)
+        return FAIL(p->error, FF_ERR_ARGUMENT, "%s lacks its closing quote", p->at);
+    g_autofree char *escaped = g_strndup(p->at + 1, length - 2), *text = g_strcompress(escaped);
+    operand->is_string = *p->at == '"';
+    value_of_integer(p->environment->machine, type_builtin(operand->is_string ? "void" : "char"),
+                     *text, &operand->value);
+    p->at += length;
+    return FF_OK;
+}
+
+static ff_status parse_variable(struct parser *p, struct value *value)
+{
+    static const char *const constants[] = {"true", "false", "NULL", "nullptr"};
+    const struct environment *names = p->environment;
+    if (!read_name(p))
+        return expected(p, "a name or a number");
+    for (size_t i = 0; i < G_N_ELEMENTS(constants); i++) {
+        if (strcmp(p->name, constants[i]) == 0) {
+            value_of_integer(names->machine, type_builtin("int"), i == 0, value);
+            return FF_OK;
+        }
+    }
+    return names->find_value(names->context, p->name, value, p->error);
+}
+
+static ff_status parse_enclosed(struct parser *p, const char *closing, struct operand *operand)
+{
+    ff_status status = parse_binary(p, 0, operand);
+    if (status != FF_OK || accept(p, closing))
+        return status;
+    return expected(p, *closing == ')' ? "')'" : "']'");
+}
+
+static ff_status parse_primary(struct parser *p, struct operand *operand)
+{
+    char first = peek(p);
+    operand->is_string = false;
+    operand->loss = NULL;
+    if (accept(p, "("))
+        return parse_enclosed(p, ")", operand);
+    if (first == '"' || is_character_literal(p->at))
+        return parse_quoted(p, operand);
+    if (g_ascii_isdigit(p->at[first == '.']) && !file_name_length(p->at))
+        return parse_number(p, &operand->value);
+    if (!accept(p, "$"))
+        return parse_variable(p, &operand->value);
+    read_word(p);
+    if (!value_of_register(p->environment->machine, p->name, &operand->value))
+        return FAIL(p->error, FF_ERR_ARGUMENT, "there is no register named '$%s'", p->name);
+    return FF_OK;
+}
+
+static void finish_operand(const struct parser *p, const char *start, struct operand *operand)
+{
+    const char *end = p->at;
+    while (end > start && g_ascii_isspace(end[-1]))
+        end--;
+    if (!operand->is_string || *start == '"')
+        operand->part = (struct part){start, (int)(end - start)};
+    operand_follow_reference(operand);
+}
+
+static ff_status parse_postfix(struct parser *p, struct operand *operand)
+{
+    const char *start = p->at;
+    struct operand index;
+    ff_status status = parse_primary(p, operand);
+    while (status == FF_OK) {
+        finish_operand(p, start, operand);
+        if (accept(p, ".") || accept(p, "->"))
+            status = read_word(p) ? operate_member(operand, p->name, p->error)
+                                  : expected(p, "the name of a member");
+        else if (!accept(p, "["))
+            break;
+        else if ((status = parse_enclosed(p, "]", &index)) == FF_OK)
+            status = operate_index(operand, &index, p->error);
+    }
+    return status;
+}
+
+static ff_status parse_unary(struct parser *p, struct operand *operand)
+{
+    char op = peek(p);
+    const char *start = p->at;
+    const struct type *type;
+    if (++p->depth > DEEPEST)
+        return FAIL(p->error, FF_ERR_LIMIT, "it nests more than %d deep", DEEPEST);
+    bool is_sizeof = accept_word(p, "sizeof");
+    ff_status status = parse_type(p, &type);
+    if (status != FF_OK)
+        return status;
+    if (is_sizeof) {
+        if (!type && (status = parse_unary(p, operand)) != FF_OK)
+            return status;
+        uint64_t size = (type ? type : operand->value.type)->size;
+        *operand = (struct operand){0};
+        value_of_integer(p->environment->machine, type_builtin("unsigned long"), size,
+                         &operand->value);
+    } else if (type || (op && strchr("-+!~*&", op))) {
+        p->at += !type;
+        if ((status = parse_unary(p, operand)) == FF_OK)
+            status =
+                type ? operate_cast(operand, type, p->error) : operate_unary(operand, op, p->error);
+    } else {
+        status = parse_postfix(p, operand);
+    }
+    if (status == FF_OK)
+        finish_operand(p, start, operand);
+    p->depth--;
+    return status;
+}
+
+/* Longer tokens come before those that they begin with. */
+static const struct binary {
+    const char *token;
+    int op;
+    unsigned precedence;
+} binaries[] = {
+    {"||", OP_OR, 1},      {"&&", OP_AND, 2},      {"==", OP_EQUAL, 6}, {"!=", OP_UNEQUAL, 6},
+    {"<=", OP_AT_MOST, 7}, {">=", OP_AT_LEAST, 7}, {"<<", OP_LEFT, 8},  {">>", OP_RIGHT, 8},
+    {"|", '|', 3},         {"^", '^', 4},          {"&", '&', 5},       {"<", '<', 7},
+    {">", '>', 7},         {"+", '+', 9},          {"-", '-', 9},       {"*", '*', 10},
+    {"/", '/', 10},        {"%", '%', 10},
+};
+
+static const struct binary *next_binary(struct parser *p)
+{
+    char first = peek(p);
+    for (size_t i = 0; first && i < G_N_ELEMENTS(binaries); i++)
+        if (first == *binaries[i].token && g_str_has_prefix(p->at, binaries[i].token))
+            return &binaries[i];
+    return NULL;
+}
+
+/* Takes the operators that bind more tightly than `lowest`. */
+static ff_status parse_binary(struct parser *p, unsigned lowest, struct operand *left)
+{
+    peek(p);
+    const char *start = p->at;
+    ff_status status = parse_unary(p, left);
+    for (const struct binary *binary;
+         status == FF_OK && (binary = next_binary(p)) && binary->precedence > lowest;) {
+        struct operand right;
+        p->at += strlen(binary->token);
+        status = parse_binary(p, binary->precedence, &right);
+        if (status == FF_OK)
+            status = operate_binary(left, binary->op, &right, p->error);
+        if (status == FF_OK)
+            finish_operand(p, start, left);
+    }
+    return status;
+}
+
+/* ---- Whole expressions ---- */
+
+static ff_status evaluate(const char *text, const struct environment *environment,
+                          bool is_condition, struct value *result, ff_error *error)
+{
+    ff_error inner;
+    struct parser p;
+    p.at = text;
+    p.environment = environment;
+    p.error = error ? &inner : NULL;
+    p.depth = 0;
+    struct operand whole;
+    ff_status status = parse_binary(&p, 0, &whole);
+    if (status == FF_OK && peek(&p))
+        status = expected(&p, peek(&p) == '=' ? "'=='" : "an operator");
+    if (status == FF_OK && is_condition)
+        status = operate_unary(&whole, '!', p.error);
+    if (status == FF_OK && whole.loss)
+        status = FAIL(p.error, FF_ERR_UNAVAILABLE, "'%.*s' %s", PART(whole.culprit), whole.loss);
+    if (status == FF_OK)
+        *result = whole.value;
+    else if (error && text[word_length(text)])
+        describe_failure(error, "in '%.200s': %.290s", text, inner.text);
+    else if (error)
+        *error = inner;
+    return status;
+}
+
+ff_status expression_evaluate(const char *text, const struct environment *environment,
+                              struct value *result, ff_error *error)
+{
+    return evaluate(text, environment, false, result, error);
+}
+
+ff_status expression_holds(const char *text, const struct environment *environment, bool *holds,
+                           ff_error *error)
+{
+    struct value negation;
+    __int128 is_false;
+    ff_status status = evaluate(text, environment, true, &negation, error);
+    *holds = status == FF_OK && value_integer(&negation, &is_false) && !is_false;
+    return status;
+}
+
+/* A name is a type's if a tag comes before it, or stars and a parenthesis after it. */
+char *expression_first_name(const char *text)
+{
+    for (struct parser p = {.at = text}; peek(&p);) {
+        bool is_other = accept(&p, "$") || accept_tag(&p) || accept(&p, ".") || accept(&p, "->");
+        if (!read_name(&p))
+            p.at += MAX(word_length(p.at), *p.at != 0);
+        else if (!is_other && !type_builtin(p.name) &&
+                 (peek(&p) != '*' || p.at[strspn(p.at, "* ")] != ')'))
+            return g_strdup(p.name);
+    }
+    return NULL;
+}
