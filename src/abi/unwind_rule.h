@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /* In DWARF's order: rax rdx rcx rbx rsi rdi rbp rsp r8 ... r15 rip. */
-enum { UNWIND_RBP = 6, UNWIND_RSP, UNWIND_RIP = 16, UNWIND_REGISTERS };
+enum { UNWIND_RBX = 3, UNWIND_RBP = 6, UNWIND_RSP, UNWIND_RIP = 16, UNWIND_REGISTERS };
 /* Other bases of a place. The *frame address* is the stack pointer before the call. */
 enum { UNWIND_FRAME_ADDRESS = UNWIND_REGISTERS, UNWIND_LOST };
 

@@ -41,6 +41,8 @@ struct channel_settings {
     bool obey_marks;   /* start with recording off */
     bool ignore_marks; /* neither this nor obey_marks: as each executable's note says */
     bool has_skip, has_length;
+    bool has_probes; /* in a replay: see probe_post.h */
+    int32_t post_id;
     bool has_chaos;
     uint64_t chaos_seed;
     uint64_t start_time; /* CLOCK_MONOTONIC */

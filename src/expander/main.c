@@ -15,6 +15,7 @@
 static job *const jobs[] = {
     [JOB_EXPAND] = job_expand,
     [JOB_CHECK] = job_check,
+    [JOB_PROBE] = job_probe,
 };
 
 /* A replay may go for minutes without a report, and would fill the disk for nobody. */

@@ -108,6 +108,8 @@ ff_status expand_recording(ff_trace *trace, const char *name, const struct expan
 
     recorder_choose_settings(&recorder, &as_recorded);
     recorder.settings.logs_runs = options->output >= 0;
+    recorder.settings.has_probes = options->has_probes;
+    recorder.settings.post_id = options->post_id;
     if (!recorder_create_channel(&recorder, error))
         return FF_ERR_NOMEM;
     const struct feed_options feed = {name, &recorder, options->progress};

@@ -9,6 +9,8 @@ struct expand_options {
     struct region region; /* if it has no options, the recording's own holds */
     void (*progress)(uint64_t done, uint64_t total); /* or NULL */
     void (*warn)(const char *message);               /* likewise */
+    bool has_probes;
+    int post_id; /* then, of the shared memory that has their plan */
 };
 
 /* Waits for any child of this process, so the caller must have none. `name` is for messages. */

@@ -14,11 +14,13 @@ struct feeder {
     struct feed_event last;   /* that it was sent */
 };
 
-/* --skip and --length count along the one order, so then only one replayer may run at a time. */
+/* --skip, --length and probes go along the one order, so then only one replayer may run at a time.
+ */
 static void leave_current(struct feeder *feeder)
 {
     const struct channel_settings *settings = &feeder->options->recorder->settings;
-    if (feeder->current && settings->logs_runs && (settings->has_skip || settings->has_length))
+    bool counts = settings->logs_runs && (settings->has_skip || settings->has_length);
+    if (feeder->current && (counts || settings->has_probes))
         replayer_catch_up(feeder->replayers, feeder->current);
     feeder->current = NULL;
 }

@@ -123,6 +123,13 @@ static bool demangled_matches(const char *mangled, const char *wanted)
     return strcmp(whole, wanted) == 0 || g_strcmp0(undecorated, wanted) == 0;
 }
 
+static bool is_identifier(const char *text)
+{
+    while (g_ascii_isalnum(*text) || *text == '_')
+        text++;
+    return !*text;
+}
+
 bool symbol_name_matches(const char *mangled, const char *wanted)
 {
     size_t length = strlen(wanted);
@@ -130,5 +137,7 @@ bool symbol_name_matches(const char *mangled, const char *wanted)
         return false;
     if (strncmp(mangled, wanted, length) == 0 && is_decoration(mangled + length))
         return true;
-    return is_mangled(mangled) && demangled_matches(mangled, wanted);
+    /* Mangling leaves a plain identifier as it is, and demangling is slow. */
+    return is_mangled(mangled) && (strstr(mangled, wanted) || !is_identifier(wanted)) &&
+           demangled_matches(mangled, wanted);
 }

@@ -52,18 +52,23 @@ char *symbolizer_near_names(ff_symbolizer *symbolizer, struct nearest nearest, u
     return nearest_hint(&nearest);
 }
 
-ff_status symbolizer_find(ff_symbolizer *symbolizer, const char *name, unsigned kinds,
-                          GArray **matches, ff_error *error)
+GArray *symbolizer_matches(ff_symbolizer *symbolizer, const char *name, unsigned kinds)
 {
-    bool wants_functions = kinds & FF_SYMBOL_KIND(FF_SYMBOL_FUNCTION);
-    *matches = g_array_new(FALSE, FALSE, sizeof(ff_match));
+    GArray *matches = g_array_new(FALSE, FALSE, sizeof(ff_match));
     for (uint32_t i = 0; i < symbolizer->module_count; i++) {
         const struct module_names *names =
             symbolizer_module(symbolizer, symbolizer->modules[i].module);
-        find_by_name(names, name, kinds, *matches);
-        if (wants_functions)
-            find_by_offset(names, name, *matches);
+        find_by_name(names, name, kinds, matches);
+        if (kinds & FF_SYMBOL_KIND(FF_SYMBOL_FUNCTION))
+            find_by_offset(names, name, matches);
     }
+    return matches;
+}
+
+ff_status symbolizer_find(ff_symbolizer *symbolizer, const char *name, unsigned kinds,
+                          GArray **matches, ff_error *error)
+{
+    *matches = symbolizer_matches(symbolizer, name, kinds);
     if ((*matches)->len > 0)
         return FF_OK;
     g_clear_pointer(matches, g_array_unref);

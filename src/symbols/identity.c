@@ -77,6 +77,17 @@ struct elf_file symbolizer_open_file(ff_symbolizer *symbolizer, const ff_module 
     return open_recorded(symbolizer->trace, module, &copy);
 }
 
+Elf *module_file(ff_symbolizer *symbolizer, const ff_module *module)
+{
+    struct module_names *names = &symbolizer->modules[module->index];
+    if (!names->has_sought_file) {
+        names->has_sought_file = true;
+        names->file = symbolizer_open_file(symbolizer, module);
+        names->unwind_table = dwarf_getcfi_elf(names->file.elf);
+    }
+    return names->file.elf;
+}
+
 int symbolizer_open_debug_file(ff_symbolizer *symbolizer, const ff_module *module)
 {
     struct elf_file own = symbolizer_open_file(symbolizer, module);

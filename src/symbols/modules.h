@@ -25,8 +25,8 @@ struct module_names {
     struct debug_info *debug;
     enum gap gap; /* that an answer has met */
     bool gap_reported;
-    bool has_sought_unwind_table;
-    struct elf_file file; /* that has it */
+    bool has_sought_file;
+    struct elf_file file; /* see module_file() */
     Dwarf_CFI *unwind_table;
 };
 
@@ -54,6 +54,9 @@ enum file_state { FILE_UNCHANGED = 1, FILE_CHANGED, FILE_GONE };
 enum file_state symbolizer_file_state(ff_symbolizer *symbolizer, const ff_module *module);
 /* Not open unless it is the file that was recorded. */
 struct elf_file symbolizer_open_file(ff_symbolizer *symbolizer, const ff_module *module);
+
+/* The same file, kept open with its unwind table; or NULL. Under the debug_lock. */
+Elf *module_file(ff_symbolizer *symbolizer, const ff_module *module);
 
 /* gaps.c */
 /* Remembers the gap, and returns its status; FF_OK for GAP_NONE. */

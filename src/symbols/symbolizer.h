@@ -44,6 +44,9 @@ ff_status symbolizer_find_line(ff_symbolizer *symbolizer, const char *file, unsi
 /* nearest_hint(), after offering it the names of symbols. */
 char *symbolizer_near_names(ff_symbolizer *symbolizer, struct nearest nearest, unsigned kinds);
 
+/* The first of those for a name that may well be missing: the array is then empty. */
+GArray *symbolizer_matches(ff_symbolizer *symbolizer, const char *name, unsigned kinds);
+
 /* For those who go on without a line. symbolizer_report_gaps() has the reasons. */
 static inline bool symbolizer_line(ff_symbolizer *symbolizer, const ff_mapping *mapping,
                                    uint64_t address, ff_source_line *line)

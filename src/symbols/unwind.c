@@ -74,14 +74,10 @@ static struct unwind_place register_of(Dwarf_Frame *frame, unsigned number)
 
 static Dwarf_Frame *find_frame(ff_symbolizer *symbolizer, const ff_module *module, uint64_t address)
 {
-    struct module_names *names = &symbolizer->modules[module->index];
-    if (!names->has_sought_unwind_table) {
-        names->has_sought_unwind_table = true;
-        names->file = symbolizer_open_file(symbolizer, module);
-        names->unwind_table = dwarf_getcfi_elf(names->file.elf);
-    }
+    const struct module_names *names = &symbolizer->modules[module->index];
     Dwarf_Frame *frame;
-    if (dwarf_cfi_addrframe(names->unwind_table, address, &frame) == 0)
+    if (module_file(symbolizer, module) &&
+        dwarf_cfi_addrframe(names->unwind_table, address, &frame) == 0)
         return frame;
     /* Go, for one, has only .debug_frame. */
     Dwarf *dwarf = symbolizer_debug_info(symbolizer, module)->dwarf;

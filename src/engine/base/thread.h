@@ -200,6 +200,12 @@ struct polled_word {
     uint64_t address, mask, value;
 };
 
+/* A replayer's probed call, as long as that still has this position. */
+struct call_link {
+    const struct open_call *call;
+    uint64_t position;
+};
+
 struct thread {
     struct thread *self;
     /* The program's. While translated code runs, only those that it has borrowed are up to date. */
@@ -256,6 +262,8 @@ struct thread {
     struct thread_signals signals;
     struct restrictions restrictions;
     struct thread_chaos chaos;
+    struct call_link innermost_call;
+    uint64_t no_entry_until; /* below this count, being at a probed function is no new call */
     bool has_departed;
     void *exec_scratch; /* outlives a vfork child's exec, so its parent frees it */
     size_t exec_scratch_size;

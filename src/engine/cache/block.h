@@ -162,7 +162,8 @@ struct block {
     struct placement placement; /* on entry */
     uint8_t leeway;
     bool pushes_flags, pops_flags; /* its first instruction */
-    bool begins_visit;             /* nothing may link to it: see x87.h */
+    bool begins_visit;             /* nothing may link to it: see x87.h and stops.h */
+    bool is_probed_return;         /* no return may link to it: see stops.h */
     bool is_dead;
     struct recovery recoveries[];
 };
@@ -176,6 +177,14 @@ static inline const struct recovery *block_recovery_at(const struct block *block
            block->entry + recovery->host_end <= code)
         recovery++;
     return recovery;
+}
+
+/* Whether a return leaves by it, behind the call that ends its block. */
+static inline bool exit_is_landing(const struct exit *exit)
+{
+    const struct block *from = exit->from;
+    return from->last_stack_change < 0 && exit->after == from->count &&
+           exit->target == from->pc + from->size;
 }
 
 static inline uint64_t block_last_pc(const struct block *block)

@@ -61,7 +61,8 @@ static bool declare(struct exit *exit, const struct block *to)
 
 void cache_link(struct exit *exit, struct block *to)
 {
-    if (exit->is_linked || exit->from->is_dead || to->is_dead || to->begins_visit)
+    if (exit->is_linked || exit->from->is_dead || to->is_dead || to->begins_visit ||
+        (to->is_probed_return && exit_is_landing(exit)))
         return;
     unsigned approach = exit->approach;
     if (!(approach & APPROACH_CHECK) &&
@@ -97,8 +98,9 @@ static void chain_lookups(const struct entry *changed)
 
 void cache_offer_to_lookups(struct block *block, unsigned approach)
 {
-    struct entry *entry =
-        block->is_dead || block->begins_visit ? NULL : entries_find(block, approach);
+    struct entry *entry = block->is_dead || block->begins_visit || block->is_probed_return
+                              ? NULL
+                              : entries_find(block, approach);
     if (!entry || entry->is_in_lookup)
         return;
     entry->is_in_lookup = true;

@@ -5,6 +5,7 @@
 #include "engine/log/slots.h"
 #include "engine/replay/lane.h"
 #include "engine/replay/memory.h"
+#include "engine/replay/probes.h"
 #include "engine/replay/replay.h"
 #include "engine/replay/sandbox.h"
 #include "engine/run/signal/signals.h"
@@ -40,7 +41,7 @@ int main(int argc, char **argv)
         engine_fail("this is the replayer, which only footfall can start");
     raw_syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
     if (!lane_attach((int)strtol(argv[2], NULL, 10), (uint32_t)strtol(argv[3], NULL, 10)) ||
-        !slots_attach((int)strtol(argv[1], NULL, 10)))
+        !slots_attach((int)strtol(argv[1], NULL, 10)) || !probes_start())
         engine_fail("the replayer cannot attach its shared memory");
     engine_report_failures_to(lane_report_failure);
     cpu_detect();

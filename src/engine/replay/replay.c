@@ -7,6 +7,7 @@
 #include "engine/replay/inspect.h"
 #include "engine/replay/lane.h"
 #include "engine/replay/memory.h"
+#include "engine/replay/probes.h"
 #include "engine/replay/threads.h"
 #include "engine/replay/traps.h"
 #include "engine/run/dispatch.h"
@@ -94,12 +95,16 @@ static void run_gap(struct thread *thread, const struct feed_event *event)
     bool stops_itself = event->type == INPUT_CHECK && event->fields[1];
     thread->stop_at = end + (stops_itself ? INPUT_LONGEST_GAP : 0);
     while (thread->retired < end && !traps_have_halted()) {
+        uint64_t start = event->position - (end - thread->retired);
+        probes_before_run(thread, start);
         const struct exit *request = run_towards(thread, event, end);
         uint64_t position = event->position - (end - thread->retired);
         if (thread->retired > end)
             part(thread, event->position, "it runs past a system call or an input");
         if (thread->signals.fault.info.si_signo)
             part(thread, position, "an instruction faults that did not");
+        if (position != start)
+            probes_after_run(thread, &arrival, position - 1);
         if (!request)
             continue;
         if (request->kind == EXIT_VARYING)
@@ -182,6 +187,7 @@ static void act(struct thread *thread, const struct feed_event *event, const uin
 {
     const uint64_t *fields = event->fields;
     replay_change_memory(event, data);
+    probes_follow(event);
     switch (event->type) {
     case INPUT_CHECK:
         if (fields[0])

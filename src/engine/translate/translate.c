@@ -9,6 +9,7 @@
 #include "engine/cache/entries.h"
 #include "engine/cache/routines.h"
 #include "engine/cache/space.h"
+#include "engine/cache/stops.h"
 #include "engine/log/code.h"
 #include "engine/translate/reuse.h"
 #include "engine/translate/translation.h"
@@ -81,6 +82,14 @@ static void stop_after_stack_load(struct instruction *instruction)
     instruction->ends_block = true;
 }
 
+/* Whether only the dispatcher may lead to it. */
+static bool begins_visit(const struct instruction *instruction)
+{
+    return instruction->stores_x87_state || stop_at(instruction->pc)->entry_of ||
+           (instruction->kind == FF_INSTRUCTION_CALL_INDIRECT &&
+            stop_at(instruction->pc + instruction->decoded.length)->is_return_address);
+}
+
 static enum decode_result choose_instructions(struct stretch *code, uint64_t pc, unsigned variant)
 {
     code->size = code->count = code->branches = code->used = 0;
@@ -92,7 +101,7 @@ static enum decode_result choose_instructions(struct stretch *code, uint64_t pc,
             return result;
         if (engine.channel->settings.by_function)
             stop_after_stack_load(instruction);
-        if (code->count && (instruction->stores_x87_state || !has_room_for(code, instruction)))
+        if (code->count && (begins_visit(instruction) || !has_room_for(code, instruction)))
             break;
         code->size += instruction->decoded.length;
         code->branches += instruction->control == CONTROL_BRANCH;
@@ -154,7 +163,8 @@ static struct block *new_block(const struct stretch *code, const struct translat
     block->size = code->size;
     block->variant = request->variant;
     block->placement = request->placement;
-    block->begins_visit = code->instructions[0].stores_x87_state;
+    block->begins_visit = begins_visit(&code->instructions[0]);
+    block->is_probed_return = stop_at(request->pc)->is_return_address;
     block->pushes_flags = code->instructions[0].pushes_flags;
     block->pops_flags = code->instructions[0].pops_flags;
     return block;

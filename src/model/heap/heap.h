@@ -45,7 +45,10 @@ typedef enum {
     HEAP_FREE,
     HEAP_BAD_FREE, /* no live block starts at `address`; `block` is heap_block_at() of that */
     HEAP_MEASURE,  /* malloc_usable_size has answered */
-    HEAP_PROBED,   /* `hit` is of one of the caller's own points, even inside the allocator */
+    /* Another block has been handed out inside this one, which is no longer followed. It was a
+     * pool of an allocator that the user named, or was released by a function that is not known. */
+    HEAP_DROP,
+    HEAP_PROBED, /* `hit` is of one of the caller's own points, even inside the allocator */
 } heap_event_kind;
 
 struct heap_event {
@@ -64,6 +67,7 @@ struct heap_options {
     /* More functions to report in the same pass. They are copied, but their peeks are borrowed. */
     const struct probe_point *points;
     size_t point_count;
+    const ff_image *only; /* if set, no other memory than this one's will be asked about */
 };
 
 #define HEAP_ALLOCATOR_HELP                                                                        \
@@ -91,14 +95,24 @@ ff_status heap_advance(struct heap *heap, uint64_t before, ff_error *error);
  * no part of that has been handed out again; or NULL. A forked child inherits its parent's. */
 const struct heap_block *heap_block_at(struct heap *heap, const ff_image *image, uint64_t address);
 
-/* By address, until `visit` returns false. */
+/* Those of an image go when it execs. By address, until `visit` returns false. */
 void heap_each_live_block(struct heap *heap, const ff_image *image,
                           bool (*visit)(void *state, const struct heap_block *block), void *state);
+
+/* Whether the event happens in the image's memory, or in a parent's before the fork. */
+bool heap_event_shows_in(const struct heap *heap, const struct heap_event *event,
+                         const ff_image *image);
 
 /* Goes on to a position, and appends to an array of heap_block each one that held the address in
  * the image's memory on the way, oldest first, as it is at that position. */
 ff_status heap_history(struct heap *heap, const ff_image *image, uint64_t address, uint64_t before,
                        GArray *blocks, ff_error *error);
+
+/* The same for one event, for a caller that pulls them itself. */
+void heap_history_add(GArray *blocks, uint64_t address, const struct heap_event *event);
+
+/* Whether its name is that of a function that returns a new block. */
+bool heap_function_allocates(const ff_function *function);
 
 /* The first image that ran code but has no known allocator, or NULL. Its blocks are missing. */
 const ff_image *heap_unknown_image(const struct heap *heap);

@@ -5,35 +5,10 @@
  * level full. Several probes and walks may be under way at once. */
 #pragma once
 
+#include "abi/peek.h"
 #include "model/select.h"
 
 /* ---- What to report ---- */
-
-enum {
-    PROBE_STACK = 1,
-    PROBE_VECTORS = 2, /* xmm0 to xmm7, and at a return st0 and st1 */
-};
-
-typedef enum {
-    PEEK_REGISTER,       /* `source` indexes ff_registers' `general` */
-    PEEK_ENTRY_REGISTER, /* the same, as it was at the entry */
-    PEEK_XMM,            /* `source` counts the halves of xmm0 to xmm7 */
-    PEEK_POINTER,        /* the 8 bytes at `within` of the earlier peek whose index is `source` */
-} peek_base;
-
-enum { PROBE_MOST_PEEKS = 64, PROBE_MOST_PEEKED = 1 << 16 /* bytes of one hit */ };
-
-/* Memory to copy at a hit, from `offset` bytes past a pointer. It ends early at a byte that cannot
- * be read. A stack argument is at rsp + 8 and up. */
-struct peek {
-    uint8_t base; /* peek_base */
-    uint8_t source;
-    bool at_return; /* and not at the entry */
-    uint8_t string; /* if not 0, it also ends after a zero character of this many bytes */
-    uint32_t within;
-    int32_t offset;
-    uint32_t size;
-};
 
 /* A function, by its first instruction, however that is reached: by a call, a tail call or the PLT.
  * An IFUNC stands for the implementation that it chose. Of points that come to share an address,
@@ -41,7 +16,7 @@ struct peek {
 struct probe_point {
     const ff_module *module;
     uint64_t address; /* as in the ELF file */
-    unsigned wants;
+    unsigned wants;   /* PROBE_STACK, PROBE_VECTORS */
     const struct peek *peeks;
     unsigned peek_count;
     const void *user;
@@ -65,6 +40,7 @@ const ff_frame *probe_stack_frames(const struct probe_stack *stack, size_t *coun
 
 struct probe_call {
     const struct probe_point *point;
+    const ff_thread *thread;
     uint64_t position;               /* of its first instruction, which tells it from all others */
     uint64_t general[16];            /* the registers before that */
     const struct probe_stack *stack; /* NULL without PROBE_STACK */
@@ -73,12 +49,6 @@ struct probe_call {
 };
 
 #define PROBE_NO_CALL UINT64_MAX
-
-struct peeked {
-    uint64_t address;
-    size_t size; /* 0 for a peek of the other moment, or whose pointer is not known */
-    const uint8_t *bytes;
-};
 
 /* A call that is left by longjmp or an exception has no return, nor has one in a forked child that
  * began in its parent. Functions that tail-called each other return at one position, inner first.

@@ -2,7 +2,7 @@
  */
 #include "model/stack/stack_model.h"
 
-#include <string.h>
+#include "symbols/call_sites.h"
 
 struct stack_model *stack_model_new(const struct view *view, const struct stack_visitor *visitor,
                                     void *state)
@@ -73,30 +73,16 @@ bool stack_model_latest(const struct stack_model *model, const ff_thread *thread
 
 /* ---- Whose code a block is ---- */
 
-static bool is_named(const char *symbol, const char *name, size_t length)
-{
-    return strncmp(symbol, name, length) == 0 && symbol[length] == '\0';
-}
-
-/* Static functions can share a name, so the one that is running comes first. */
 const ff_function *stack_owner_of(const struct stack_model *model, const struct stack *stack,
                                   const ff_mapping *mapping, uint64_t address)
 {
     const struct view *view = model->view;
     const ff_function *part = ff_function_at(view->symbols, mapping, address);
-    const char *suffix = strstr(part->symbol, ".cold");
     /* A part that the user asks for by name is a frame, or it could never be on the stack. */
-    if (!suffix || (view->functions && view_selects_function(view, part)))
+    if (view->functions && view_selects_function(view, part))
         return part;
-    size_t length = (size_t)(suffix - part->symbol), count;
-    const ff_function *running = stack->depth ? stack_top(stack)->function : part;
-    if (running->module == part->module && is_named(running->symbol, part->symbol, length))
-        return running;
-    const ff_symbol *symbols = symbolizer_symbols(view->symbols, part->module, &count);
-    for (size_t i = 0; i < count; i++)
-        if (is_named(symbols[i].name, part->symbol, length))
-            return ff_function_at(view->symbols, mapping, symbols[i].address + mapping->bias);
-    return part;
+    return symbolizer_whole_function(view->symbols, mapping, part,
+                                     stack->depth ? stack_top(stack)->function : NULL);
 }
 
 /* ---- Runs ---- */

@@ -15,6 +15,7 @@
 enum expander_job {
     JOB_EXPAND, /* takes an ff_replay_options, and writes a trace to its file */
     JOB_CHECK,  /* replays silently */
+    JOB_PROBE,  /* see probe_call.h */
 };
 
 enum { EXPANDER_RECORDING = 3, EXPANDER_SOCKET, EXPANDER_FILE }; /* its descriptors */

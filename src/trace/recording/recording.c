@@ -7,6 +7,12 @@ const struct recording *trace_recording(const ff_trace *trace)
     return &trace->recording;
 }
 
+bool trace_is_all_replayed(const ff_trace *trace)
+{
+    return trace->summary.is_replay && !trace->fallbacks.size &&
+           !trace_needs_replay_to_count(trace);
+}
+
 uint64_t trace_logged_instructions(const ff_trace *trace)
 {
     size_t count = BUFFER_COUNT(trace->slices, struct slice);

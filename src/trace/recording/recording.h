@@ -6,6 +6,10 @@
 
 const struct recording *trace_recording(const ff_trace *trace);
 
+/* Whether it is a recording whose readers see just what its replayers run, at the same positions.
+ */
+bool trace_is_all_replayed(const ff_trace *trace);
+
 /* All that the log has, whatever region readers see. */
 uint64_t trace_logged_instructions(const ff_trace *trace);
 

@@ -1,0 +1,27 @@
+/* stops.h: the addresses at which a replayer's probes have threads come to the dispatcher.
+ *
+ * Nothing is linked to an entry, and no block runs into one. A return address is linked to from
+ * branches, but not from returns. An indirect call just before one is like an entry, since what it
+ * calls may not be probed this time. A replayer has one thread, so none of this needs a lock. */
+#pragma once
+
+#include "engine/base/thread.h"
+
+struct planned_point;
+
+struct stop {
+    uint64_t address;
+    const struct planned_point *entry_of; /* or NULL */
+    bool was_chosen;                      /* by that point's resolver */
+    bool is_return_address;
+    struct stop *next;
+};
+
+/* Where there is no stop, it gives one of zeros. */
+const struct stop *stop_at(uint64_t address);
+
+/* An address keeps its first point. */
+void stops_add_entry(uint64_t address, const struct planned_point *point, bool was_chosen);
+void stops_add_return_address(uint64_t address);
+/* For code that has gone. */
+void stops_remove(uint64_t start, uint64_t end);

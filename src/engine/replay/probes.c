@@ -1,0 +1,154 @@
+#include "engine/replay/probes.h"
+
+#include "engine/base/cpu.h"
+#include "engine/cache/space.h"
+#include "engine/cache/stops.h"
+#include "engine/replay/open_calls.h"
+#include "engine/replay/probe_post.h"
+#include "engine/replay/true_bytes.h"
+
+static const struct probe_plan *plan;
+
+bool probes_start(void)
+{
+    const struct channel_settings *settings = &engine.channel->settings;
+    return !settings->has_probes || (plan = post_attach(settings->post_id));
+}
+
+static void place_points(const uint64_t *fields)
+{
+    uint64_t start = fields[0], end = fields[1], original = fields[4];
+    stops_remove(start, end);
+    backtrace_forget(start, end);
+    for (const struct planned_point *point = plan->points; point < plan->points + plan->point_count;
+         point++) {
+        uint64_t offset = point->address - fields[FEED_CODE_ORIGINAL_START];
+        if (point->mapping + 1ULL == original && offset < end - start)
+            stops_add_entry(start + offset, point, false);
+    }
+}
+
+void probes_follow(const struct feed_event *event)
+{
+    if (!plan)
+        return;
+    true_bytes_follow(event);
+    if (event->type == INPUT_CODE)
+        place_points(event->fields);
+    else if (event->type == FEED_BECOME_CHILD)
+        open_calls_forget();
+}
+
+static void read_vectors(const struct thread *thread, struct probe_vectors *vectors)
+{
+    const struct xsave_area *area = (const struct xsave_area *)thread->vectors;
+    cpu_read_component(thread->vectors, XSAVE_SSE, 0, vectors->xmm, sizeof vectors->xmm);
+    memset(vectors->x87, 0, sizeof vectors->x87);
+    if (area->in_use >> XSAVE_X87 & 1)
+        memcpy(vectors->x87, area->x87_registers, sizeof vectors->x87);
+}
+
+static uint32_t take_peeks(const struct thread *thread, const struct open_call *call,
+                           bool is_return, struct peeked *results, uint8_t *room)
+{
+    const struct peek *peeks = (const struct peek *)(plan->points + plan->point_count);
+    struct probe_vectors vectors;
+    read_vectors(thread, &vectors);
+    const struct peek_source source = {is_return,      thread->registers, call->general,
+                                       vectors.xmm[0], true_bytes_read,   NULL};
+    return peeks_take(peeks + call->point->first_peek, call->point->peek_count, &source, results,
+                      room);
+}
+
+static void report(const struct thread *thread, const struct open_call *call, bool is_return,
+                   uint64_t position, const struct backtrace *trace)
+{
+    const struct planned_point *point = call->point;
+    struct probe_record *record = post_reserve();
+    *record = (struct probe_record){.kind = is_return ? RECORD_RETURN : RECORD_ENTRY,
+                                    .is_cut = trace && trace->is_cut,
+                                    .thread = thread->log.index,
+                                    .subject = point->point,
+                                    .address = thread->pc};
+    struct probe_moment *moment = (struct probe_moment *)(record + 1);
+    moment->position = position;
+    moment->call = is_return ? call->position : call->outer.position;
+    memcpy(moment->general, thread->registers, sizeof moment->general);
+    moment->fs_base = thread->fs_base;
+    moment->gs_base = thread->gs_base;
+    moment->frame_count = trace ? trace->count : 0;
+
+    uint8_t *at = (uint8_t *)(moment + 1);
+    if (point->wants & PROBE_VECTORS) {
+        read_vectors(thread, (struct probe_vectors *)at);
+        at += sizeof(struct probe_vectors);
+    }
+    struct peeked *peeked = (struct peeked *)at;
+    at += point->peek_count * sizeof *peeked;
+    if (trace)
+        at = mempcpy(at, trace->sites, trace->count * sizeof *trace->sites);
+    if (point->peek_count)
+        at += take_peeks(thread, call, is_return, peeked, at);
+    post_commit(record, at);
+}
+
+void probes_before_run(struct thread *thread, uint64_t position)
+{
+    const struct stop *stop = plan ? stop_at(thread->pc) : NULL;
+    if (!stop || !stop->entry_of || thread->no_entry_until > thread->retired)
+        return;
+    thread->no_entry_until = thread->retired + 1;
+    const struct planned_point *point = stop->entry_of;
+    bool is_resolver = point->is_resolver && !stop->was_chosen;
+    const struct backtrace *trace =
+        point->wants & PROBE_STACK && !is_resolver ? backtrace_take(thread) : NULL;
+    struct open_call *call = open_calls_enter(thread, point, position, trace);
+    call->is_resolver = is_resolver;
+    stops_add_return_address(call->return_address);
+    if (!is_resolver)
+        report(thread, call, false, position, trace);
+}
+
+/* How the thread came to its pc. */
+struct transfer {
+    enum { BY_JUMP, BY_CALL, BY_RETURN } kind;
+    const struct block *from; /* of a jump, if that is known */
+};
+
+static struct transfer last_transfer(const struct thread *thread, const struct arrival *arrival)
+{
+    const struct exit *exit = arrival->exit;
+    if (exit && exit_is_landing(exit))
+        return (struct transfer){BY_RETURN, NULL};
+    const struct block *from = arrival->lookup ? space_with_number(thread->source)
+                               : exit          ? exit->from
+                                               : NULL;
+    int change = from && (!exit || exit->after == from->count) ? from->last_stack_change : 0;
+    return (struct transfer){change > 0 ? BY_RETURN : change < 0 ? BY_CALL : BY_JUMP, from};
+}
+
+static void take_return(struct thread *thread, const struct open_call *call, uint64_t position)
+{
+    thread->innermost_call = call->outer;
+    if (call->is_resolver)
+        stops_add_entry(thread->registers[RAX], call->point, true);
+    else
+        report(thread, call, true, position, NULL);
+}
+
+void probes_after_run(struct thread *thread, const struct arrival *arrival, uint64_t position)
+{
+    if (!plan)
+        return;
+    struct transfer transfer = last_transfer(thread, arrival);
+    for (struct open_call *call; (call = open_calls_just_left(thread));) {
+        if (transfer.kind == BY_RETURN && thread->pc == call->return_address)
+            take_return(thread, call, position);
+        open_calls_close(thread, call);
+    }
+    /* A loop may begin at a function's first instruction. */
+    const struct stop *stop = stop_at(thread->pc);
+    if (stop->entry_of && !stop->was_chosen && transfer.kind == BY_JUMP && transfer.from &&
+        transfer.from->pc - thread->pc < stop->entry_of->size)
+        thread->no_entry_until = thread->retired + 1;
+}

@@ -1,0 +1,46 @@
+/* pass.h: what the two ways of probing share. Private to this folder. */
+#pragma once
+
+#include "model/probe/probe.h"
+
+enum { GENERAL_RAX, GENERAL_RSP = 4 }; /* in ff_registers */
+
+struct interned_stack {
+    struct probe_stack public;
+    struct probe *probe;
+    const void *key;
+    size_t key_size;
+    GArray *frames; /* of ff_frame; NULL until it is described */
+};
+
+/* The first member of each way's own state. */
+struct probe {
+    const struct view *view;
+    const struct probe_point *points;
+    size_t point_count;
+    /* Fills in `hit`. A return's call must have been taken out of `open_calls`. */
+    ff_status (*next)(struct probe *probe, ff_error *error);
+    /* NULL if each stack is described as it is interned. */
+    void (*describe)(struct probe *probe, struct interned_stack *stack);
+    void (*close)(struct probe *probe);
+
+    struct probe_hit hit;
+    struct peeked peeked[PROBE_MOST_PEEKS];
+    GHashTable *open_calls; /* by position */
+    GHashTable *stacks;
+};
+
+/* ---- probe.c ---- */
+
+/* It is in `open_calls`, and its stack is yet to be set. */
+struct probe_call *probe_enter(struct probe *probe, const struct probe_point *point,
+                               const ff_thread *thread, uint64_t position,
+                               const uint64_t general[16], uint64_t outer);
+
+/* The key is any bytes that tell one stack from another. */
+struct interned_stack *probe_intern(struct probe *probe, const void *key, size_t size, bool is_cut);
+
+/* ---- stored.c and replayed.c: each allocates its state, with a copy of `base` ---- */
+
+ff_status probe_open_stored(const struct probe *base, struct probe **probe, ff_error *error);
+ff_status probe_open_replayed(const struct probe *base, struct probe **probe, ff_error *error);

@@ -1,0 +1,60 @@
+/* probe_call.h: what the library and the replayers say to each other in the expander's JOB_PROBE.
+ *
+ * The library sends a plan, behind its size. The expander then sends parcels of records, each
+ * behind its size, and a size of 0 before its last report. It only passes them on, so they are the
+ * word of replayed code, which the library must check. All sizes are uint32_t. */
+#pragma once
+
+#include "abi/peek.h"
+#include "abi/unwind_rule.h"
+
+/* A probed function in one original mapping. */
+struct planned_point {
+    uint64_t address, size;
+    uint32_t mapping;
+    uint32_t point; /* the library's number for it */
+    uint32_t first_peek, peek_count;
+    uint32_t wants;
+    bool is_resolver;
+};
+
+/* The peeks follow the points. */
+struct probe_plan {
+    uint64_t point_count;
+    struct planned_point points[];
+};
+
+enum { PROBE_MOST_FRAMES = 1024, PROBE_PARCEL_SIZE = 192 << 10 };
+
+enum probe_record_kind { RECORD_ENTRY, RECORD_RETURN, RECORD_QUESTION };
+
+struct probe_record {
+    uint32_t size; /* with what follows it; a multiple of 8 */
+    uint16_t kind;
+    uint8_t is_cut;
+    uint8_t is_return_address;
+    uint32_t thread;
+    uint32_t subject; /* the point; or for a question, the original mapping plus 1, or 0 */
+    uint64_t address; /* rip; or what a question is about */
+};
+
+/* Follows the record of an entry or a return. Behind it come, as far as the point wants them, a
+ * struct probe_vectors, a struct peeked for each peek, the stack as uint32_t, and the peeked bytes.
+ */
+struct probe_moment {
+    uint64_t position;
+    uint64_t call; /* the position of the outer call; or for a return, of its own */
+    uint64_t general[16], fs_base, gs_base;
+    uint64_t frame_count;
+};
+
+struct probe_vectors {
+    uint64_t xmm[8][2];
+    uint8_t x87[2][16];
+};
+
+/* A question asks about a frame's address. It ends its parcel, and the library sends this back. */
+struct probe_answer {
+    uint32_t site;           /* stands for the address in stacks */
+    struct unwind_rule rule; /* its frame address is lost if there is none */
+};
