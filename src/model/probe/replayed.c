@@ -1,6 +1,6 @@
 /* replayed.c: probe a recording, by reading what its replayers say as they run silently. */
 #include "model/probe/pass.h"
-#include "model/probe/sites.h"
+#include "model/probe/frame_sites.h"
 #include "symbols/call_sites.h"
 #include "trace/recording/expander_call.h"
 #include "trace/recording/recording.h"
@@ -10,7 +10,7 @@ struct replayed {
     struct probe base;
     struct expander expander;
     bool is_running;
-    struct sites sites;
+    struct frame_sites sites;
     uint64_t reached; /* the position of the latest hit */
     uint32_t size, used;
     _Alignas(8) uint8_t parcel[PROBE_PARCEL_SIZE];
@@ -205,14 +205,14 @@ static ff_status next_hit(struct probe *probe, ff_error *error)
         if (record->kind != RECORD_QUESTION)
             return read_hit(replayed, record, &unread) ? FF_OK : refuse(replayed, error);
         struct probe_answer answer =
-            sites_answer(&replayed->sites, probe->hit.thread->image, record);
+            frame_sites_answer(&replayed->sites, probe->hit.thread->image, record);
         expander_send(replayed->expander.socket, &answer, sizeof answer);
     }
 }
 
 static void describe(struct probe *probe, struct interned_stack *stack)
 {
-    stack->frames = sites_describe(&((struct replayed *)probe)->sites, stack->key,
+    stack->frames = frame_sites_describe(&((struct replayed *)probe)->sites, stack->key,
                                    stack->key_size / sizeof(uint32_t));
 }
 
@@ -220,7 +220,7 @@ static void close_replayed(struct probe *probe)
 {
     struct replayed *replayed = (struct replayed *)probe;
     stop(replayed);
-    sites_clear(&replayed->sites);
+    frame_sites_clear(&replayed->sites);
 }
 
 ff_status probe_open_replayed(const struct probe *base, struct probe **probe, ff_error *error)
@@ -230,7 +230,7 @@ ff_status probe_open_replayed(const struct probe *base, struct probe **probe, ff
     replayed->base.next = next_hit;
     replayed->base.describe = describe;
     replayed->base.close = close_replayed;
-    replayed->sites = sites_new(base->view);
+    replayed->sites = frame_sites_new(base->view);
     *probe = &replayed->base;
     ff_status status = expander_start(base->view->trace, JOB_PROBE, -1, &replayed->expander, error);
     replayed->is_running = status == FF_OK;

@@ -1,4 +1,4 @@
-#include "model/probe/sites.h"
+#include "model/probe/frame_sites.h"
 
 #include "symbols/call_sites.h"
 #include "symbols/unwind.h"
@@ -29,16 +29,16 @@ static void clear_site(void *site)
     g_clear_pointer(&((struct site *)site)->frames, g_array_unref);
 }
 
-struct sites sites_new(const struct view *view)
+struct frame_sites frame_sites_new(const struct view *view)
 {
-    struct sites sites = {
+    struct frame_sites sites = {
         view, g_array_new(FALSE, FALSE, sizeof(struct site)),
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL)};
     g_array_set_clear_func(sites.all, clear_site);
     return sites;
 }
 
-void sites_clear(struct sites *sites)
+void frame_sites_clear(struct frame_sites *sites)
 {
     g_array_unref(sites->all);
     g_hash_table_unref(sites->numbers);
@@ -57,7 +57,7 @@ static const ff_mapping *find_mapping(const ff_trace *trace, const ff_image *ima
     return mapping;
 }
 
-static uint32_t number_of(struct sites *sites, const struct site *site)
+static uint32_t number_of(struct frame_sites *sites, const struct site *site)
 {
     const uint64_t key[] = {(uintptr_t)site->mapping, site->address, site->is_return_address};
     g_autoptr(GBytes) bytes = g_bytes_new(key, sizeof key);
@@ -68,7 +68,7 @@ static uint32_t number_of(struct sites *sites, const struct site *site)
     return g_array_append_vals(sites->all, site, 1)->len - 1;
 }
 
-struct probe_answer sites_answer(struct sites *sites, const ff_image *image,
+struct probe_answer frame_sites_answer(struct frame_sites *sites, const ff_image *image,
                                  const struct probe_record *question)
 {
     ff_symbolizer *symbols = sites->view->symbols;
@@ -103,7 +103,7 @@ static const GArray *frames_of(ff_symbolizer *symbols, struct site *site, const 
     return site->frames;
 }
 
-GArray *sites_describe(struct sites *sites, const uint32_t *numbers, size_t count)
+GArray *frame_sites_describe(struct frame_sites *sites, const uint32_t *numbers, size_t count)
 {
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(ff_frame));
     const ff_function *callee = NULL;
