@@ -23,7 +23,7 @@ def record_ledger(trace, program, level="replay"):
 
 def marks(source, call):
     """The comment on the line of the call's innermost frame in the guest."""
-    frame = next(frame for frame in call["stack"] if (frame["file"] or "").endswith(source))
+    frame = next(frame for frame in call["stack"][1:] if (frame["file"] or "").endswith(source))
     line = (GUESTS / "heap" / source).read_text().splitlines()[frame["line"] - 1]
     return line.partition("// ")[2].split(", ")
 
@@ -94,7 +94,7 @@ def test_a_recording_answers_as_its_expansion(trace, tmp_path, source):
 
 def test_a_forked_child_inherits_blocks(family):
     trace, ledger = family
-    child = ("--pid", info(trace)["processes"][1]["pid"])
+    child = ("--pid", info(trace)["images"][1]["pid"])
     check_ledger(trace, "family.c", {name: ledger[name] for name in ("plain", "in_child")}, *child)
     address = ledger["inherited"][0]
     assert footfall_json("heap", trace, address)["blocks"][-1]["freed"] is None
