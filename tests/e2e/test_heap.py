@@ -82,14 +82,26 @@ def test_musl(trace, tmp_path, flags):
     check_ledger(trace, "family.c", ledger)
 
 
+def end_at_loader(member):
+    """The loader's own start has no unwind table, so a stack is cut there."""
+    names = [frame["function"] for frame in member.get("stack", [])]
+    if "_dl_init" in names:
+        del member["stack"][names.index("_dl_init") :]
+        member.pop("stack_is_cut", None)
+    return member
+
+
 @pytest.mark.parametrize("source", ["family.c", "operators.cpp"])
 def test_a_recording_answers_as_its_expansion(trace, tmp_path, source):
     """One unwinds in the replayer, and the other follows every call."""
     record(trace, guest(f"heap/{source}"), level="replay")
     footfall("expand", trace, "--level", "full", "-o", tmp_path / "full.trace")
     for options in [(), ("--blocks",)]:
-        stored = footfall_json("heap", tmp_path / "full.trace", *options)
-        assert footfall_json("heap", trace, *options) == stored
+        unwound, followed = (
+            json.loads(footfall("heap", path, "--json", *options).stdout, object_hook=end_at_loader)
+            for path in (trace, tmp_path / "full.trace")
+        )
+        assert unwound == followed
 
 
 def test_a_forked_child_inherits_blocks(family):
