@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import baseline
+import probes
 import processes
 import queries
 import recording
@@ -30,6 +31,7 @@ SECTIONS = {
         queries.tracegen,
         queries.time_travel,
         queries.long_run,
+        probes.probes,
     )
 }
 

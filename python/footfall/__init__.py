@@ -7,16 +7,18 @@
 from .batches import ACCESS, INSTRUCTION, Batch, Event, Records
 from .cluster import dask_frame
 from .handles import DebugInfoWarning, Fallback, IncompleteTraceWarning, Summary, Thread
+from .heap import Heap, HeapBlock, HeapCall, HeapSite, HeapUsage
 from .library import Error, Unavailable
 from .stacks import Frame, Stack
 from .state import Write
-from .structs import (REGISTERS, AccessKind, BatchKind, Doubt, EventType, InstructionKind, Level,
-                      StackBase, Status, WriteKind)
+from .structs import (REGISTERS, AccessKind, BatchKind, Doubt, EventType, HeapOrder,
+                      InstructionKind, Level, StackBase, Status, WriteKind)
 from .trace import Trace
 
 __all__ = [
     "ACCESS", "INSTRUCTION", "REGISTERS", "AccessKind", "Batch", "BatchKind", "DebugInfoWarning",
     "Doubt", "Error", "Event", "EventType", "Fallback", "Frame", "IncompleteTraceWarning",
+    "Heap", "HeapBlock", "HeapCall", "HeapOrder", "HeapSite", "HeapUsage",
     "InstructionKind", "Level", "Records", "Stack", "StackBase", "Status", "Summary", "Thread",
     "Trace", "Unavailable", "Write", "WriteKind", "dask_frame",
 ]

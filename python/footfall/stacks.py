@@ -35,6 +35,11 @@ def _frame(frame: structs.Frame) -> Frame:
                  text(module), frame.address or None, frame.inlined)
 
 
+def frames_from(stack: Any) -> list[Frame]:
+    """Of any struct that has `frames` and their `count`."""
+    return [_frame(frame) for frame in stack.frames[:stack.count]]
+
+
 def innermost_frame(handles: Handles, mapping: Any, address: int) -> Frame:
     frame = structs.Frame()
     error = attempt(c.ff_frames_at, handles.shared("symbolizer"), mapping, c_uint64(address),

@@ -21,6 +21,7 @@ WriteKind = enum.IntEnum(
     "WriteKind", "UNKNOWN STORE LOAD SYSCALL SIGNAL_FRAME THREAD_EXIT MAP UNMAP DISCARD MOVE",
     start=0)
 Doubt = enum.IntEnum("Doubt", "NONE SYSCALL INSTRUCTION ASYNC PROCESS ORDER GAP CHANGED", start=0)
+HeapOrder = enum.IntEnum("HeapOrder", "TOTAL PEAK LIVE COUNT", start=0)
 Column = enum.IntEnum(
     "Column", "POSITION PID TID CODE_ADDRESS LENGTH KIND FUNCTION MODULE FILE LINE ADDRESS SIZE "
     "LOADED STORED", start=0)
@@ -94,6 +95,40 @@ class Frame(Structure):
 class Stack(Structure):
     _fields_ = [("thread", POINTER(Thread)), ("position", c_uint64), ("frames", POINTER(Frame)),
                 ("count", c_size_t), ("base", c_int)]
+
+
+class HeapOptions(Structure):
+    _fields_ = [("image", POINTER(Image)), ("before", c_uint64), ("address", c_uint64),
+                ("allocators", POINTER(c_char_p)), ("order", c_int)]
+
+
+class HeapUsage(Structure):
+    _fields_ = [("blocks", c_uint64), ("bytes", c_uint64)]
+
+
+_USAGES = [(name, HeapUsage) for name in ("total", "peak", "live")]
+
+
+class HeapSummary(Structure):
+    _fields_ = [("image", POINTER(Image)), ("position", c_uint64), *_USAGES,
+                *((name, c_uint64) for name in ("peak_position", "site_count", "block_count"))]
+
+
+class HeapStack(Structure):
+    _fields_ = [("frames", POINTER(Frame)), ("count", c_size_t), ("is_cut", c_bool)]
+
+
+class HeapSite(Structure):
+    _fields_ = [("stack", HeapStack), *_USAGES]
+
+
+class HeapCall(Structure):
+    _fields_ = [("thread", POINTER(Thread)), ("position", c_uint64), ("stack", HeapStack)]
+
+
+class HeapBlock(Structure):
+    _fields_ = [("address", c_uint64), ("size", c_uint64), ("allocated", HeapCall),
+                ("freed", HeapCall)]
 
 
 class Range(Structure):

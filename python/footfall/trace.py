@@ -2,7 +2,7 @@
 import os
 import weakref
 from ctypes import byref
-from typing import TYPE_CHECKING, Any, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from . import state
 from .batches import Batch, read_batches
 from .handles import Fallback, Handles, Summary, Thread
+from .heap import Heap, read_heap
 from .library import c, call, unsigned
 from .stacks import Stack, stack_at
 from .state import Place, Write, state_at
-from .structs import Level, ReplayOptions
+from .structs import HeapOrder, Level, ReplayOptions
 from .tables import read_table
 
 if TYPE_CHECKING:
@@ -87,6 +88,15 @@ class Trace:
     def stack(self, position: int, thread: Thread | None = None) -> Stack:
         """While the instruction at `position` runs, or the latest of `thread` before it."""
         return stack_at(self._handles, position, thread)
+
+    def heap(self, position: int | None = None, thread: Thread | None = None, *,
+             address: int | None = None, blocks: bool = False, allocators: Sequence[str] = (),
+             order: HeapOrder = HeapOrder.TOTAL) -> Heap:
+        """What the thread's process, or the first, has allocated before `position` or the end.
+
+        With `blocks` it lists the live ones, and with `address` those that ever held it.
+        """
+        return read_heap(self._handles, position, thread, address, blocks, allocators, order)
 
     # These speak of the moment before the instruction at `position`, or of the trace's end. The
     # default thread is the one that runs there.

@@ -89,7 +89,7 @@ def test_misuse_raises(trace):
 def test_the_structs_and_enumerations_are_those_of_the_headers():
     prefixes = dict(Level="LEVEL_", AccessKind="", BatchKind="BATCH_", EventType="EVENT_",
                     InstructionKind="INSTRUCTION_", StackBase="STACK_", WriteKind="WRITE_",
-                    Doubt="DOUBT_", Column="COLUMN_", Status="ERR_")
+                    Doubt="DOUBT_", Column="COLUMN_", Status="ERR_", HeapOrder="HEAP_BY_")
     facts = ["sizeof(ff_error) == 512", "FF_MAX_REGISTER_SIZE == 64"]
     for name, value in vars(ff.structs).items():
         if isinstance(value, np.dtype):
@@ -101,10 +101,26 @@ def test_the_structs_and_enumerations_are_those_of_the_headers():
             struct = "ff" + re.sub("([A-Z])", r"_\1", name).lower()
             facts += [f"offsetof({struct}, {field}) == {getattr(value, field).offset}"
                       for field, _ in value._fields_]
-    source = [f"#include <footfall/{name}.h>" for name in ("rows", "stacks", "state")]
+    source = [f"#include <footfall/{name}.h>" for name in ("heap", "rows", "stacks", "state")]
     source += [f'_Static_assert({fact}, "{fact}");' for fact in facts]
     assert len(facts) > 150
     run("gcc", "-fsyntax-only", "-xc", "-", f"-I{ROOT}/include", input="\n".join(source))
+
+
+def test_the_heap_agrees_with_the_command(trace):
+    record(trace, guest("heap/pool.c"), level="replay")
+    named = "pool_get=malloc(_,size)"
+    expected = footfall_json("heap", trace, "--allocator", named, "--sort", "live")
+    with ff.Trace(trace) as opened:
+        heap = opened.heap(allocators=[named], order=ff.HeapOrder.LIVE, blocks=True)
+        kept = next(block for block in heap.blocks if block.size == 48)
+        history = opened.heap(address=kept.address, thread=opened.threads[0]).blocks
+        assert opened.heap(0).total == ff.HeapUsage(0, 0)
+    assert vars(heap.total) == expected["total"] and len(heap.blocks) == heap.live.blocks
+    assert [[frame.line for frame in site.frames] for site in heap.sites] == [
+        [frame["line"] for frame in site["stack"]] for site in expected["sites"]]
+    assert kept.allocated.frames[0].function == "pool_get" and kept.freed is None
+    assert [block.size for block in history] == [1 << 15]
 
 
 def test_a_recording_answers_as_its_expansion(trace, tmp_path):
