@@ -36,6 +36,7 @@ struct channel_settings {
     ff_level level;
     bool logs_runs;     /* else only events, and at level replay the counts between them */
     bool logs_inputs;   /* see trace/inputs.h */
+    bool is_streamed;   /* a replay hands in its chunks in the one order, for a reader that waits */
     unsigned cpu_level; /* of x86-64, that CPUID is cut down to; or 0 */
     bool by_function, by_module;
     bool obey_marks;   /* start with recording off */

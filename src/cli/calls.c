@@ -73,7 +73,7 @@ static ff_status show_trace(const char *path, const struct request *request, str
 {
     g_autoptr(view_t) view = NULL;
     g_autoptr(profile_t) profile = NULL;
-    ff_status status = cli_open_view(path, &request->selection, NEED_FLOW, &view, error);
+    ff_status status = cli_open_view(path, &request->selection, NEED_FLOW_ONCE, &view, error);
     if (status == FF_ERR_NOT_TRACE)
         g_strlcat(error->text, "; for pvtrace's trace.txt, add --image PROGRAM",
                   sizeof error->text);

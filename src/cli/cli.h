@@ -100,7 +100,7 @@ enum cli_need {
     NEED_MEMORY = FF_LEVEL_MEMORY,
     NEED_FULL = FF_LEVEL_FULL,
     NEED_SELECTED,  /* level full, but nothing from before or after the selection */
-    NEED_FLOW_ONCE, /* for a single walk in order */
+    NEED_FLOW_ONCE, /* for a single walk in order: see view_stream() */
     NEED_MEMORY_ONCE,
     NEED_STATE, /* events, and what the state and the stacks say at some positions */
     NEED_EVENTS,

@@ -18,21 +18,21 @@ static void note_once(const char *message)
         cli_note(g_intern_string(message));
 }
 
-static ff_status replay_for(const struct view *view, enum cli_need need, ff_error *error)
+static ff_status replay_for(struct view *view, enum cli_need need, ff_error *error)
 {
     const struct selection *selection = &view->selection;
     bool has_events = view->summary->instructions != FF_UNKNOWN_COUNT && !selection->function &&
                       !selection->module;
     if (need == NEED_TABLES || (need == NEED_EVENTS && has_events))
         return FF_OK;
-    if (need == NEED_FLOW_ONCE || need == NEED_MEMORY_ONCE)
-        need = need == NEED_FLOW_ONCE ? NEED_FLOW : NEED_MEMORY;
     ff_replay_options options = {.level = MIN((ff_level)need, FF_LEVEL_FULL)};
     if (need == NEED_SELECTED && !selection_filters(selection)) {
         options.from = selection->from;
         options.count = selection->count;
     }
-    ff_status status = view_replay(view, &options, error);
+    ff_status status = need == NEED_FLOW_ONCE     ? view_stream(view, FF_LEVEL_FLOW, error)
+                       : need == NEED_MEMORY_ONCE ? view_stream(view, FF_LEVEL_MEMORY, error)
+                                                  : view_replay(view, &options, error);
     const ff_summary *summary = view->summary;
     if (status == FF_OK && summary->is_replay && summary->region[0] && !summary->instructions)
         cli_message("warning: no instruction of %s is in its region, %s; 'footfall expand' can "

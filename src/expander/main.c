@@ -14,6 +14,7 @@
 
 static job *const jobs[] = {
     [JOB_EXPAND] = job_expand,
+    [JOB_STREAM] = job_stream,
     [JOB_CHECK] = job_check,
     [JOB_PROBE] = job_probe,
 };

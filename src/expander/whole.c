@@ -2,15 +2,26 @@
 #include "expander/jobs.h"
 #include "replay/expand.h"
 
-ff_status job_expand(ff_trace *trace, const char *name, ff_error *error)
+static ff_status write_trace(ff_trace *trace, const char *name, bool is_streamed, ff_error *error)
 {
     ff_replay_options asked;
     caller_receive(&asked, sizeof asked);
     const struct expand_options options = {.level = asked.level,
                                            .output = EXPANDER_FILE,
+                                           .is_streamed = is_streamed,
                                            .region = {.skip = asked.from, .length = asked.count},
-                                           .progress = caller_report_progress};
+                                           .progress = is_streamed ? NULL : caller_report_progress};
     return expand_recording(trace, name, &options, &(uint64_t){0}, error);
+}
+
+ff_status job_expand(ff_trace *trace, const char *name, ff_error *error)
+{
+    return write_trace(trace, name, false, error);
+}
+
+ff_status job_stream(ff_trace *trace, const char *name, ff_error *error)
+{
+    return write_trace(trace, name, true, error);
 }
 
 ff_status job_check(ff_trace *trace, const char *name, ff_error *error)

@@ -1,6 +1,7 @@
 /* select.c: open a trace with a selection, and check that it names things the trace has. */
 #include "model/select.h"
 
+#include "trace/recording/stream.h"
 #include "util/fail.h"
 #include "util/nearest.h"
 #include "util/text.h"
@@ -150,6 +151,22 @@ ff_status view_replay(const struct view *view, const ff_replay_options *options,
 {
     ff_status status = ff_trace_replay(view->trace, options, error);
     return status == FF_OK ? check_position(view, error) : status;
+}
+
+ff_status view_stream(struct view *view, ff_level level, ff_error *error)
+{
+    if (!trace_can_stream(view->trace))
+        return view_replay(view, &(ff_replay_options){.level = level}, error);
+    view->is_streamed = true;
+    view->streamed_summary = *ff_trace_summary(view->trace);
+    view->streamed_summary.level = level;
+    view->summary = &view->streamed_summary;
+    return FF_OK;
+}
+
+uint32_t view_block_limit(const struct view *view)
+{
+    return view->is_streamed ? STREAM_MOST_BLOCKS : ff_trace_block_count(view->trace);
 }
 
 void view_close(struct view *view)

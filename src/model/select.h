@@ -12,6 +12,10 @@ struct selection {
     const char *module;   /* the instructions that lie in it */
 };
 
+/* Returns FF_OK to go on, FF_END to stop early without an error, or a failure. */
+typedef ff_status context_visitor(void *state, const ff_batch *batch, bool is_selected,
+                                  ff_error *error);
+
 /* An open trace with its names and a selection. Threads may share one. */
 struct view {
     const char *path;
@@ -23,7 +27,16 @@ struct view {
     void (*progress)(uint64_t done, uint64_t total);
     /* If set, it is told on closing what debug information was wanted and could not be had. */
     void (*note)(const char *message);
+    uint64_t context_from; /* where a walk with WALK_CONTEXT begins; at most `selection.from` */
+    /* If set, a walk in order first shows it each batch, on the thread that decodes. So another
+     * analysis can share the decoding. A failure ends the walk. */
+    struct {
+        context_visitor *visit;
+        void *state;
+    } listener;
     /* Private from here on. */
+    bool is_streamed;
+    ff_summary streamed_summary;
     GArray *functions; /* of ff_match */
     bool owns_trace;
 };
@@ -41,6 +54,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(view_t, view_close)
 
 /* ff_trace_replay(), which may show that the selection is past the end. */
 ff_status view_replay(const struct view *view, const ff_replay_options *options, ff_error *error);
+
+/* In place of that: each walk will get its batches from a replay of its own, as that runs. This is
+ * faster for one or two walks, and takes no disk. The summary then has that level, but goes on
+ * lacking the counts of calls and accesses. A trace that is no recording is left as it is.
+ *
+ * Blocks last as long as the trace, but an id holds only within its walk. Asking the trace itself
+ * for blocks, boundaries or a cursor over instructions would still replay all of it into a file. */
+ff_status view_stream(struct view *view, ff_level level, ff_error *error);
+
+/* A size for tables by block id. For a streamed view it is a bound far above the count, so allocate
+ * such a table as zeros, which takes no memory until it is used, and do not go through it. */
+uint32_t view_block_limit(const struct view *view);
 
 bool view_selects_thread(const struct view *view, const ff_thread *thread);
 /* True of all code if the selection names no module, or no function. */

@@ -46,6 +46,8 @@ static void work(void *data, void *context)
     if (!encoder) {
         encoder = encoder_new(recorder->settings.level);
         g_private_set(&worker_encoder, encoder);
+        if (encoder && recorder->settings.is_streamed)
+            encoder_stop_compressing(encoder);
     }
     finish_job(recorder, job, encoder && job->encode(recorder, encoder, job));
 }

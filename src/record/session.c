@@ -12,6 +12,8 @@
 #define MAX_CORES 64
 #define MAX_WARNINGS 20
 #define FEWEST_SMALL_SLOTS 64
+#define LARGEST_STREAMED_BUFFER                                                                    \
+    (1 << 20) /* so that it is still in the processor's cache when read */
 
 void recorder_mark_incomplete(struct recorder *recorder, const char *format, ...)
 {
@@ -47,9 +49,9 @@ static unsigned core_count(void)
                                                                : MAX_CORES;
 }
 
-static unsigned worker_count(void)
+static unsigned worker_count(const struct recorder *recorder)
 {
-    return MIN(core_count(), MAX_WORKERS);
+    return recorder->options->is_streamed ? 1 : MIN(core_count(), MAX_WORKERS);
 }
 
 void recorder_choose_settings(struct recorder *recorder, const struct record_options *options)
@@ -62,6 +64,7 @@ void recorder_choose_settings(struct recorder *recorder, const struct record_opt
     recorder->region = region;
     settings->logs_inputs = options->inputs != INPUTS_NONE;
     settings->logs_runs = options->inputs != INPUTS_ALONE;
+    settings->is_streamed = options->is_streamed;
     settings->cpu_level = options->cpu_level;
     settings->has_chaos = options->has_chaos;
     settings->chaos_seed = options->chaos_seed;
@@ -74,7 +77,7 @@ void recorder_choose_settings(struct recorder *recorder, const struct record_opt
     settings->has_length = region->length;
     settings->start_time = channel_clock();
     settings->recorder_pid = getpid();
-    settings->most_queued = worker_count() + 1;
+    settings->most_queued = worker_count(recorder) + 1;
 }
 
 /* Only what is touched takes memory, but a limit on address space may still refuse it. */
@@ -82,6 +85,8 @@ static bool attach_channel(struct recorder *recorder)
 {
     /* The flight recorder drops whole chunks, so they must be small beside what it keeps. */
     uint64_t largest = recorder->options->last ? recorder->options->last / 2 : UINT64_MAX;
+    if (recorder->options->is_streamed)
+        largest = LARGEST_STREAMED_BUFFER;
     struct rlimit address_space = {.rlim_cur = RLIM_INFINITY};
     getrlimit(RLIMIT_AS, &address_space);
     for (unsigned small = CHANNEL_MAX_SLOTS; small >= FEWEST_SMALL_SLOTS; small /= 2) {
@@ -167,7 +172,7 @@ void recorder_start_threads(struct recorder *recorder)
     modules_start(recorder);
     recorder->warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     recorder->watched = g_hash_table_new(NULL, NULL);
-    pipeline_start(recorder, worker_count());
+    pipeline_start(recorder, worker_count(recorder));
     recorder->intake = g_thread_new("intake", intake_thread, recorder);
 }
 

@@ -99,6 +99,7 @@ ff_status expand_recording(ff_trace *trace, const char *name, const struct expan
     const struct region *own = &trace_recording(trace)->region;
     as_recorded = (struct record_options){
         .level = options->level,
+        .is_streamed = options->is_streamed,
         .region = region_has_options(&options->region) ? options->region : *own,
         .warn = options->warn ? options->warn : ignore_warning};
     as_recorded.region.marks = options->region.marks ? options->region.marks : own->marks;

@@ -6,6 +6,7 @@
 struct expand_options {
     ff_level level;
     int output;           /* a descriptor, or -1 only to check the replay */
+    bool is_streamed;     /* the output is read as it comes: see trace/recording/stream.h */
     struct region region; /* if it has no options, the recording's own holds */
     void (*progress)(uint64_t done, uint64_t total); /* or NULL */
     void (*warn)(const char *message);               /* likewise */

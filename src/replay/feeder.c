@@ -14,13 +14,16 @@ struct feeder {
     struct feed_event last;   /* that it was sent */
 };
 
-/* --skip, --length and probes go along the one order, so then only one replayer may run at a time.
- */
+/* --skip, --length, probes and streams go along the one order, so then only one replayer may run at
+ * a time. */
 static void leave_current(struct feeder *feeder)
 {
     const struct channel_settings *settings = &feeder->options->recorder->settings;
     bool counts = settings->logs_runs && (settings->has_skip || settings->has_length);
-    if (feeder->current && (counts || settings->has_probes))
+    if (feeder->current && settings->is_streamed)
+        replayer_send(feeder->replayers, feeder->current,
+                      &(struct feed_event){.type = FEED_HAND_IN}, NULL);
+    if (feeder->current && (counts || settings->has_probes || settings->is_streamed))
         replayer_catch_up(feeder->replayers, feeder->current);
     feeder->current = NULL;
 }

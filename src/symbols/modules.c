@@ -57,7 +57,6 @@ void ff_symbolizer_close(ff_symbolizer *symbolizer)
     g_mutex_clear(&symbolizer->function_lock);
     g_mutex_clear(&symbolizer->debug_lock);
     g_ptr_array_unref(symbolizer->functions);
-    g_free(symbolizer->block_functions);
     g_free(symbolizer->modules);
     g_free(symbolizer);
 }
@@ -200,18 +199,7 @@ const ff_function *ff_function_at(ff_symbolizer *symbolizer, const ff_mapping *m
 
 const ff_function *symbolizer_block_function(ff_symbolizer *symbolizer, const ff_block *block)
 {
-    /* Not sooner, since a recording has to be replayed to count its blocks. */
-    if (g_once_init_enter(&symbolizer->has_block_functions)) {
-        symbolizer->block_functions =
-            g_malloc0_n(ff_trace_block_count(symbolizer->trace), sizeof(void *));
-        g_once_init_leave(&symbolizer->has_block_functions, true);
-    }
-    const ff_function *function = symbolizer->block_functions[block->id];
-    if (!function) {
-        function = ff_function_at(symbolizer, block->mapping, block->instructions[0].address);
-        symbolizer->block_functions[block->id] = function;
-    }
-    return function;
+    return ff_function_at(symbolizer, block->mapping, block->instructions[0].address);
 }
 
 uint32_t ff_function_count(ff_symbolizer *symbolizer)

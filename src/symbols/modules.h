@@ -34,8 +34,6 @@ struct ff_symbolizer {
     ff_trace *trace;
     struct module_names *modules;
     uint32_t module_count;
-    gsize has_block_functions; /* for g_once_init_enter */
-    const ff_function *_Atomic *block_functions;
     struct code_range anonymous;
     GMutex function_lock;
     GMutex debug_lock;    /* covers all use of libdw, which fills its caches as it is asked */

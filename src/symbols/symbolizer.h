@@ -8,7 +8,7 @@
 
 ff_trace *symbolizer_trace(const ff_symbolizer *symbolizer);
 
-/* The function of the block's first instruction, in constant time. */
+/* The function of the block's first instruction. */
 const ff_function *symbolizer_block_function(ff_symbolizer *symbolizer, const ff_block *block);
 
 /* How far a run-time address lies into its function. */

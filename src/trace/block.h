@@ -72,3 +72,6 @@ ff_status block_follow(ff_trace *trace, const struct block *from, unsigned count
                        const struct block **block, ff_error *error);
 
 ff_status block_load_links(ff_trace *trace, ff_error *error);
+/* Those of one RECORD_LINKS. `first_links` is by block. Needs the lock. */
+ff_status block_add_links(ff_trace *trace, const struct list *list, uint32_t *first_links,
+                          ff_error *error);

@@ -121,21 +121,27 @@ static ff_status parse_links(ff_trace *trace, const struct list *list, const str
     return FF_OK;
 }
 
+ff_status block_add_links(ff_trace *trace, const struct list *list, uint32_t *first_links,
+                          ff_error *error)
+{
+    struct buffer plain = {0};
+    ff_status status = trace_load_body(trace, list->body, &plain, error);
+    if (status == FF_OK)
+        status = parse_links(trace, list, &plain, first_links, error);
+    buffer_free(&plain);
+    return status;
+}
+
 static ff_status load_links_locked(ff_trace *trace, ff_error *error)
 {
     uint32_t *first_links = trace_allocate(trace, trace->block_count * sizeof *first_links);
     if (!first_links)
         return trace_out_of_memory(error);
-    struct buffer plain = {0};
+    const struct list *lists = BUFFER_ITEMS(trace->link_lists, struct list);
     ff_status status = FF_OK;
     trace->links.size = 0;
-    for (size_t i = 0; status == FF_OK && i < BUFFER_COUNT(trace->link_lists, struct list); i++) {
-        const struct list *list = &BUFFER_ITEMS(trace->link_lists, struct list)[i];
-        status = trace_load_body(trace, list->body, &plain, error);
-        if (status == FF_OK)
-            status = parse_links(trace, list, &plain, first_links, error);
-    }
-    buffer_free(&plain);
+    for (size_t i = 0; status == FF_OK && i < BUFFER_COUNT(trace->link_lists, struct list); i++)
+        status = block_add_links(trace, &lists[i], first_links, error);
     if (status == FF_OK)
         __atomic_store_n(&trace->first_links, first_links, __ATOMIC_RELEASE);
     return status;

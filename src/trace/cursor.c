@@ -94,7 +94,14 @@ void ff_cursor_close(ff_cursor *cursor)
     ZSTD_freeDCtx(cursor->decompressor);
     free(cursor->by_thread);
     moving_blocks_return(cursor->trace, cursor->moving);
+    if (cursor->trace->source)
+        stream_stop(cursor->trace);
     free(cursor);
+}
+
+static size_t first_slice(const ff_cursor *cursor)
+{
+    return cursor->from ? trace_find_slice(cursor->trace, cursor->from) : 0;
 }
 
 void ff_cursor_seek(ff_cursor *cursor, uint64_t from, uint64_t count)
@@ -103,7 +110,7 @@ void ff_cursor_seek(ff_cursor *cursor, uint64_t from, uint64_t count)
     cursor->one_chunk = false;
     cursor->from = from;
     cursor->end = count > UINT64_MAX - from ? UINT64_MAX : from + count;
-    cursor->next_slice = !count ? SIZE_MAX : from ? trace_find_slice(cursor->trace, from) : 0;
+    cursor->next_slice = count ? first_slice(cursor) : SIZE_MAX;
 }
 
 void ff_cursor_select_thread(ff_cursor *cursor, const ff_thread *thread)
@@ -294,6 +301,20 @@ static ff_status step_runs(ff_cursor *cursor, bool *batched, ff_error *error)
     return status;
 }
 
+/* A stream's next chunk takes the place of the last, so no decoder may think that it has it. */
+static ff_status await_chunk(ff_cursor *cursor, ff_error *error)
+{
+    if (cursor->trace->chunks.size)
+        retire(cursor, BUFFER_ITEMS(cursor->trace->chunks, struct chunk)->thread->index);
+    ff_status status = stream_next_chunk(cursor->trace, error);
+    if (status != FF_OK)
+        return status;
+    if (cursor->spare)
+        cursor->spare->chunk = NULL;
+    cursor->next_slice = first_slice(cursor);
+    return FF_OK;
+}
+
 static ff_status step(ff_cursor *cursor, bool *batched, ff_error *error)
 {
     if (cursor->output.repetition.left.count) {
@@ -303,8 +324,10 @@ static ff_status step(ff_cursor *cursor, bool *batched, ff_error *error)
     }
     if (!cursor->decoder) {
         const struct slice *slices = BUFFER_ITEMS(cursor->trace->slices, struct slice);
-        if (cursor->next_slice >= BUFFER_COUNT(cursor->trace->slices, struct slice) ||
-            slices[cursor->next_slice].position > cursor->end)
+        size_t count = BUFFER_COUNT(cursor->trace->slices, struct slice);
+        if (cursor->next_slice == count && cursor->trace->source)
+            return await_chunk(cursor, error);
+        if (cursor->next_slice >= count || slices[cursor->next_slice].position > cursor->end)
             return FF_END;
         const struct slice *slice = &slices[cursor->next_slice++];
         ff_status status = enter_slice(cursor, slice, error);

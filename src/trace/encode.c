@@ -10,6 +10,7 @@
 struct encoder {
     ff_level level;
     ZSTD_CCtx *compressor;
+    bool is_plain;
     struct buffer head, body, plain;
     bool failed;     /* while building the current record */
     uint32_t thread; /* of the packed chunk */
@@ -39,6 +40,11 @@ void encoder_free(struct encoder *encoder)
     buffer_free(&encoder->plain);
     packer_release(&encoder->packer);
     free(encoder);
+}
+
+void encoder_stop_compressing(struct encoder *encoder)
+{
+    encoder->is_plain = true;
 }
 
 static void add_number(struct encoder *encoder, struct buffer *to, uint64_t value)
@@ -77,6 +83,8 @@ static const struct effort usual_effort = {.level = 1};
 static size_t add_frame(struct encoder *encoder, const struct buffer *plain, struct effort effort)
 {
     ZSTD_CCtx *compressor = encoder->compressor;
+    if (encoder->is_plain)
+        effort = (struct effort){.level = ZSTD_minCLevel()};
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, effort.level);
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_windowLog, effort.window_log);
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, effort.hash_log);

@@ -12,6 +12,8 @@ struct encoder;
 
 struct encoder *encoder_new(ff_level level);
 void encoder_free(struct encoder *encoder);
+/* For records that are read at once and not kept. Their frames then hold little but plain bytes. */
+void encoder_stop_compressing(struct encoder *encoder);
 
 /* The file header too. Uses the summary's start time, host, region and seed. `recording` may be
  * NULL. */

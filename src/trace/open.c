@@ -120,17 +120,15 @@ static void forget_counts(ff_trace *trace)
     }
 }
 
-static ff_status load(ff_trace *trace, const char *path, ff_error *error)
+static ff_status load(ff_trace *trace, ff_error *error)
 {
-    trace->summary = (ff_summary){.incomplete = "", .host = "", .region = ""};
-    if (!(trace->path = strdup(path)))
-        return trace_out_of_memory(error);
     ff_status status = check_file_header(trace, error);
     if (status == FF_OK)
         status = read_records(trace, error);
     if (status != FF_OK)
         return status;
-    trace->blocks = trace_allocate(trace, trace->block_count * sizeof(struct block *));
+    trace->block_room = trace->block_count;
+    trace->blocks = trace_allocate(trace, trace->block_room * sizeof(struct block *));
     if (!trace->blocks || !trace_order_slices(trace) || !trace_index_kept(trace))
         return trace_out_of_memory(error);
     trace_place_fallbacks(trace);
@@ -140,18 +138,28 @@ static ff_status load(ff_trace *trace, const char *path, ff_error *error)
     return FF_OK;
 }
 
-/* `begun` has the descriptor, which the trace takes over. */
-static ff_status open_begun(const ff_trace *begun, const char *path, ff_trace **trace,
-                            ff_error *error)
+ff_status trace_create(const ff_trace *begun, const char *path, ff_trace **trace, ff_error *error)
 {
-    if (!(*trace = malloc(sizeof **trace))) {
+    char *name = strdup(path);
+    if (!(*trace = name ? malloc(sizeof **trace) : NULL)) {
+        free(name);
         close(begun->file);
         return trace_out_of_memory(error);
     }
     **trace = *begun;
+    (*trace)->path = name;
+    (*trace)->summary = (ff_summary){.incomplete = "", .host = "", .region = ""};
     pthread_mutex_init(&(*trace)->lock, NULL);
     pthread_mutex_init(&(*trace)->replay_lock, NULL);
-    ff_status status = load(*trace, path, error);
+    return FF_OK;
+}
+
+static ff_status open_begun(const ff_trace *begun, const char *path, ff_trace **trace,
+                            ff_error *error)
+{
+    ff_status status = trace_create(begun, path, trace, error);
+    if (status == FF_OK)
+        status = load(*trace, error);
     if (status != FF_OK) {
         ff_trace_close(*trace);
         *trace = NULL;
@@ -166,20 +174,25 @@ ff_status trace_open_descriptor(int file, const char *name, bool shares_blocks, 
                       name, trace, error);
 }
 
+ff_trace trace_borrow_tables(const ff_trace *recording, int file, uint64_t first_position)
+{
+    return (ff_trace){.file = file,
+                      .images = recording->images,
+                      .threads = recording->threads,
+                      .modules = recording->modules,
+                      .mappings = recording->mappings,
+                      .place_count = recording->place_count,
+                      .shares_blocks = recording->shares_blocks,
+                      .lender = recording,
+                      .first_position = first_position};
+}
+
 ff_status trace_open_expansion(ff_trace *recording, int file, uint64_t first_position,
                                ff_trace **expansion, ff_error *error)
 {
     for (size_t i = 0; !recording->is_window && i < BUFFER_COUNT(recording->threads, void *); i++)
         BUFFER_ITEMS(recording->threads, ff_thread *)[i]->instructions = 0;
-    const ff_trace begun = {.file = file,
-                            .images = recording->images,
-                            .threads = recording->threads,
-                            .modules = recording->modules,
-                            .mappings = recording->mappings,
-                            .place_count = recording->place_count,
-                            .shares_blocks = recording->shares_blocks,
-                            .lender = recording,
-                            .first_position = first_position};
+    const ff_trace begun = trace_borrow_tables(recording, file, first_position);
     return open_begun(&begun, recording->path, expansion, error);
 }
 
@@ -207,23 +220,26 @@ void ff_trace_close(ff_trace *trace)
     if (!trace)
         return;
     ff_trace_close(trace->expansion);
+    for (size_t i = 0; i < BUFFER_COUNT(trace->streams, void *); i++)
+        ff_trace_close(BUFFER_ITEMS(trace->streams, ff_trace *)[i]);
     if (trace->lender)
         trace->images = trace->threads = trace->modules = trace->mappings = (struct buffer){0};
     for (size_t i = 0; i < BUFFER_COUNT(trace->mappings, void *); i++)
         buffer_free(&BUFFER_ITEMS(trace->mappings, struct mapping *)[i]->block_ids);
     for (size_t i = 0; i < BUFFER_COUNT(trace->allocations, void *); i++)
         free(BUFFER_ITEMS(trace->allocations, void *)[i]);
-    struct buffer *buffers[] = {&trace->images,      &trace->threads,     &trace->modules,
-                                &trace->mappings,    &trace->code,        &trace->link_lists,
-                                &trace->chunks,      &trace->slices,      &trace->boundaries,
-                                &trace->allocations, &trace->links,       &trace->slice_starts,
-                                &trace->fallbacks,   &trace->kept_pieces, &trace->kept_files};
+    struct buffer *buffers[] = {
+        &trace->images,     &trace->threads,     &trace->modules,    &trace->mappings,
+        &trace->code,       &trace->link_lists,  &trace->chunks,     &trace->slices,
+        &trace->boundaries, &trace->allocations, &trace->links,      &trace->slice_starts,
+        &trace->fallbacks,  &trace->kept_pieces, &trace->kept_files, &trace->streams};
     for (size_t i = 0; i < sizeof buffers / sizeof(struct buffer *); i++)
         buffer_free(buffers[i]);
     ZSTD_freeDCtx(trace->decompressor);
     pthread_mutex_destroy(&trace->lock);
     pthread_mutex_destroy(&trace->replay_lock);
-    close(trace->file);
+    if (trace->file >= 0)
+        close(trace->file);
     free(trace->path);
     free(trace);
 }

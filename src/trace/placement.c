@@ -55,7 +55,7 @@ static struct moving_blocks *borrow_moving_blocks(ff_trace *trace)
     if (moving)
         trace->idle_moving_blocks = moving->next_idle;
     else
-        moving = trace_allocate(trace, sizeof *moving + trace->block_count * sizeof(ff_block *));
+        moving = trace_allocate(trace, sizeof *moving + trace->block_room * sizeof(ff_block *));
     pthread_mutex_unlock(&trace->lock);
     return moving;
 }

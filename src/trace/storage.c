@@ -45,6 +45,10 @@ ff_status trace_corrupt(const ff_trace *trace, ff_error *error, const char *what
 ff_status trace_read_at(const ff_trace *trace, void *into, size_t size, uint64_t offset,
                         ff_error *error)
 {
+    if (trace->source) {
+        stream_read_at(trace, into, size, offset);
+        return FF_OK;
+    }
     for (size_t done = 0; done < size;) {
         ssize_t got = pread(trace->file, (char *)into + done, size - done, (off_t)(offset + done));
         if (got < 0 && errno == EINTR)

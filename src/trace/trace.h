@@ -102,6 +102,7 @@ struct ff_trace {
     struct buffer images, threads, modules, mappings; /* of pointers */
     struct buffer code, link_lists, chunks, slices;
     uint32_t block_count, link_count; /* as stored */
+    uint32_t block_room;              /* of the tables by stored id; more only in a stream */
     uint32_t place_count, id_count;
     bool shares_blocks;
     uint32_t *block_ranks;
@@ -127,13 +128,15 @@ struct ff_trace {
     pthread_mutex_t replay_lock;
     void (*progress)(uint64_t done, uint64_t total);
     ff_trace *expansion;
-    bool is_window; /* the expansion has only some of the positions */
+    struct buffer streams; /* of pointers to traces, which are kept for their blocks */
+    bool is_window;        /* the expansion has only some of the positions */
     ff_status replay_status;
     ff_error replay_failure;
 
-    /* Of an expansion. */
+    /* Of an expansion or a stream. */
     const ff_trace *lender;
     uint64_t first_position;
+    struct stream_source *source; /* only of a stream, whose tables have one chunk at a time */
 };
 
 /* Zeroed memory that lives until the trace closes. Needs the lock once the trace is open. */
@@ -186,6 +189,11 @@ static inline bool trace_needs_replay_to_count(const ff_trace *trace)
                                         trace->marks_matter || trace->summary.damaged);
 }
 
+/* An empty trace that has the recording's images, threads, modules and mappings. */
+ff_trace trace_borrow_tables(const ff_trace *recording, int file, uint64_t first_position);
+/* `begun` has the descriptor, which the trace takes over even on failure. */
+ff_status trace_create(const ff_trace *begun, const char *path, ff_trace **trace, ff_error *error);
+
 /* Takes over the file. */
 ff_status trace_open_expansion(ff_trace *recording, int file, uint64_t first_position,
                                ff_trace **expansion, ff_error *error);
@@ -193,3 +201,10 @@ ff_status trace_open_expansion(ff_trace *recording, int file, uint64_t first_pos
  * On failure, itself. */
 ff_status trace_with_runs(const ff_trace *trace, ff_trace **stored, ff_error *error);
 ff_status trace_check_replay(const ff_trace *trace, ff_error *error);
+
+/* Replaces a stream's chunk by the next one, or returns FF_END and leaves it. */
+ff_status stream_next_chunk(ff_trace *stream, ff_error *error);
+/* In place of the file: the bytes must lie in the latest record. */
+void stream_read_at(const ff_trace *stream, void *into, size_t size, uint64_t offset);
+/* Ends its replay, and frees all that its blocks do not need. */
+void stream_stop(ff_trace *stream);

@@ -276,11 +276,11 @@ def test_the_sandbox_holds_native_code(trace, tmp_path):
 
 def test_a_replay_without_room_says_so(trace, tmp_path):
     record_inputs(trace, "/bin/true")
-    limited = run("prlimit", "--fsize=1000", FOOTFALL, "calls", trace, status=2)
+    limited = run("prlimit", "--fsize=1000", FOOTFALL, "dump", trace, status=2)
     assert "File too large" in one_line(limited.stderr) and limited.stdout == ""
     assert "No space left" in footfall("expand", trace, "-o", "/dev/full", status=2).stderr
     nowhere = {"TMPDIR": str(tmp_path / "missing")}
-    assert "TMPDIR" in one_line(footfall("calls", trace, status=2, env=nowhere).stderr)
+    assert "TMPDIR" in one_line(footfall("dump", trace, status=2, env=nowhere).stderr)
 
 
 def test_a_recorder_without_room_leaves_what_replays(trace):

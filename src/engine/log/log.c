@@ -189,7 +189,7 @@ void log_pause(struct thread *thread)
     if (thread->log.has_slot)
         make_room(thread, 0);
     thread->log.change_time = 0;
-    if (slot_is_scarce(thread)) {
+    if (engine.channel->settings.is_streamed || slot_is_scarce(thread)) {
         slot_hand_in(thread);
         thread->log.wants_large = false;
     } else {

@@ -4,6 +4,7 @@
 #include "engine/log/inputs.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
+#include "engine/log/slots.h"
 #include "engine/replay/inspect.h"
 #include "engine/replay/lane.h"
 #include "engine/replay/memory.h"
@@ -287,6 +288,9 @@ void replay_run(void)
         switch (event.type) {
         case FEED_END:
             finish();
+        case FEED_HAND_IN:
+            slot_hand_in(current_thread());
+            break;
         case FEED_FORK:
             fork_replayer((uint32_t)event.fields[0]);
             break;

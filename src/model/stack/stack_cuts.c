@@ -16,7 +16,7 @@ struct block_shape {
 
 struct block_shape *block_shapes_new(const struct view *view)
 {
-    return g_new0(struct block_shape, ff_trace_block_count(view->trace));
+    return g_new0(struct block_shape, view_block_limit(view));
 }
 
 uint8_t count_in_function(const struct view *view, const ff_block *block, unsigned first)

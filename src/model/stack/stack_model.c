@@ -14,7 +14,7 @@ struct stack_model *stack_model_new(const struct view *view, const struct stack_
         .state = state,
         .threads = g_new0(struct thread_model, trace_thread_count(view->trace)),
         .thread_count = trace_thread_count(view->trace),
-        .blocks = g_new0(struct block_code, ff_trace_block_count(view->trace)),
+        .blocks = g_new0(struct block_code, view_block_limit(view)),
         .shapes = block_shapes_new(view),
         .cuts = g_array_new(FALSE, FALSE, sizeof(struct cut)),
         .suspended = suspended_table_new(),

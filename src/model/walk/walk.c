@@ -1,11 +1,12 @@
-/* walk.c: yield the selected parts of a trace's batches, on one core or on all.
+/* walk.c: yield the selected parts of a trace's batches, in order.
  *
  * A piece of a batch borrows its arrays, so nothing is copied and no instruction is looked at. */
 #include "model/walk/walk.h"
 
 #include "model/walk/filter.h"
+#include "trace/recording/stream.h"
 
-enum { PROGRESS_STEP = 1 << 18, LEAST_SHARE = 1 << 20 };
+enum { PROGRESS_STEP = 1 << 18 };
 
 enum phase {
     PHASE_LEAD_IN, /* before --from */
@@ -37,7 +38,13 @@ static bool depends_on_history(const struct selection *selection)
     return selection->function || (selection->count && selection_filters(selection));
 }
 
-static uint64_t window_end(const struct view *view)
+bool walk_can_share(const struct view *view, unsigned want)
+{
+    return !view->is_streamed && !view->listener.visit && !(want & WALK_CONTEXT) &&
+           !depends_on_history(&view->selection);
+}
+
+uint64_t walk_end(const struct view *view)
 {
     const struct selection *selection = &view->selection;
     uint64_t available = view->summary->instructions - selection->from;
@@ -65,21 +72,41 @@ static const ff_thread *only_thread(const struct view *view)
     return only;
 }
 
+/* A call stack must be followed from the start. */
+static uint64_t lead_in_start(const struct view *view)
+{
+    return view->selection.function ? 0 : view->context_from;
+}
+
+/* A recording has its events at hand. */
+static bool is_streamed(const struct walk *walk)
+{
+    return walk->view->is_streamed && !(walk->want & FF_WANT_EVENTS_ONLY);
+}
+
+static ff_status open_cursor(struct walk *walk, uint64_t from, ff_error *error)
+{
+    const struct view *view = walk->view;
+    if (is_streamed(walk)) {
+        const ff_replay_options options = {view->summary->level, from, walk_end(view) - from};
+        return walk->cursor ? FF_OK
+                            : stream_open(view->trace, &options, walk->want, &walk->cursor, error);
+    }
+    bool is_hidden = walk->phase == PHASE_LEAD_IN && !walk->context;
+    g_clear_pointer(&walk->cursor, ff_cursor_close);
+    return ff_cursor_open(view->trace, is_hidden ? 0 : walk->want, &walk->cursor, error);
+}
+
 static ff_status enter_phase(struct walk *walk, enum phase phase, ff_error *error)
 {
     const struct view *view = walk->view;
-    bool is_hidden = phase == PHASE_LEAD_IN && !walk->context;
-    g_clear_pointer(&walk->cursor, ff_cursor_close);
-    ff_status status =
-        ff_cursor_open(view->trace, is_hidden ? 0 : walk->want, &walk->cursor, error);
+    uint64_t from = phase == PHASE_LEAD_IN ? lead_in_start(view) : view->selection.from;
+    walk->phase = phase;
+    ff_status status = open_cursor(walk, from, error);
     if (status != FF_OK)
         return status;
-    walk->phase = phase;
     ff_cursor_select_thread(walk->cursor, only_thread(view));
-    if (phase == PHASE_LEAD_IN)
-        seek_between(walk, 0, view->selection.from);
-    else
-        seek_between(walk, view->selection.from, window_end(view));
+    seek_between(walk, from, phase == PHASE_LEAD_IN ? view->selection.from : walk_end(view));
     return FF_OK;
 }
 
@@ -87,7 +114,7 @@ ff_status walk_open(const struct view *view, unsigned want, struct walk **walk, 
 {
     const struct selection *selection = &view->selection;
     bool context = want & WALK_CONTEXT;
-    bool leads_in = selection->from > 0 && (context || selection->function);
+    bool leads_in = selection->from > lead_in_start(view) && (context || selection->function);
     bool hides = want & FF_WANT_EVENTS_ONLY && (depends_on_history(selection) || selection->module);
     struct walk *opened = g_new(struct walk, 1);
     *opened = (struct walk){
@@ -98,8 +125,8 @@ ff_status walk_open(const struct view *view, unsigned want, struct walk **walk, 
         .filter = selection->function || selection->module ? filter_new(view) : NULL,
         .remaining =
             selection->count && selection_filters(selection) ? selection->count : UINT64_MAX,
-        .progress_start = leads_in ? 0 : selection->from,
-        .progress_end = window_end(view),
+        .progress_start = leads_in ? lead_in_start(view) : selection->from,
+        .progress_end = walk_end(view),
         .progress_due = view->progress ? 0 : UINT64_MAX,
     };
     ff_status status = enter_phase(opened, leads_in ? PHASE_LEAD_IN : PHASE_MAIN, error);
@@ -116,6 +143,12 @@ void walk_close(struct walk *walk)
     ff_cursor_close(walk->cursor);
     filter_free(walk->filter);
     g_free(walk);
+}
+
+void walk_cover(struct walk *walk, uint64_t from, uint64_t end)
+{
+    walk->progress_due = UINT64_MAX;
+    seek_between(walk, from, end);
 }
 
 bool walk_selected(const struct walk *walk)
@@ -263,97 +296,12 @@ static bool should_yield(struct walk *walk, const ff_batch *piece)
 
 ff_status walk_next(struct walk *walk, const ff_batch **batch, ff_error *error)
 {
-    for (;;) {
-        ff_status status = next_piece(walk, batch, error);
-        if (status != FF_OK || should_yield(walk, *batch))
-            return status;
-    }
-}
-
-/* FF_END means that the visitor stopped early. */
-static ff_status visit_all(struct walk *walk, walk_visitor *visit, void *state, ff_error *error)
-{
-    for (;;) {
-        const ff_batch *batch;
-        ff_status status = walk_next(walk, &batch, error);
-        if (status != FF_OK)
-            return status == FF_END ? FF_OK : status;
-        status = visit(state, batch, error);
-        if (status != FF_OK)
-            return status;
-    }
-}
-
-ff_status walk_batches(const struct view *view, unsigned want, walk_visitor *visit, void *state,
-                       ff_error *error)
-{
-    struct walk *walk;
-    ff_status status = walk_open(view, want, &walk, error);
-    if (status == FF_OK)
-        status = visit_all(walk, visit, state, error);
-    walk_close(walk);
-    return status == FF_END ? FF_OK : status;
-}
-
-/* ---- On all cores ---- */
-
-struct shared_walk {
-    const struct view *view;
-    unsigned want;
-    walk_visitor *visit;
-    char *states;
-    size_t state_size;
-    uint64_t next, end; /* the positions that no worker has taken */
-};
-
-struct share {
-    uint64_t from, end;
-    struct walk *walk; /* kept for the parcel's next share */
-};
-
-static ff_status take_share(void *context, void *parcel, G_GNUC_UNUSED ff_error *error)
-{
-    struct shared_walk *shared = context;
-    struct share *share = parcel;
-    const struct view *view = shared->view;
-    if (shared->next >= shared->end)
-        return FF_END;
-    if (view->progress)
-        view->progress(shared->next - view->selection.from, shared->end - view->selection.from);
-    share->from = shared->next;
-    share->end = MIN(ff_trace_boundary_after(view->trace, share->from + LEAST_SHARE), shared->end);
-    shared->next = share->end;
-    return FF_OK;
-}
-
-static ff_status walk_share(void *context, void *parcel, unsigned worker, ff_error *error)
-{
-    const struct shared_walk *shared = context;
-    struct share *share = parcel;
-    ff_status status =
-        share->walk ? FF_OK : walk_open(shared->view, shared->want, &share->walk, error);
-    if (status != FF_OK)
+    const struct view *view = walk->view;
+    ff_status status;
+    do
+        status = next_piece(walk, batch, error);
+    while (status == FF_OK && !should_yield(walk, *batch));
+    if (status != FF_OK || !view->listener.visit || walk->want & FF_WANT_EVENTS_ONLY)
         return status;
-    share->walk->progress_due = UINT64_MAX;
-    seek_between(share->walk, share->from, share->end);
-    return visit_all(share->walk, shared->visit, shared->states + worker * shared->state_size,
-                     error);
-}
-
-static void clear_share(void *parcel)
-{
-    walk_close(((struct share *)parcel)->walk);
-}
-
-ff_status walk_parallel(const struct view *view, unsigned want, walk_visitor *visit, void *states,
-                        size_t state_size, ff_error *error)
-{
-    static const struct stages stages = {take_share, walk_share,
-                                         .parcel_size = sizeof(struct share), .clear = clear_share};
-    struct shared_walk shared = {
-        view, want, visit, states, state_size, view->selection.from, window_end(view)};
-    if (depends_on_history(&view->selection) || want & WALK_CONTEXT ||
-        shared.end - shared.next <= LEAST_SHARE)
-        return walk_batches(view, want, visit, states, error);
-    return share_stages(&stages, &shared, error);
+    return view->listener.visit(view->listener.state, *batch, walk->selected, error);
 }

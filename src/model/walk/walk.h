@@ -10,8 +10,8 @@
  * with the instruction before it. Starts, ends and renames of selected threads always are. */
 struct walk;
 
-/* Add this to the FF_WANT_ flags to get, from position 0 on, also what the selected threads did
- * outside the selection. It is for keeping call stacks or other state right. */
+/* Add this to the FF_WANT_ flags to get, from the view's `context_from` on, also what the selected
+ * threads did outside the selection. It is for keeping call stacks or other state right. */
 #define WALK_CONTEXT (1U << 16)
 
 ff_status walk_open(const struct view *view, unsigned want, struct walk **walk, ff_error *error);
@@ -21,20 +21,43 @@ ff_status walk_next(struct walk *walk, const ff_batch **batch, ff_error *error);
 /* Whether the latest batch is selected; always so without WALK_CONTEXT. */
 bool walk_selected(const struct walk *walk);
 
+/* The position after the last that the selection can have. */
+uint64_t walk_end(const struct view *view);
+
 /* Returns FF_OK to go on, FF_END to stop early without an error, or a failure. */
 typedef ff_status walk_visitor(void *state, const ff_batch *batch, ff_error *error);
 
-/* Visits every selected batch in order. Returns FF_OK at the end. */
+/* These visit every batch in order, on the calling thread, while another decodes ahead. They return
+ * FF_OK at the end. */
 ff_status walk_batches(const struct view *view, unsigned want, walk_visitor *visit, void *state,
                        ff_error *error);
+ff_status walk_with_context(const struct view *view, unsigned want, context_visitor *visit,
+                            void *state, ff_error *error);
 
 /* ---- On all cores ---- */
 
+/* False if the walk must be made in one piece, as when the selection depends on all before it. */
+bool walk_can_share(const struct view *view, unsigned want);
+/* Has a walk that can be shared go on at `from`, up to `end`, and without showing progress. */
+void walk_cover(struct walk *walk, uint64_t from, uint64_t end);
+
 /* Shares ranges of positions out among walk_worker_count() workers. Worker N passes element N of
  * the array `states`, whose elements have `state_size` bytes, to `visit`. Each sees its batches in
- * order, with gaps. A selection that depends on all that came before gets only the first worker. */
+ * order, with gaps. A walk that cannot be shared gets only the first worker. */
 ff_status walk_parallel(const struct view *view, unsigned want, walk_visitor *visit, void *states,
                         size_t state_size, ff_error *error);
+
+/* For work that is mostly independent, but leaves a little that must be done in order. */
+struct relay {
+    /* Returns true if so much is left that the worker should wait for its turn. */
+    bool (*visit)(void *state, const ff_batch *batch);
+    /* Does what is left, once all earlier shares have ended. The last call of a share says so. */
+    ff_status (*settle)(void *state, bool ends_share, ff_error *error);
+};
+
+/* As walk_parallel(), for a walk that can be shared. */
+ff_status walk_relay(const struct view *view, unsigned want, const struct relay *relay,
+                     void *states, size_t state_size, ff_error *error);
 
 /* ---- Instruction by instruction ---- */
 

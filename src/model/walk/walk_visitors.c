@@ -1,5 +1,43 @@
-/* walk_visitors.c: the walks that are only a visitor over walk.c's: by instruction, and totals. */
-#include "model/walk/walk.h"
+/* walk_visitors.c: the walks that are only a visitor over walk.c's: by batch, by instruction,
+ * and totals. */
+#include "model/walk/read_ahead.h"
+
+struct forwarder {
+    walk_visitor *visit;
+    context_visitor *visit_with_context; /* in place of that */
+    void *state;
+};
+
+static ff_status forward(void *state, const ff_batch *batch, G_GNUC_UNUSED const void *notes,
+                         bool is_selected, ff_error *error)
+{
+    const struct forwarder *to = state;
+    return to->visit ? to->visit(to->state, batch, error)
+                     : to->visit_with_context(to->state, batch, is_selected, error);
+}
+
+static ff_status forward_all(const struct view *view, unsigned want, struct forwarder to,
+                             ff_error *error)
+{
+    struct walk *walk;
+    ff_status status = walk_open(view, want, &walk, error);
+    if (status == FF_OK)
+        status = read_ahead(view, walk, want, &(struct reader){.visit = forward}, &to, error);
+    walk_close(walk);
+    return status;
+}
+
+ff_status walk_batches(const struct view *view, unsigned want, walk_visitor *visit, void *state,
+                       ff_error *error)
+{
+    return forward_all(view, want, (struct forwarder){visit, NULL, state}, error);
+}
+
+ff_status walk_with_context(const struct view *view, unsigned want, context_visitor *visit,
+                            void *state, ff_error *error)
+{
+    return forward_all(view, want, (struct forwarder){NULL, visit, state}, error);
+}
 
 struct stepper {
     step_visitor *visit;
@@ -50,7 +88,8 @@ struct selected_counts whole_trace_counts(const ff_summary *summary)
 ff_status walk_count(const struct view *view, struct selected_counts *counts, ff_error *error)
 {
     const struct selection *selection = &view->selection;
-    if (!selection->from && !selection->count && !selection_filters(selection)) {
+    if (!selection->from && !selection->count && !selection_filters(selection) &&
+        !view->is_streamed) {
         *counts = whole_trace_counts(view->summary);
         return FF_OK;
     }

@@ -106,6 +106,15 @@ bool expander_receive(int socket, void *bytes, size_t size)
     return true;
 }
 
+/* One more instruction at each end keeps the events that mark the cut out of the window. */
+ff_replay_options expander_window(const ff_trace *trace, ff_replay_options wanted)
+{
+    uint64_t margin = wanted.from > 0;
+    bool has_end = wanted.count && wanted.count < trace->summary.instructions;
+    return (ff_replay_options){wanted.level, wanted.from - margin,
+                               has_end ? wanted.count + margin + 1 : 0};
+}
+
 ff_status expander_create_file(int *file, ff_error *error)
 {
     const char *folder = secure_getenv("TMPDIR");

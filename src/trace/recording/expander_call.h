@@ -14,6 +14,7 @@
 
 enum expander_job {
     JOB_EXPAND, /* takes an ff_replay_options, and writes a trace to its file */
+    JOB_STREAM, /* the same, but its file is a pipe: see stream.h */
     JOB_CHECK,  /* replays silently */
     JOB_PROBE,  /* see probe_call.h */
 };
@@ -44,6 +45,9 @@ void expander_stop(const struct expander *expander);
 /* For either end of the socket. False if the other has gone. */
 bool expander_send(int socket, const void *bytes, size_t size);
 bool expander_receive(int socket, void *bytes, size_t size);
+
+/* What to ask for, so that a cursor gives exactly the wanted positions. */
+ff_replay_options expander_window(const ff_trace *trace, ff_replay_options wanted);
 
 /* A file without a name, in $TMPDIR. */
 ff_status expander_create_file(int *file, ff_error *error);

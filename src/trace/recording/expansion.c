@@ -48,13 +48,7 @@ static ff_status expand(ff_trace *trace, ff_replay_options options, ff_error *er
         options.level = FF_LEVEL_FULL;
     if (trace->fallbacks.size || trace_needs_replay_to_count(trace))
         options.from = options.count = 0;
-    /* One more instruction at each end keeps the events that mark the cut out of the window. */
-    uint64_t margin = options.from > 0;
-    options.from -= margin;
-    if (options.count && options.count < trace->summary.instructions)
-        options.count += margin + 1;
-    else
-        options.count = 0;
+    options = expander_window(trace, options);
 
     int file;
     ff_trace *expansion = NULL;
