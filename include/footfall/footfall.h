@@ -154,8 +154,9 @@ typedef struct {
     uint64_t address;
     const uint8_t *bytes;
     uint8_t length;
-    uint8_t kind;     /* ff_instruction_kind */
-    bool undescribed; /* it makes accesses that the trace does not hold */
+    uint8_t kind;       /* ff_instruction_kind */
+    bool undescribed;   /* it makes accesses that the trace does not hold */
+    bool accesses_vary; /* if not, each run has the same number for it, of the same kinds */
 } ff_instruction;
 
 /* Adjacent instructions. Only the last can be a jump, call, return or system call. Blocks may

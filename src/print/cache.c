@@ -1,48 +1,124 @@
 /* cache.c: the result of a cache simulation, as JSON or as tables. */
 #include "print/cache.h"
 
+#include "analysis/cache/cache_rows.h"
+#include "print/stack.h"
 #include "render/table.h"
 #include "util/text.h"
 
-enum { DEFAULT_ROWS = 15, BAR_WIDTH = 40 };
+enum { DEFAULT_ROWS = 15, FIELDS_SHOWN = 5, FRAMES_SHOWN = 4, BAR_WIDTH = 40 };
 
-const char *const cache_names[CACHE_NAMES] = {"I1", "D1", "LL"};
+const char *const cache_names[CACHE_NAMES] = {"I1", "D1", "DTLB", "L2", "LL"};
 
 static double ratio(uint64_t part, uint64_t whole)
 {
     return whole ? (double)part / (double)whole : 0;
 }
 
-/* ---- JSON ---- */
-
-/* Under cachegrind's names. */
-static json_t *events_json(const struct cache_counts *counts)
+static bool has_cache(const struct cache_options *options, enum cache_name cache)
 {
-    static const char *const names[CACHE_TRAFFIC_KINDS][3] = {
-        {"Ir", "I1mr", "ILmr"}, {"Dr", "D1mr", "DLmr"}, {"Dw", "D1mw", "DLmw"}};
-    json_t *events = json_object();
-    for (unsigned kind = 0; kind < CACHE_TRAFFIC_KINDS; kind++) {
-        const struct traffic_counts *of = &counts->of[kind];
-        json_object_update_new(events,
-                               json_pack("{sI sI sI}", names[kind][0], (json_int_t)of->accesses,
-                                         names[kind][1], (json_int_t)of->first_misses,
-                                         names[kind][2], (json_int_t)of->last_misses));
-    }
-    return events;
+    return options->shapes[cache].size > 0;
 }
 
-static json_t *rows_json(const GPtrArray *rows, uint64_t limit)
+static uint64_t accesses_of(const struct cache_options *options, const struct cache_counts *counts,
+                            enum cache_name cache)
 {
+    if (cache == CACHE_I1)
+        return counts->accesses[CACHE_FETCH];
+    if (cache < CACHE_L2)
+        return cache_data_accesses(counts);
+    if (cache == CACHE_LL && has_cache(options, CACHE_L2))
+        return cache_misses(counts, CACHE_L2);
+    return cache_misses(counts, CACHE_I1) + cache_misses(counts, CACHE_D1);
+}
+
+static bool shows(const struct cache_request *request, enum cache_grouping by)
+{
+    return request->by == (int)by || (request->by == CACHE_BY_CODE && by != CACHE_BY_DATA);
+}
+
+/* ---- JSON, under cachegrind's names where it has them ---- */
+
+static void put_misses(json_t *object, const struct cache_options *options,
+                       const struct cache_counts *counts)
+{
+    static const char *const names[CACHE_NAMES][CACHE_TRAFFIC_KINDS] = {
+        [CACHE_I1] = {"I1mr"},
+        [CACHE_D1] = {NULL, "D1mr", "D1mw"},
+        [CACHE_DTLB] = {NULL, "DTmr", "DTmw"},
+        [CACHE_L2] = {"I2mr", "D2mr", "D2mw"},
+        [CACHE_LL] = {"ILmr", "DLmr", "DLmw"}};
+    for (enum cache_name cache = 0; cache < CACHE_NAMES; cache++)
+        for (unsigned kind = 0; kind < CACHE_TRAFFIC_KINDS; kind++)
+            if (has_cache(options, cache) && names[cache][kind])
+                json_put_number(object, names[cache][kind], counts->misses[cache][kind]);
+}
+
+static json_t *put_events(json_t *object, const struct cache_options *options,
+                          const struct cache_counts *counts)
+{
+    static const char *const accesses[CACHE_TRAFFIC_KINDS] = {"Ir", "Dr", "Dw"};
+    static const char *const branches[BRANCH_KINDS][2] = {{"Bc", "Bcm"}, {"Bi", "Bim"}};
+    for (unsigned kind = 0; kind < CACHE_TRAFFIC_KINDS; kind++)
+        json_put_number(object, accesses[kind], counts->accesses[kind]);
+    put_misses(object, options, counts);
+    for (unsigned kind = 0; options->branches && kind < BRANCH_KINDS; kind++) {
+        json_put_number(object, branches[kind][0], counts->branches[kind]);
+        json_put_number(object, branches[kind][1], counts->mispredicted[kind]);
+    }
+    return object;
+}
+
+static guint json_row_count(const struct cache_request *request, const GPtrArray *rows)
+{
+    return request->rows ? MIN(rows->len, request->rows) : rows->len;
+}
+
+static json_t *rows_json(const struct view *view, const struct cache_request *request,
+                         const cache_simulation *simulation, bool by_line)
+{
+    g_autoptr(GPtrArray) rows = cache_rows(view, simulation, by_line, request->sort);
     json_t *list = json_array();
-    for (guint i = 0; i < MIN(rows->len, limit); i++) {
+    for (guint i = 0; i < json_row_count(request, rows); i++) {
         const struct cache_row *row = rows->pdata[i];
-        json_t *object = json_pack("{so so}", "function", json_from_text(row->function->name),
-                                   "module", json_from_text(module_name(row->function->module)));
-        if (row->source.file)
-            json_object_update_new(object,
-                                   json_pack("{so sI}", "file", json_from_text(row->source.file),
-                                             "line", (json_int_t)row->source.line));
-        json_object_update_new(object, events_json(&row->counts));
+        json_t *object = json_object();
+        json_put_text(object, "function", row->function->name);
+        json_put_text(object, "module", module_name(row->function->module));
+        if (by_line) {
+            json_put_text(object, "file", row->source.file);
+            json_put_number(object, "line", row->source.line);
+        }
+        json_array_append_new(list, put_events(object, &request->options, &row->counts));
+    }
+    return list;
+}
+
+static json_t *datum_json(const struct cache_request *request, const struct datum *datum)
+{
+    json_t *object = json_object();
+    if (datum->kind == DATUM_BLOCKS)
+        json_object_set_new(object, "allocated", stack_json(datum->allocated, datum->depth));
+    else
+        json_put_text(object, "name", datum->name);
+    if (datum->module)
+        json_put_text(object, "module", module_name(datum->module));
+    json_put_number(object, "misses", cache_rank(&datum->counts, request->sort));
+    put_misses(object, &request->options, &datum->counts);
+    return object;
+}
+
+static json_t *data_json(const struct cache_request *request, struct cache_data *data)
+{
+    static const char *const kinds[] = {"variable", "blocks", "area"};
+    const GPtrArray *rows = cache_data_rows(data, 0, request->sort);
+    json_t *list = json_array();
+    for (guint i = 0; i < json_row_count(request, rows); i++) {
+        const struct datum *datum = rows->pdata[i];
+        json_t *object = datum_json(request, datum), *fields = json_array();
+        for (guint j = 0; j < datum->fields->len; j++)
+            json_array_append_new(fields, datum_json(request, datum->fields->pdata[j]));
+        json_put_text(object, "kind", kinds[datum->kind]);
+        json_object_set_new(object, "fields", fields);
         json_array_append_new(list, object);
     }
     return list;
@@ -59,23 +135,34 @@ static json_t *curve_json(const struct miss_curve *curve)
     return points;
 }
 
-json_t *cache_json(const struct cache_request *request, const struct cache_result *result)
+json_t *cache_json(const struct view *view, const struct cache_request *request,
+                   const cache_simulation *simulation)
 {
+    const struct cache_options *options = &request->options;
+    const struct cache_counts total = cache_total(simulation, CACHE_ALL_PARTS);
     json_t *object = json_object();
-    for (unsigned cache = 0; cache < CACHE_NAMES; cache++) {
-        const struct cache_shape *shape = &request->shapes[cache];
+    for (enum cache_name cache = 0; cache < CACHE_NAMES; cache++) {
+        const struct cache_shape *shape = &options->shapes[cache];
+        if (!has_cache(options, cache))
+            continue;
         json_object_set_new(object, cache_names[cache],
                             json_pack("{sI sI sI sI sI}", "accesses",
-                                      (json_int_t)cache_accesses(&result->total, cache), "misses",
-                                      (json_int_t)cache_misses(&result->total, cache), "size",
+                                      (json_int_t)accesses_of(options, &total, cache), "misses",
+                                      (json_int_t)cache_misses(&total, cache), "size",
                                       (json_int_t)shape->size, "ways", (json_int_t)shape->ways,
                                       "line", (json_int_t)shape->line));
     }
-    uint64_t limit = request->rows ? request->rows : UINT64_MAX;
-    json_object_set_new(object, "events", events_json(&result->total));
-    json_object_set_new(object, "curve", curve_json(&result->curve));
-    json_object_set_new(object, "functions", rows_json(result->functions, limit));
-    json_object_set_new(object, "lines", rows_json(result->lines, limit));
+    json_object_set_new(object, "events", put_events(json_object(), options, &total));
+    if (options->curve) {
+        const struct miss_curve curve = cache_curve(simulation, CACHE_ALL_PARTS);
+        json_object_set_new(object, "curve", curve_json(&curve));
+    }
+    if (shows(request, CACHE_BY_FUNCTION))
+        json_object_set_new(object, "functions", rows_json(view, request, simulation, false));
+    if (shows(request, CACHE_BY_LINE))
+        json_object_set_new(object, "lines", rows_json(view, request, simulation, true));
+    if (shows(request, CACHE_BY_DATA))
+        json_object_set_new(object, "data", data_json(request, cache_data_of(simulation)));
     return object;
 }
 
@@ -87,28 +174,80 @@ static void add_misses(struct table *table, uint64_t misses, uint64_t accesses)
     table_printf(table, "%.2f%%", 100 * ratio(misses, accesses));
 }
 
-static void write_totals(struct writer *out, const struct cache_request *request,
+static void write_totals(struct writer *out, const struct cache_options *options,
                          const struct cache_counts *total)
 {
     struct table *table = table_new("<CACHE|SIZE|WAYS|LINE|ACCESSES|MISSES|RATE");
-    for (unsigned cache = 0; cache < CACHE_NAMES; cache++) {
-        const struct cache_shape *shape = &request->shapes[cache];
+    for (enum cache_name cache = 0; cache < CACHE_NAMES; cache++) {
+        const struct cache_shape *shape = &options->shapes[cache];
+        if (!has_cache(options, cache))
+            continue;
         table_text(table, cache_names[cache]);
         table_size(table, shape->size);
         table_count(table, shape->ways);
         table_count(table, shape->line);
-        table_count(table, cache_accesses(total, cache));
-        add_misses(table, cache_misses(total, cache), cache_accesses(total, cache));
+        table_count(table, accesses_of(options, total, cache));
+        add_misses(table, cache_misses(total, cache), accesses_of(options, total, cache));
     }
     table_finish(table, out);
 }
 
-static void add_row(struct table *table, const struct cache_row *row)
+static void write_branches(struct writer *out, const struct cache_counts *total)
 {
-    const struct cache_counts *counts = &row->counts;
-    table_count(table, cache_misses(counts, CACHE_I1));
-    add_misses(table, cache_misses(counts, CACHE_D1), cache_accesses(counts, CACHE_D1));
-    table_count(table, cache_misses(counts, CACHE_LL));
+    struct table *table = table_new("<BRANCHES|EXECUTED|MISPREDICTED|RATE");
+    for (unsigned kind = 0; kind < BRANCH_KINDS; kind++) {
+        table_text(table, kind == BRANCH_CONDITIONAL ? "conditional" : "indirect");
+        table_count(table, total->branches[kind]);
+        add_misses(table, total->mispredicted[kind], total->branches[kind]);
+    }
+    writer_char(out, '\n');
+    table_finish(table, out);
+}
+
+/* A column for the misses of each cache from `first` on. One more follows D1's. */
+static struct table *miss_table_new(const struct cache_options *options, enum cache_name first,
+                                    const char *after_d1)
+{
+    g_autoptr(GString) headings = g_string_new(NULL);
+    for (enum cache_name cache = first; cache < CACHE_NAMES; cache++) {
+        if (has_cache(options, cache))
+            g_string_append_printf(headings, "|%s MISSES", cache_names[cache]);
+        if (cache == CACHE_D1)
+            g_string_append_printf(headings, "|%s", after_d1);
+    }
+    return table_new(headings->str + 1);
+}
+
+static void add_miss_cells(struct table *table, const struct cache_options *options,
+                           enum cache_name first, const struct cache_counts *counts,
+                           uint64_t d1_whole)
+{
+    for (enum cache_name cache = first; cache < CACHE_NAMES; cache++)
+        if (cache == CACHE_D1)
+            add_misses(table, cache_misses(counts, cache), d1_whole);
+        else if (has_cache(options, cache))
+            table_count(table, cache_misses(counts, cache));
+}
+
+static uint64_t text_row_limit(const struct cache_request *request)
+{
+    return request->rows ? request->rows : DEFAULT_ROWS;
+}
+
+static void finish_rows(struct writer *out, const struct cache_request *request,
+                        struct table *table, guint count)
+{
+    table_omit(table, count - MIN(count, text_row_limit(request)), "see --limit");
+    writer_char(out, '\n');
+    table_finish(table, out);
+}
+
+static void add_row(struct table *table, const struct cache_options *options,
+                    const struct cache_row *row)
+{
+    add_miss_cells(table, options, CACHE_I1, &row->counts, cache_data_accesses(&row->counts));
+    if (options->branches)
+        table_count(table, cache_mispredictions(&row->counts));
     g_autofree char *file = row->source.file ? g_path_get_basename(row->source.file) : NULL;
     if (file)
         table_printf(table, "%s:%u in %s", file, row->source.line, row->function->short_name);
@@ -116,23 +255,74 @@ static void add_row(struct table *table, const struct cache_row *row)
         table_text(table, row->function->short_name);
 }
 
-static void write_rows(struct writer *out, const struct cache_request *request, const char *heading,
-                       const GPtrArray *rows)
+static void write_rows(struct writer *out, const struct view *view,
+                       const struct cache_request *request, const cache_simulation *simulation,
+                       bool by_line)
 {
-    guint missing = 0;
-    while (missing < rows->len &&
-           cache_misses(&((struct cache_row *)rows->pdata[missing])->counts, request->sort))
-        missing++;
-    if (missing == 0)
+    g_autoptr(GPtrArray) rows = cache_rows(view, simulation, by_line, request->sort);
+    guint count = 0;
+    while (count < rows->len &&
+           cache_rank(&((struct cache_row *)rows->pdata[count])->counts, request->sort))
+        count++;
+    if (count == 0)
         return;
-    guint shown = MIN(missing, request->rows ? request->rows : DEFAULT_ROWS);
-    struct table *table = table_new("I1 MISSES|D1 MISSES|D1 RATE|LL MISSES");
-    table_add_column(table, heading);
-    for (guint i = 0; i < shown; i++)
-        add_row(table, rows->pdata[i]);
-    table_omit(table, missing - shown, "see --limit");
-    writer_char(out, '\n');
-    table_finish(table, out);
+    struct table *table = miss_table_new(&request->options, CACHE_I1, "D1 RATE");
+    if (request->options.branches)
+        table_add_column(table, "MISPREDICTED");
+    table_add_column(table, by_line ? "<LINE" : "<FUNCTION");
+    for (guint i = 0; i < MIN(count, text_row_limit(request)); i++)
+        add_row(table, &request->options, rows->pdata[i]);
+    finish_rows(out, request, table, count);
+}
+
+/* As in "malloc < grow (list.c:12) < main (list.c:40)". */
+static char *describe_blocks(const struct datum *datum)
+{
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < MIN(datum->depth, FRAMES_SHOWN); i++) {
+        const ff_frame *frame = &datum->allocated[i];
+        g_string_append_printf(text, "%s%s", i ? " < " : "",
+                               frame->inlined ? frame->name : frame->function->short_name);
+        g_autofree char *file =
+            i && frame->source.file ? g_path_get_basename(frame->source.file) : NULL;
+        if (file)
+            g_string_append_printf(text, " (%s:%u)", file, frame->source.line);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static void add_datum(struct table *table, const struct cache_request *request,
+                      const struct datum *datum, uint64_t d1_misses)
+{
+    g_autofree char *blocks = datum->kind == DATUM_BLOCKS ? describe_blocks(datum) : NULL;
+    add_miss_cells(table, &request->options, CACHE_D1, &datum->counts, d1_misses);
+    table_text(table, blocks ? blocks : datum->name);
+    for (guint i = 0; i < MIN(datum->fields->len, FIELDS_SHOWN); i++) {
+        const struct datum *field = datum->fields->pdata[i];
+        /* Those with a twentieth of its misses. */
+        if (cache_rank(&field->counts, request->sort) * 20 <
+            cache_rank(&datum->counts, request->sort))
+            break;
+        add_miss_cells(table, &request->options, CACHE_D1, &field->counts, d1_misses);
+        table_printf(table, "  %s", field->name);
+    }
+}
+
+static void write_data(struct writer *out, const struct cache_request *request,
+                       struct cache_data *data, uint64_t d1_misses)
+{
+    const GPtrArray *rows = cache_data_rows(data, 0, request->sort);
+    struct table *table = miss_table_new(&request->options, CACHE_D1, "SHARE");
+    table_add_column(table, "<DATA");
+    guint count = 0;
+    for (; count < rows->len; count++) {
+        const struct datum *datum = rows->pdata[count];
+        if (!cache_rank(&datum->counts, request->sort))
+            break;
+        if (count < text_row_limit(request))
+            add_datum(table, request, datum, d1_misses);
+    }
+    finish_rows(out, request, table, count);
 }
 
 static void write_curve(struct writer *out, const struct miss_curve *curve)
@@ -150,11 +340,21 @@ static void write_curve(struct writer *out, const struct miss_curve *curve)
     table_finish(table, out);
 }
 
-void cache_write_text(struct writer *out, const struct cache_request *request,
-                      const struct cache_result *result)
+void cache_write_text(struct writer *out, const struct view *view,
+                      const struct cache_request *request, const cache_simulation *simulation)
 {
-    write_totals(out, request, &result->total);
-    write_rows(out, request, "<FUNCTION", result->functions);
-    write_rows(out, request, "<LINE", result->lines);
-    write_curve(out, &result->curve);
+    const struct cache_counts total = cache_total(simulation, CACHE_ALL_PARTS);
+    write_totals(out, &request->options, &total);
+    if (request->options.branches)
+        write_branches(out, &total);
+    if (shows(request, CACHE_BY_FUNCTION))
+        write_rows(out, view, request, simulation, false);
+    if (shows(request, CACHE_BY_LINE))
+        write_rows(out, view, request, simulation, true);
+    if (shows(request, CACHE_BY_DATA))
+        write_data(out, request, cache_data_of(simulation), cache_misses(&total, CACHE_D1));
+    if (request->options.curve) {
+        const struct miss_curve curve = cache_curve(simulation, CACHE_ALL_PARTS);
+        write_curve(out, &curve);
+    }
 }

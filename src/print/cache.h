@@ -6,12 +6,16 @@
 
 extern const char *const cache_names[CACHE_NAMES];
 
+enum cache_grouping { CACHE_BY_FUNCTION, CACHE_BY_LINE, CACHE_BY_DATA, CACHE_BY_CODE /* both */ };
+
 struct cache_request {
-    struct cache_shape shapes[CACHE_NAMES];
-    int sort;      /* enum cache_name */
+    struct cache_options options;
+    int by;        /* enum cache_grouping */
+    int sort;      /* as for cache_rank() */
     uint64_t rows; /* 0 for the default */
 };
 
-json_t *cache_json(const struct cache_request *request, const struct cache_result *result);
-void cache_write_text(struct writer *out, const struct cache_request *request,
-                      const struct cache_result *result);
+json_t *cache_json(const struct view *view, const struct cache_request *request,
+                   const cache_simulation *simulation);
+void cache_write_text(struct writer *out, const struct view *view,
+                      const struct cache_request *request, const cache_simulation *simulation);

@@ -1,8 +1,8 @@
 /* data.c: run the analyses and turn their results into the JSON that the page reads.
  *
  * Every list has a limit, so the page's size does not grow with the trace. */
+#include "analysis/cache/cache.h"
 #include "analysis/cache/heat_map.h"
-#include "analysis/cache/miss_curve.h"
 #include "analysis/usage/usage_own.h"
 #include "print/calls.h"
 #include "report/report.h"
@@ -163,11 +163,13 @@ static json_t *curve_json(const struct miss_curve *curve)
 static ff_status add_memory(const struct view *view, json_t *data, ff_error *error)
 {
     struct heat_map map;
-    struct miss_curve curve;
+    const struct cache_options options = {.shapes[CACHE_D1] = {8 << 10, 8, 64}, .curve = true};
+    g_autoptr(cache_simulation) simulation = NULL;
     ff_status status = heat_map_compute(view, HEAT_COLUMNS, HEAT_ROWS, &map, error);
     if (status == FF_OK)
-        status = miss_curve_compute(view, CACHE_DEFAULT_L1, &curve, error);
+        status = cache_simulate(view, &options, false, &simulation, error);
     if (status == FF_OK) {
+        const struct miss_curve curve = cache_curve(simulation, CACHE_ALL_PARTS);
         json_object_set_new(data, "heat", heat_json(&map));
         json_object_set_new(data, "curve", curve_json(&curve));
     }

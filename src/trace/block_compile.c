@@ -14,7 +14,7 @@ struct draft {
     size_t most_accesses, value_bytes;
     struct stop at;
     unsigned count;
-    bool undescribed;
+    ff_instruction next; /* what its steps have said so far */
     struct stop stops[FF_MAX_BLOCK_INSTRUCTIONS + 1];
     ff_instruction instructions[FF_MAX_BLOCK_INSTRUCTIONS];
     uint16_t slots[BLOCK_MAX_WORDS];
@@ -88,7 +88,7 @@ static bool add_site(struct draft *draft, enum step step)
     if (step != STEP_ACCESS) {
         if (draft->level == FF_LEVEL_FULL)
             return false;
-        draft->at.varies = true;
+        draft->at.varies = draft->next.accesses_vary = true;
         detail->control = get_below(parser, VALUE_COUNT);
     } else if (draft->level == FF_LEVEL_FULL) {
         if (site->fixed.kind != FF_STORE)
@@ -119,10 +119,11 @@ static bool add_instruction(struct draft *draft, uint8_t tag)
 {
     if (draft->count == FF_MAX_BLOCK_INSTRUCTIONS || !(tag & 15))
         return false;
-    draft->instructions[draft->count++] =
-        (ff_instruction){.length = tag & 15, .kind = tag >> 4, .undescribed = draft->undescribed};
+    draft->next.length = tag & 15;
+    draft->next.kind = tag >> 4;
+    draft->instructions[draft->count++] = draft->next;
     draft->stops[draft->count] = draft->at;
-    draft->undescribed = false;
+    draft->next = (ff_instruction){0};
     return true;
 }
 
@@ -147,7 +148,7 @@ static bool add_step(struct draft *draft, uint8_t tag)
         draft->at.stack_offset = (int32_t)get_signed(&draft->parser);
         return true;
     case STEP_UNDESCRIBED:
-        draft->undescribed = true;
+        draft->next.undescribed = true;
         return true;
     default:
         return tag < STEP_WORD && add_instruction(draft, tag);

@@ -106,7 +106,7 @@ def test_the_caches_see_only_the_selection(matrix):
 
 
 def test_text_has_totals_functions_lines_and_curve(matrix):
-    text = footfall("cache", matrix, "--limit", 1).stdout
+    text = footfall("cache", matrix, "--limit", 1, "--curve").stdout
     assert f"{footfall_json('cache', matrix)['D1']['misses']:,}" in text
     assert "matrix.c:20 in by_columns" in text and "by_rows" not in text and "64.0 MiB" in text
     assert "by_rows" in footfall("cache", matrix, "--limit", 1, "--sort", "ll").stdout

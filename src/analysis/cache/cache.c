@@ -1,315 +1,311 @@
-/* cache.c: simulate the three caches, a batch at a time.
+/* cache.c: pass the misses of the first levels on, in program order, and count them.
  *
- * I1 and D1 do not depend on each other, so each takes a whole batch in flat loops. Only their
- * misses are merged back into program order, for LL. No loop here visits every instruction. */
+ * A cache's state depends on all that came before, yet the first levels can run on several cores.
+ * Each worker starts its share of the trace with them empty. Its hits are true hits, and so is each
+ * miss that evicts a line a true miss. Only those that found room are in doubt. They are settled in
+ * order, against a copy that holds what the earlier shares left. */
 #include "analysis/cache/cache.h"
 
+#include "analysis/cache/branches.h"
+#include "analysis/cache/first_levels.h"
 #include "model/walk/walk.h"
 
-enum { OWNER_STRIDE = 8, MOST_INSTRUCTION_SIZE = 15 };
-
-/* What every run updates is kept apart from what only misses do. */
-struct instruction_uses {
-    uint64_t end_address;
-    uint64_t run_ends;    /* runs that ended here, less those that began at the next instruction */
-    uint64_t accesses[2]; /* reads, writes */
+enum {
+    MOST_WAITING_MISSES = 1 << 18, /* in a worker's lists */
+    MOST_SHARED_LINES = 1 << 14,   /* of a first level; each share ends by going through them */
 };
 
-struct instruction_misses {
-    uint64_t first[CACHE_TRAFFIC_KINDS], last[CACHE_TRAFFIC_KINDS];
+struct worker {
+    _Alignas(64) cache_simulation *simulation; /* apart, as different threads write them */
+    struct first_levels first;
 };
 
-struct block_tally {
-    const ff_block *block;     /* an `original` */
-    const ff_mapping *mapping; /* that the addresses below lie in */
-    struct instruction_misses *misses;
-    /* Element N + 1 is for instruction N. Element 0 ends where the block starts. */
-    struct instruction_uses uses[];
+/* The access whose misses are being counted. */
+struct missed_access {
+    struct miss miss;
+    enum cache_name cache;
+    unsigned curve_sizes; /* that it has missed in */
 };
 
-struct miss {
-    uint64_t address;
-    uint32_t size, run;
-    uint16_t instruction, traffic;
+struct cache_simulation {
+    const struct view *view;
+    struct cache_options options;
+    struct worker *workers;
+    unsigned worker_count;
+    struct cache_level caches[CACHE_NAMES];
+    struct predictor *predictor;
+    struct larger_caches *larger;
+    uint64_t (*reached)[MISS_CURVE_MOST_POINTS + 1]; /* by part: see miss_curve_of() */
+    struct cache_data *data;
+    struct missed_access latest;
 };
 
-struct simulation {
-    struct cache_level instructions, last;
-    struct miss_counter *curve; /* D1 is its smallest cache */
-    uint32_t data_line;
-    struct block_tally **blocks; /* by id */
-    /* For the current batch. */
-    uint64_t space;
-    GArray *tallies;                    /* of struct block_tally *, one for each run */
-    GArray *owners;                     /* of uint32_t: the run of each access */
-    GArray *uses;                       /* of struct line_use */
-    GArray *missed;                     /* of struct line_miss */
-    GArray *fetch_misses, *data_misses; /* of struct miss */
-};
-
-static void *room_for(GArray *array, size_t count)
+static ff_status open_for(const struct view *view, const struct cache_options *options,
+                          unsigned worker_count, cache_simulation **simulation, ff_error *error)
 {
-    if (array->len < count)
-        g_array_set_size(array, count);
-    return array->data;
-}
-
-static void tally_move(struct block_tally *tally, const ff_block *block)
-{
-    tally->mapping = block->mapping;
-    tally->uses[0].end_address = block->instructions[0].address;
-    for (unsigned i = 0; i < block->count; i++)
-        tally->uses[i + 1].end_address =
-            block->instructions[i].address + block->instructions[i].length;
-}
-
-static struct block_tally *tally_new(const ff_block *block)
-{
-    struct block_tally *tally = g_malloc0(sizeof *tally + (block->count + 1) * sizeof *tally->uses);
-    tally->block = block->original;
-    tally->misses = g_new0(struct instruction_misses, block->count);
-    tally_move(tally, block);
-    return tally;
-}
-
-/* Also notes each run's tally, and each access's run. */
-static void count_runs(struct simulation *simulation, const ff_batch *batch)
-{
-    struct block_tally **tallies = room_for(simulation->tallies, batch->run_count);
-    uint32_t *owner = room_for(simulation->owners, batch->access_count + OWNER_STRIDE);
-    for (uint32_t i = 0; i < batch->run_count; i++) {
-        const ff_run run = batch->runs[i];
-        struct block_tally **known = &simulation->blocks[run.block->id];
-        if (!*known)
-            *known = tally_new(run.block);
-        else if (G_UNLIKELY((*known)->mapping != run.block->mapping))
-            tally_move(*known, run.block);
-        tallies[i] = *known;
-        if (run.first > 0)
-            tallies[i]->uses[run.first].run_ends--;
-        tallies[i]->uses[run.first + run.count].run_ends++;
-        /* Writing too many, which the next run overwrites, makes the loop predictable. */
-        uint32_t *next = owner;
-        owner += run.access_count;
-        do {
-            for (unsigned j = 0; j < OWNER_STRIDE; j++)
-                *next++ = i;
-        } while (next < owner);
+    cache_simulation *opened = *simulation = g_new(cache_simulation, 1);
+    *opened = (cache_simulation){
+        .view = view,
+        .options = *options,
+        .workers = g_aligned_alloc(worker_count, sizeof(struct worker), _Alignof(struct worker)),
+        .worker_count = worker_count,
+        .predictor = options->branches ? g_new0(struct predictor, 1) : NULL,
+        .larger = options->curve ? larger_caches_new(options->shapes[CACHE_D1]) : NULL,
+    };
+    /* One more part takes what is not counted. */
+    opened->options.part_count = options->part_of_thread ? options->part_count : 1;
+    opened->reached = g_malloc0_n(opened->options.part_count + 1, sizeof *opened->reached);
+    for (enum cache_name name = 0; name < CACHE_NAMES; name++)
+        cache_level_init(&opened->caches[name], options->shapes[name]);
+    for (unsigned i = 0; i < worker_count; i++) {
+        opened->workers[i].simulation = opened;
+        first_levels_init(&opened->workers[i].first, view, options->shapes);
     }
+    ff_status status = options->by_data ? cache_data_open(view, opened->options.part_count,
+                                                          options->allocators, &opened->data, error)
+                                        : FF_OK;
+    if (status != FF_OK)
+        g_clear_pointer(simulation, cache_simulation_close);
+    return status;
 }
 
-static void count_accesses(const struct simulation *simulation, const ff_batch *batch)
+ff_status cache_simulation_open(const struct view *view, const struct cache_options *options,
+                                cache_simulation **simulation, ff_error *error)
 {
-    struct block_tally *const *tallies = (void *)simulation->tallies->data;
-    const uint32_t *owners = (void *)simulation->owners->data;
-    const ff_access *accesses = batch->accesses;
-    for (size_t i = 0, count = batch->access_count; i < count; i++)
-        tallies[owners[i]]
-            ->uses[accesses[i].instruction + 1]
-            .accesses[accesses[i].kind == FF_STORE]++;
+    return open_for(view, options, 1, simulation, error);
 }
 
-static size_t sift_fetches(struct simulation *simulation, const ff_batch *batch)
+void cache_simulation_close(cache_simulation *simulation)
 {
-    const struct cache_level cache = simulation->instructions;
-    struct block_tally *const *tallies = (void *)simulation->tallies->data;
-    size_t most = 2 * batch->run_count +
-                  (batch->instruction_count * MOST_INSTRUCTION_SIZE >> cache.line_bits);
-    struct line_use *uses = room_for(simulation->uses, most + 1), *next = uses;
-    uint64_t space = simulation->space;
-    for (size_t i = 0, count = batch->run_count; i < count; i++) {
-        const struct instruction_uses *before = &tallies[i]->uses[batch->runs[i].first];
-        uint64_t line = before->end_address >> cache.line_bits | space;
-        uint64_t last = (before[batch->runs[i].count].end_address - 1) >> cache.line_bits | space;
-        next = cache_level_sift_one(&cache, line, i, next);
-        while (++line < last)
-            next = cache_level_sift_one(&cache, line, i, next);
-        next = cache_level_sift_one(&cache, last, i, next);
-    }
-    return (size_t)(next - uses);
+    if (!simulation)
+        return;
+    for (unsigned i = 0; i < simulation->worker_count; i++)
+        first_levels_clear(&simulation->workers[i].first);
+    for (enum cache_name name = 0; name < CACHE_NAMES; name++)
+        cache_level_clear(&simulation->caches[name]);
+    g_aligned_free(simulation->workers);
+    g_free(simulation->predictor);
+    larger_caches_free(simulation->larger);
+    g_free(simulation->reached);
+    cache_data_close(simulation->data);
+    g_free(simulation);
 }
 
-/* The miss belongs to the run's first instruction that reaches into the line. */
-static struct miss fetch_miss(const struct simulation *simulation, const ff_batch *batch,
-                              const struct line_miss *missed)
-{
-    const struct instruction_uses *uses =
-        g_array_index(simulation->tallies, struct block_tally *, missed->origin)->uses;
-    uint64_t start = (missed->line ^ simulation->space) << simulation->instructions.line_bits;
-    const ff_run *run = &batch->runs[missed->origin];
-    unsigned index = run->first;
-    while (index + 1 < (unsigned)run->first + run->count && uses[index + 1].end_address <= start)
-        index++;
-    uint64_t address = uses[index].end_address;
-    return (struct miss){address, uses[index + 1].end_address - address, missed->origin, index,
-                         CACHE_FETCH};
-}
+/* ---- Settling misses ---- */
 
-/* Returns the uses that missed, until the next call. */
-static const struct line_miss *use_lines(struct simulation *simulation,
-                                         const struct cache_level *cache,
-                                         const struct line_use *uses, size_t *count)
+static bool misses_in(struct cache_level *cache, const struct miss *miss, uint64_t space)
 {
-    struct line_miss *missed = room_for(simulation->missed, *count);
-    *count = cache_level_use(cache, uses, *count, missed);
+    uint64_t line = miss->address >> cache->line_bits | space;
+    bool missed = cache_level_use(cache, line) != CACHE_HIT;
+    if ((miss->address ^ (miss->address + miss->size - 1)) >> cache->line_bits)
+        missed |= cache_level_use(cache, line + 1) != CACHE_HIT;
     return missed;
 }
 
-static size_t find_fetch_misses(struct simulation *simulation, const ff_batch *batch)
+/* Returns a bit for each cache that the access misses in. */
+static unsigned go_down(cache_simulation *simulation, enum cache_name first,
+                        const struct miss *miss, uint64_t space)
 {
-    size_t count = sift_fetches(simulation, batch), found = 0;
-    const struct line_miss *missed =
-        use_lines(simulation, &simulation->instructions, (void *)simulation->uses->data, &count);
-    struct miss *misses = room_for(simulation->fetch_misses, count);
-    for (size_t i = 0; i < count; i++) {
-        struct miss miss = fetch_miss(simulation, batch, &missed[i]);
-        if (!found || misses[found - 1].run != miss.run ||
-            misses[found - 1].instruction != miss.instruction)
-            misses[found++] = miss;
-    }
-    return found;
-}
-
-static size_t find_data_misses(struct simulation *simulation, const ff_batch *batch)
-{
-    size_t count;
-    const struct line_miss *missed = miss_counter_add(simulation->curve, batch, &count);
-    const uint32_t *owners = (void *)simulation->owners->data;
-    struct miss *misses = room_for(simulation->data_misses, count);
-    for (size_t i = 0; i < count; i++) {
-        const ff_access *access = &batch->accesses[missed[i].origin];
-        misses[i] = (struct miss){access->address, MIN(access->size, simulation->data_line),
-                                  owners[missed[i].origin], access->instruction,
-                                  access->kind == FF_STORE ? CACHE_WRITE : CACHE_READ};
-    }
-    return count;
-}
-
-static struct instruction_misses *counts_of(const struct simulation *simulation,
-                                            const struct miss *miss)
-{
-    return &g_array_index(simulation->tallies, struct block_tally *, miss->run)
-                ->misses[miss->instruction];
-}
-
-/* Counts a first-level miss and adds the uses that it makes of LL. Their origin is the miss. */
-static struct line_use *pass_on(const struct simulation *simulation, const struct miss *miss,
-                                struct line_use *next)
-{
-    unsigned line_bits = simulation->last.line_bits;
-    uint64_t line = miss->address >> line_bits | simulation->space;
-    next = cache_level_sift_one(&simulation->last, line, (uintptr_t)miss, next);
-    if ((miss->address ^ (miss->address + miss->size - 1)) >> line_bits)
-        next = cache_level_sift_one(&simulation->last, line + 1, (uintptr_t)miss, next);
-    counts_of(simulation, miss)->first[miss->traffic]++;
-    return next;
-}
-
-static bool comes_after(const struct miss *miss, const struct miss *other)
-{
-    return miss->run != other->run ? miss->run > other->run
-                                   : miss->instruction > other->instruction;
-}
-
-static void use_last_level(struct simulation *simulation, size_t fetch_count, size_t data_count)
-{
-    const struct miss *fetches = (void *)simulation->fetch_misses->data;
-    const struct miss *data = (void *)simulation->data_misses->data;
-    struct line_use *uses = room_for(simulation->uses, 2 * (fetch_count + data_count)),
-                    *next = uses;
-    for (size_t i = 0, j = 0; i < fetch_count || j < data_count;) {
-        bool is_data = i == fetch_count || (j < data_count && comes_after(&fetches[i], &data[j]));
-        next = pass_on(simulation, is_data ? &data[j++] : &fetches[i++], next);
-    }
-    size_t count = (size_t)(next - uses);
-    const struct line_miss *missed = use_lines(simulation, &simulation->last, uses, &count);
-    for (size_t i = 0; i < count; i++) {
-        const struct miss *miss = (const struct miss *)(uintptr_t)missed[i].origin;
-        if (i == 0 || missed[i].origin != missed[i - 1].origin)
-            counts_of(simulation, miss)->last[miss->traffic]++;
-    }
-}
-
-static ff_status simulate_batch(void *state, struct miss_counter *curve, const ff_batch *batch,
-                                ff_error *error G_GNUC_UNUSED)
-{
-    struct simulation *simulation = state;
-    simulation->curve = curve;
-    if (batch->run_count == 0 || batch->kind == FF_BATCH_FAULTED_ACCESSES)
-        return FF_OK;
-    simulation->space = cache_space_of(batch->thread->image);
-    count_runs(simulation, batch);
-    count_accesses(simulation, batch);
-    size_t fetch_count = batch->kind == FF_BATCH_RUNS ? find_fetch_misses(simulation, batch) : 0;
-    use_last_level(simulation, fetch_count, find_data_misses(simulation, batch));
-    return FF_OK;
-}
-
-static void add_rows(struct cache_rows *rows, const struct block_tally *tally)
-{
-    uint64_t executions = 0;
-    for (unsigned i = tally->block->count; i-- > 0;) {
-        const struct instruction_uses *uses = &tally->uses[i + 1];
-        executions += uses->run_ends;
-        const uint64_t accesses[] = {executions, uses->accesses[0], uses->accesses[1]};
-        struct cache_counts counts;
-        for (unsigned kind = 0; kind < CACHE_TRAFFIC_KINDS; kind++)
-            counts.of[kind] = (struct traffic_counts){accesses[kind], tally->misses[i].first[kind],
-                                                      tally->misses[i].last[kind]};
-        if (executions)
-            cache_rows_add(rows, tally->block->mapping, tally->block->instructions[i].address,
-                           &counts);
-    }
-}
-
-/* Frees the tallies. */
-static void gather_rows(const struct view *view, struct block_tally **blocks,
-                        struct cache_result *result)
-{
-    struct cache_rows *rows = cache_rows_new(view->symbols);
-    for (uint32_t id = 0; id < ff_trace_block_count(view->trace); id++) {
-        if (!blocks[id])
+    unsigned missed = 1U << first;
+    for (enum cache_name name = CACHE_L2; first != CACHE_DTLB && name < CACHE_NAMES; name++) {
+        if (!simulation->caches[name].lines)
             continue;
-        add_rows(rows, blocks[id]);
-        g_free(blocks[id]->misses);
-        g_free(blocks[id]);
+        if (!misses_in(&simulation->caches[name], miss, space))
+            break;
+        missed |= 1U << name;
     }
-    cache_rows_finish(rows, result);
+    return missed;
 }
 
-ff_status cache_simulate(const struct view *view, const struct cache_shape shapes[CACHE_NAMES],
-                         struct cache_result *result, ff_error *error)
+static void add_misses(struct cache_counts *counts, unsigned caches, enum cache_traffic traffic)
 {
+    for (; caches; caches &= caches - 1)
+        counts->misses[__builtin_ctz(caches)][traffic]++;
+}
+
+static void extend_curve(cache_simulation *simulation, uint64_t line, uint64_t victim)
+{
+    struct missed_access *latest = &simulation->latest;
+    uint64_t *reached = simulation->reached[latest->miss.tally->part];
+    unsigned sizes = larger_caches_use(simulation->larger, line, victim);
+    reached[latest->curve_sizes]--; /* an access counts once, even with two lines */
+    latest->curve_sizes = MAX(latest->curve_sizes, sizes);
+    reached[latest->curve_sizes]++;
+}
+
+static ff_status settle_miss(struct worker *worker, enum cache_name name, const struct miss *miss,
+                             ff_error *error)
+{
+    cache_simulation *simulation = worker->simulation;
+    struct cache_level *cache = &simulation->caches[name];
+    const ff_thread *thread = ff_trace_thread(simulation->view->trace, miss->thread);
+    uint64_t space = cache_space_of(thread->image);
+    uint64_t line = (miss->address >> cache->line_bits | space) + miss->is_second_line;
+    uint64_t victim = miss->victim ? miss->victim : cache_level_use(cache, line);
+    if (victim == CACHE_HIT)
+        return FF_OK;
+
+    struct missed_access *latest = &simulation->latest;
+    bool is_counted = miss->is_second_line && latest->cache == name &&
+                      latest->miss.position == miss->position &&
+                      latest->miss.address == miss->address;
+    if (!is_counted)
+        *latest = (struct missed_access){*miss, name, 0};
+    if (name == CACHE_D1 && simulation->larger)
+        extend_curve(simulation, line, victim);
+    if (is_counted)
+        return FF_OK;
+
+    unsigned missed = go_down(simulation, name, miss, space), part = miss->tally->part;
+    add_misses(tally_counts(&worker->first.tallies, miss->tally, miss->instruction), missed,
+               miss->traffic);
+    if (!simulation->data || part == simulation->options.part_count)
+        return FF_OK;
+    struct cache_counts *counts = cache_data_of_code(simulation->data, part);
+    ff_status status = name == CACHE_I1
+                           ? FF_OK
+                           : cache_data_find(simulation->data, part, thread, miss->position,
+                                             miss->address, &counts, error);
+    add_misses(counts, missed, miss->traffic);
+    return status;
+}
+
+/* Merges the lists by position. An instruction's fetch comes before its accesses. */
+static ff_status settle(void *state, bool ends_share, ff_error *error)
+{
+    struct worker *worker = state;
+    struct miss_list *lists = worker->first.misses;
+    size_t taken[CACHE_FIRST_LEVELS] = {0};
+    ff_status status = FF_OK;
+    while (status == FF_OK) {
+        const struct miss *next = NULL;
+        enum cache_name from = 0;
+        for (enum cache_name name = 0; name < CACHE_L2; name++)
+            if (taken[name] < lists[name].count &&
+                (!next || lists[name].items[taken[name]].position < next->position))
+                next = &lists[from = name].items[taken[name]];
+        if (!next)
+            break;
+        taken[from]++;
+        status = settle_miss(worker, from, next, error);
+    }
+    for (enum cache_name name = 0; name < CACHE_L2; name++) {
+        lists[name].count = 0;
+        if (ends_share)
+            cache_level_take_over(&worker->simulation->caches[name], &worker->first.caches[name]);
+    }
+    return status;
+}
+
+/* ---- Walks ---- */
+
+static void feed_worker(struct worker *worker, const ff_batch *batch, bool is_counted)
+{
+    const cache_simulation *simulation = worker->simulation;
+    const struct cache_options *options = &simulation->options;
+    struct first_levels *first = &worker->first;
+    if (batch->kind == FF_BATCH_FAULTED_ACCESSES)
+        return;
+    unsigned part = options->part_of_thread ? options->part_of_thread[batch->thread->index] : 0;
+    if (batch->run_count)
+        first_levels_feed(first, is_counted ? part : options->part_count, batch);
+    if (simulation->predictor)
+        predictor_feed(simulation->predictor, batch, &first->tallies, (void *)first->of_runs->data);
+}
+
+ff_status cache_simulation_feed(cache_simulation *simulation, const ff_batch *batch,
+                                bool is_counted, ff_error *error)
+{
+    feed_worker(simulation->workers, batch, is_counted);
+    return settle(simulation->workers, false, error);
+}
+
+static ff_status feed_in_order(void *simulation, const ff_batch *batch, bool is_selected,
+                               ff_error *error)
+{
+    return cache_simulation_feed(simulation, batch, is_selected, error);
+}
+
+static bool feed_share(void *state, const ff_batch *batch)
+{
+    struct worker *worker = state;
+    const struct miss_list *lists = worker->first.misses;
+    feed_worker(worker, batch, true);
+    return lists[CACHE_I1].count + lists[CACHE_D1].count + lists[CACHE_DTLB].count >
+           MOST_WAITING_MISSES;
+}
+
+static bool can_share(const struct cache_options *options)
+{
+    for (const struct cache_shape *shape = options->shapes; shape < options->shapes + CACHE_L2;
+         shape++)
+        if (shape->size > MOST_SHARED_LINES * shape->line)
+            return false;
+    return !options->branches;
+}
+
+ff_status cache_simulate(const struct view *view, const struct cache_options *options, bool warms,
+                         cache_simulation **simulation, ff_error *error)
+{
+    static const struct relay relay = {feed_share, settle};
+    unsigned want = FF_WANT_ACCESSES | (warms ? WALK_CONTEXT : 0);
+    bool shares = can_share(options) && walk_can_share(view, want);
+    *simulation = NULL;
     ff_status status = view_need_level(view, FF_LEVEL_MEMORY, "cache", error);
+    if (status == FF_OK)
+        status = open_for(view, options, shares ? walk_worker_count() : 1, simulation, error);
     if (status != FF_OK)
         return status;
-    g_autofree struct block_tally **blocks =
-        g_new0(struct block_tally *, ff_trace_block_count(view->trace));
-    g_autoptr(GArray) tallies = g_array_new(FALSE, FALSE, sizeof(struct block_tally *));
-    g_autoptr(GArray) owners = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_autoptr(GArray) uses = g_array_new(FALSE, FALSE, sizeof(struct line_use));
-    g_autoptr(GArray) missed = g_array_new(FALSE, FALSE, sizeof(struct line_miss));
-    g_autoptr(GArray) fetch_misses = g_array_new(FALSE, FALSE, sizeof(struct miss));
-    g_autoptr(GArray) data_misses = g_array_new(FALSE, FALSE, sizeof(struct miss));
-    struct simulation simulation = {
-        .data_line = shapes[CACHE_D1].line,
-        .blocks = blocks,
-        .tallies = tallies,
-        .owners = owners,
-        .uses = uses,
-        .missed = missed,
-        .fetch_misses = fetch_misses,
-        .data_misses = data_misses,
-    };
-    cache_level_init(&simulation.instructions, shapes[CACHE_I1]);
-    cache_level_init(&simulation.last, shapes[CACHE_LL]);
-
-    status =
-        miss_curve_walk(view, shapes[CACHE_D1], simulate_batch, &simulation, &result->curve, error);
-    gather_rows(view, blocks, result);
-    cache_level_clear(&simulation.instructions);
-    cache_level_clear(&simulation.last);
+    status = shares ? walk_relay(view, want, &relay, (*simulation)->workers, sizeof(struct worker),
+                                 error)
+                    : walk_with_context(view, want, feed_in_order, *simulation, error);
     if (status != FF_OK)
-        cache_result_clear(result);
+        g_clear_pointer(simulation, cache_simulation_close);
     return status;
+}
+
+/* ---- Results ---- */
+
+void cache_visit_instructions(const cache_simulation *simulation, tally_visitor *visit, void *state)
+{
+    for (unsigned i = 0; i < simulation->worker_count; i++)
+        tallies_visit(&simulation->workers[i].first.tallies, simulation->options.part_count, visit,
+                      state);
+}
+
+struct sum {
+    unsigned part;
+    struct cache_counts counts;
+};
+
+static void add_to_sum(void *state, unsigned part, G_GNUC_UNUSED const ff_block *block,
+                       G_GNUC_UNUSED unsigned instruction, const struct cache_counts *counts)
+{
+    struct sum *sum = state;
+    if (sum->part == part || sum->part == CACHE_ALL_PARTS)
+        cache_counts_add(&sum->counts, counts);
+}
+
+struct cache_counts cache_total(const cache_simulation *simulation, unsigned part)
+{
+    struct sum sum = {.part = part};
+    cache_visit_instructions(simulation, add_to_sum, &sum);
+    return sum.counts;
+}
+
+struct miss_curve cache_curve(const cache_simulation *simulation, unsigned part)
+{
+    uint64_t reached[MISS_CURVE_MOST_POINTS + 1] = {0};
+    for (unsigned each = 0; each < simulation->options.part_count; each++)
+        for (unsigned i = 0; i <= MISS_CURVE_MOST_POINTS; i++)
+            reached[i] +=
+                each == part || part == CACHE_ALL_PARTS ? simulation->reached[each][i] : 0;
+    const struct cache_counts total = cache_total(simulation, part);
+    return miss_curve_of(simulation->options.shapes[CACHE_D1], cache_data_accesses(&total),
+                         reached);
+}
+
+struct cache_data *cache_data_of(const cache_simulation *simulation)
+{
+    return simulation->data;
 }

@@ -1,44 +1,54 @@
-/* cache.h: run a trace through I1, D1 and LL caches, counting as cachegrind does. */
+/* cache.h: run a trace through caches, a TLB and a branch predictor, counting as cachegrind does.
+ */
 #pragma once
 
+#include "analysis/cache/cache_data.h"
 #include "analysis/cache/miss_curve.h"
+#include "analysis/cache/tally.h"
 
-enum cache_name { CACHE_I1, CACHE_D1, CACHE_LL, CACHE_NAMES };
-
-/* A modify is a read: its write cannot miss. */
-enum cache_traffic { CACHE_FETCH, CACHE_READ, CACHE_WRITE, CACHE_TRAFFIC_KINDS };
-
-struct cache_counts {
-    struct traffic_counts {
-        uint64_t accesses, first_misses, last_misses;
-    } of[CACHE_TRAFFIC_KINDS];
+struct cache_options {
+    struct cache_shape shapes[CACHE_NAMES]; /* one with a size of 0 is left out */
+    bool branches, curve, by_data;
+    const char *const *allocators; /* for `by_data`; as in struct heap_options */
+    /* Threads share the caches, but their counts can be kept apart, in numbered parts. The array
+     * is by thread index, and is borrowed. Without it all are in part 0. */
+    const unsigned *part_of_thread;
+    unsigned part_count;
 };
 
-uint64_t cache_accesses(const struct cache_counts *counts, enum cache_name cache);
-uint64_t cache_misses(const struct cache_counts *counts, enum cache_name cache);
+#define CACHE_DEFAULT_SHAPES                                                                       \
+    {                                                                                              \
+        [CACHE_I1] = CACHE_DEFAULT_L1, [CACHE_D1] = CACHE_DEFAULT_L1,                              \
+        [CACHE_LL] = CACHE_DEFAULT_LL                                                              \
+    }
 
-struct cache_row {
-    const ff_function *function;
-    ff_source_line source; /* {NULL, 0} in a function's row */
-    struct cache_counts counts;
-};
+typedef struct cache_simulation cache_simulation;
 
-struct cache_result {
-    struct cache_counts total;
-    GPtrArray *functions, *lines; /* of struct cache_row; code of no known line is not in `lines` */
-    struct miss_curve curve;      /* from D1 up */
-};
+void cache_simulation_close(cache_simulation *simulation); /* accepts NULL; before its view */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(cache_simulation, cache_simulation_close)
 
-/* On success, free the result with cache_result_clear(). */
-ff_status cache_simulate(const struct view *view, const struct cache_shape shapes[CACHE_NAMES],
-                         struct cache_result *result, ff_error *error);
-/* Puts the rows with most misses in `cache` first. */
-void cache_result_sort(struct cache_result *result, enum cache_name cache);
-void cache_result_clear(struct cache_result *result);
+/* Simulates the view's selection, on all cores if it can. With `warms`, all that the selected
+ * threads do from the view's `context_from` on goes through the caches too, but is not counted. */
+ff_status cache_simulate(const struct view *view, const struct cache_options *options, bool warms,
+                         cache_simulation **simulation, ff_error *error);
 
-/* For cache.c, to fill a result in. */
-struct cache_rows;
-struct cache_rows *cache_rows_new(ff_symbolizer *symbols);
-void cache_rows_add(struct cache_rows *rows, const ff_mapping *mapping, uint64_t address,
-                    const struct cache_counts *counts);
-void cache_rows_finish(struct cache_rows *rows, struct cache_result *result); /* frees `rows` */
+/* In place of that, for a caller with a walk of its own. It passes every batch, in order. Without
+ * accesses, as at level flow, the counts of instructions and of I1 are still right. */
+ff_status cache_simulation_open(const struct view *view, const struct cache_options *options,
+                                cache_simulation **simulation, ff_error *error);
+ff_status cache_simulation_feed(cache_simulation *simulation, const ff_batch *batch,
+                                bool is_counted, ff_error *error);
+
+/* ---- What has been counted so far ---- */
+
+/* An instruction may come several times, for it can lie in several blocks. */
+void cache_visit_instructions(const cache_simulation *simulation, tally_visitor *visit,
+                              void *state);
+
+#define CACHE_ALL_PARTS UINT_MAX
+
+struct cache_counts cache_total(const cache_simulation *simulation, unsigned part);
+/* From D1's size up. It needs the option `curve`. */
+struct miss_curve cache_curve(const cache_simulation *simulation, unsigned part);
+/* For cache_data_rows(). NULL without the option `by_data`. */
+struct cache_data *cache_data_of(const cache_simulation *simulation);

@@ -1,67 +1,65 @@
-/* cache_level.h: one set-associative cache that evicts the least recently used line. */
+/* cache_level.h: one set-associative cache that evicts the least recently used line.
+ *
+ * Lines stay where they were put, and each has the time of its latest use. A table of hints says
+ * where a line was last found, so nearly every hit takes two loads and a store, and no search. */
 #pragma once
 
-#include <footfall/footfall.h>
+#include "analysis/cache/cache_shape.h"
+#include "model/space/image.h"
 
-struct cache_shape {
-    uint64_t size, ways, line; /* sizes are in bytes */
-};
+/* A line is an address divided by the line size, with its address space above it. It is never 0. */
+enum { CACHE_SPACE_SHIFT = 44 };
 
-#define CACHE_DEFAULT_L1 ((struct cache_shape){32 << 10, 8, 64})
-#define CACHE_DEFAULT_LL ((struct cache_shape){8 << 20, 16, 64})
+static inline uint64_t cache_space_of(const ff_image *image)
+{
+    return (uint64_t)(image_space(image)->index + 1) << CACHE_SPACE_SHIFT;
+}
 
-/* Reads cachegrind's "SIZE,WAYS,LINE". `option` names it in the message. */
-ff_status cache_shape_parse(const char *option, const char *text, struct cache_shape *shape,
-                            ff_error *error);
-
-/* A use of one line. An access that straddles two lines makes two, with one origin. */
-struct line_use {
-    uint64_t line;
-    uint64_t origin; /* the caller's */
-};
-
-struct line_miss {
-    uint64_t line, origin;
-    uint64_t victim; /* the line that made room, or 0 if the set had room */
-};
+static inline uint64_t cache_set_of(uint64_t line, uint64_t sets)
+{
+    return sets & (sets - 1) ? (line & ((1ULL << CACHE_SPACE_SHIFT) - 1)) % sets
+                             : line & (sets - 1);
+}
 
 struct cache_level {
-    uint64_t set_mask;
+    uint64_t *lines, *times; /* `ways` for each set; 0 in an empty way */
+    uint32_t *hints;         /* places in those, by a hash of the line; any may be stale */
+    uint64_t hint_mask, sets, now;
     unsigned ways, line_bits;
-    uint64_t *lines;  /* `ways` for each set, latest first */
-    uint64_t *latest; /* for each set; see cache_level_sift_one() */
 };
 
+/* Leaves `lines` NULL if the shape's size is 0. */
 void cache_level_init(struct cache_level *level, struct cache_shape shape);
 void cache_level_clear(struct cache_level *level);
 
-/* Or this into a line number, so that equal addresses of two processes are different lines. */
-static inline uint64_t cache_space_of(const ff_image *image)
+/* Uses each line of `from` in `level`, the least recent first, and empties `from`. */
+void cache_level_take_over(struct cache_level *level, struct cache_level *from);
+
+/* A use returns this, or else the line that made room, which is 0 if the set had room. */
+#define CACHE_HIT UINT64_MAX
+
+static inline uint32_t *cache_level_hint(const struct cache_level *level, uint64_t line)
 {
-    while (image->origin == FF_IMAGE_VFORK && image->parent)
-        image = image->parent;
-    return (uint64_t)(image->index + 1) << 44;
+    return &level->hints[(line ^ line >> 13) & level->hint_mask];
 }
 
-/* Makes the uses in order, copies those that missed to `missed`, which needs room for `count`, and
- * returns their number. */
-size_t cache_level_use(const struct cache_level *level, const struct line_use *uses, size_t count,
-                       struct line_miss *missed);
-
-/* Most uses are of their set's latest line. They hit and change nothing. Sifting drops them
- * without a branch; the rest must then go to cache_level_use(). Returns where the next use is to be
- * kept. */
-static inline struct line_use *cache_level_sift_one(const struct cache_level *level, uint64_t line,
-                                                    uint64_t origin, struct line_use *kept)
+/* A use in two steps, for loops that keep a copy of the level in registers. The second is for when
+ * the first returns false. */
+static inline bool cache_level_hits_at_once(const struct cache_level *level, uint64_t line,
+                                            uint64_t time)
 {
-    uint64_t *latest = &level->latest[line & level->set_mask];
-    bool is_new = *latest != line;
-    *latest = line;
-    *kept = (struct line_use){line, origin};
-    return kept + is_new;
+    uint32_t place = *cache_level_hint(level, line);
+    if (G_UNLIKELY(level->lines[place] != line))
+        return false;
+    level->times[place] = time;
+    return true;
 }
 
-/* The same for a batch's accesses, into room for two uses each. As in cachegrind, an access counts
- * as no longer than a line. An origin is the access's index plus `first_origin`. */
-size_t cache_level_sift_accesses(const struct cache_level *level, const ff_batch *batch,
-                                 uint64_t first_origin, struct line_use *kept);
+uint64_t cache_level_search(const struct cache_level *level, uint64_t line, uint64_t time);
+
+static inline uint64_t cache_level_use(struct cache_level *level, uint64_t line)
+{
+    return cache_level_hits_at_once(level, line, ++level->now)
+               ? CACHE_HIT
+               : cache_level_search(level, line, level->now);
+}

@@ -1,12 +1,15 @@
-/* miss_curve.h: the misses of data caches of every size, from one pass. */
+/* miss_curve.h: the misses of data caches of doubling sizes, from those of the smallest.
+ *
+ * A cache with twice the sets holds all that the smaller one holds, and fills its other ways with
+ * the lines that the smaller one evicted last. So a size keeps only those spare lines, and sees
+ * only the misses of the size before. */
 #pragma once
 
-#include "analysis/cache/cache_level.h"
-#include "model/select.h"
+#include "analysis/cache/cache_shape.h"
 
 enum { MISS_CURVE_MOST_POINTS = 24 };
 
-/* Sizes double, up to about 64 MiB. Every count is exact. */
+/* Sizes double, up to 64 MiB. Every count is exact. */
 struct miss_curve {
     uint64_t ways, line; /* of all the caches */
     uint64_t accesses;   /* a miss ratio is misses / accesses; may be 0 */
@@ -16,20 +19,14 @@ struct miss_curve {
     } points[MISS_CURVE_MOST_POINTS];
 };
 
-/* For caches with the ways and line size of `like`, such as CACHE_DEFAULT_L1, from about 8 KiB.
- * The trace must have FF_LEVEL_MEMORY or more. */
-ff_status miss_curve_compute(const struct view *view, struct cache_shape like,
-                             struct miss_curve *curve, ff_error *error);
+struct larger_caches;
 
-struct miss_counter;
-/* A walk_visitor that passes the batches that count to miss_counter_add(). */
-typedef ff_status miss_visitor(void *state, struct miss_counter *counter, const ff_batch *batch,
-                               ff_error *error);
+struct larger_caches *larger_caches_new(struct cache_shape smallest);
+void larger_caches_free(struct larger_caches *caches); /* accepts NULL */
 
-/* The same curve from the size of `smallest`, in a walk that the caller takes part in. */
-ff_status miss_curve_walk(const struct view *view, struct cache_shape smallest, miss_visitor *visit,
-                          void *state, struct miss_curve *curve, ff_error *error);
-/* Returns the batch's misses in the smallest cache, until the next call. An origin is the index of
- * an access, and comes once. */
-const struct line_miss *miss_counter_add(struct miss_counter *counter, const ff_batch *batch,
-                                         size_t *count);
+/* Takes a miss of the smallest cache. Returns how many sizes miss, the smallest included. */
+unsigned larger_caches_use(struct larger_caches *caches, uint64_t line, uint64_t victim);
+
+/* `reached[N]` is the number of accesses that missed in exactly N sizes. */
+struct miss_curve miss_curve_of(struct cache_shape smallest, uint64_t accesses,
+                                const uint64_t reached[MISS_CURVE_MOST_POINTS + 1]);

@@ -1,0 +1,33 @@
+/* data_fields.h: divide the misses of one variable, or of one stack's heap blocks, among fields.
+ *
+ * All elements of an array count as one, so a field is named as in "table[].key". A tree has only
+ * the fields that missed. */
+#pragma once
+
+#include "analysis/cache/cache_data.h"
+#include "symbols/declarations/types.h"
+
+struct field {
+    struct datum datum;      /* its counts and fields are filled in by field_tree_sum() */
+    struct cache_counts own; /* of its bytes that lie in no field below it */
+    char *path;
+    const struct type *type; /* of one element, if it is an array; NULL if not known */
+    GPtrArray *below;        /* by member or by word, with gaps */
+};
+
+/* Takes the datum's name. */
+struct field *field_tree_new(struct datum datum);
+void field_tree_free(void *root);
+
+/* Gives the tree of a variable of its datum's module a name and a type. */
+void field_tree_describe(struct field *root, ff_symbolizer *symbols, const ff_symbol *variable);
+
+/* Where to add the misses at an offset. A heap block has no type, so a small one is divided into
+ * words, as in "+16". */
+struct cache_counts *field_of_variable(struct field *root, uint64_t offset);
+struct cache_counts *field_of_block(struct field *root, uint64_t size, uint64_t offset);
+
+void field_tree_sum(struct field *root, enum cache_name cache);
+
+/* For g_ptr_array_sort_with_data(), with a pointer to a cache_name. Puts more misses first. */
+int datum_compare(const void *left, const void *right, void *cache);

@@ -1,0 +1,65 @@
+/* tally.h: the counts of each instruction, kept so that a run costs one increment.
+ *
+ * Most instructions make the same accesses each time. Those are learned from the first run, and
+ * then follow from how often a run ended at each instruction. */
+#pragma once
+
+#include "analysis/cache/cache_counts.h"
+#include "model/select.h"
+
+struct tally {
+    const ff_block *block;     /* an `original` */
+    const ff_mapping *mapping; /* that it last ran in */
+    uint64_t start;            /* its address there */
+    uint32_t part, learned;    /* instructions whose accesses are known, and never vary */
+    /* Element N is for the first N instructions, and for the last of those. */
+    struct tally_stop {
+        uint64_t runs;
+        uint32_t counts; /* the place of what else was counted for it, from 1 */
+        uint16_t end;    /* in bytes from the block's start */
+        uint8_t reads, writes;
+    } stops[];
+};
+
+/* One thread's tallies. */
+struct tallies {
+    const struct view *view;
+    GPtrArray *by_part; /* of tables by block id */
+    GPtrArray *all;
+    GArray *counts; /* of struct cache_counts */
+};
+
+void tallies_init(struct tallies *tallies, const struct view *view);
+void tallies_clear(struct tallies *tallies);
+
+/* Counts the batch's instructions and accesses, and gives each run's tally in `of_runs`. */
+void tallies_count(struct tallies *tallies, unsigned part, const ff_batch *batch,
+                   struct tally **of_runs);
+
+/* Where to add an instruction's misses. It lives until the next call on these tallies. */
+static inline struct cache_counts *tally_counts(struct tallies *tallies, struct tally *tally,
+                                                unsigned instruction)
+{
+    uint32_t *place = &tally->stops[instruction + 1].counts;
+    if (G_UNLIKELY(!*place))
+        *place = g_array_set_size(tallies->counts, tallies->counts->len + 1)->len;
+    return &g_array_index(tallies->counts, struct cache_counts, *place - 1);
+}
+
+/* `block` is an `original`. */
+typedef void tally_visitor(void *state, unsigned part, const ff_block *block, unsigned instruction,
+                           const struct cache_counts *counts);
+/* Visits each instruction that has any count, in the parts below `part_count`. */
+void tallies_visit(const struct tallies *tallies, unsigned part_count, tally_visitor *visit,
+                   void *state);
+
+/* BRANCH_KINDS for an instruction that needs no prediction. */
+static inline enum branch_kind branch_kind_of(const ff_instruction *instruction)
+{
+    if (instruction->kind == FF_INSTRUCTION_BRANCH)
+        return BRANCH_CONDITIONAL;
+    return instruction->kind == FF_INSTRUCTION_JUMP_INDIRECT ||
+                   instruction->kind == FF_INSTRUCTION_CALL_INDIRECT
+               ? BRANCH_INDIRECT
+               : BRANCH_KINDS;
+}
