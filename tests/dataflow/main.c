@@ -90,7 +90,7 @@ static void check_trace(const char *path)
     ff_error error;
     if (ff_trace_open(path, &trace, &error) || ff_cursor_open(trace, 0, &cursor, &error))
         g_error("%s", error.text);
-    g_autofree uint8_t *checked = g_malloc0(ff_trace_block_count(trace));
+    uint8_t *checked = g_malloc0(ff_trace_block_count(trace));
     const ff_batch *batch;
     ff_status status;
     while ((status = ff_cursor_next(cursor, &batch, &error)) == FF_OK) {
@@ -102,6 +102,7 @@ static void check_trace(const char *path)
     }
     if (status != FF_END)
         g_error("%s", error.text);
+    g_free(checked);
     ff_cursor_close(cursor);
     ff_trace_close(trace);
 }

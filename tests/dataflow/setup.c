@@ -196,8 +196,9 @@ static void pin_special_inputs(struct setup *setup, const ZydisDecodedOperand *m
     unsigned rax = dataflow_register(ZYDIS_REGISTER_RAX).place;
     unsigned rcx = dataflow_register(ZYDIS_REGISTER_RCX).place;
     if (info->meta.branch_type && !info->raw.imm[0].is_relative) {
-        pin(setup, operand_cell(setup, info->mnemonic == ZYDIS_MNEMONIC_RET ? memory : operands), 8,
-            CODE_ADDRESS + info->length, 0);
+        pin(setup,
+            operand_cell(setup, memory && info->mnemonic == ZYDIS_MNEMONIC_RET ? memory : operands),
+            8, CODE_ADDRESS + info->length, 0);
     } else if (info->meta.category == ZYDIS_CATEGORY_STRINGOP && info->raw.prefix_count) {
         pin_address(setup, rcx, 8, 0, 7);
         setup->is_address[PLACE_FLAGS + 10] = true;

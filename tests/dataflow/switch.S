@@ -22,7 +22,10 @@
         move    \is_load, vmovdqu, ymm\n, live_vectors+64*\n
         .endr
         jmp     2f
-1:      .irp    n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
+1:      .irp    n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15
+        move    \is_load, vmovdqu64, zmm\n, live_vectors+64*\n
+        .endr
+        .irp    n, 16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
         move    \is_load, vmovdqu64, zmm\n, live_vectors+64*\n
         .endr
         .irp    n, 0,1,2,3,4,5,6,7

@@ -63,24 +63,6 @@ void rule_exchange_add(struct query *query)
         rule_exchange(query);
 }
 
-enum truth query_condition(struct query *query, unsigned code)
-{
-    unsigned flags = 0;
-    note_tested_flags(query);
-    for (unsigned rest = query->instruction->tested_flags; rest; rest &= rest - 1) {
-        enum truth is_set = query_bit(query, PLACE_FLAGS + __builtin_ctz(rest), 0);
-        if (is_set == PERHAPS)
-            return PERHAPS;
-        flags |= is_set << __builtin_ctz(rest);
-    }
-    /* The even ones hold if any flag that they test is set, but the last two compare two flags. */
-    enum { FIRST_SIGNED = 12 };
-    bool holds = code < FIRST_SIGNED
-                     ? flags != 0
-                     : (flags >> FLAG_ZERO | (flags >> FLAG_SIGN ^ flags >> FLAG_OVERFLOW)) & 1;
-    return holds != (code & 1);
-}
-
 void rule_conditional_move(struct query *query)
 {
     enum truth holds = query_condition(query, query->instruction->decoded.opcode & 15);

@@ -129,3 +129,21 @@ enum truth query_bit(struct query *query, dataflow_place first, unsigned bit)
     uint64_t byte;
     return query_number(query, first + bit / 8, 1, &byte) ? byte >> bit % 8 & 1 : PERHAPS;
 }
+
+enum truth query_condition(struct query *query, unsigned code)
+{
+    unsigned flags = 0;
+    note_tested_flags(query);
+    for (unsigned rest = query->instruction->tested_flags; rest; rest &= rest - 1) {
+        enum truth is_set = query_bit(query, PLACE_FLAGS + __builtin_ctz(rest), 0);
+        if (is_set == PERHAPS)
+            return PERHAPS;
+        flags |= is_set << __builtin_ctz(rest);
+    }
+    /* The even ones hold if any flag that they test is set, but the last two compare two flags. */
+    enum { FIRST_SIGNED = 12 };
+    bool holds = code < FIRST_SIGNED
+                     ? flags != 0
+                     : (flags >> FLAG_ZERO | (flags >> FLAG_SIGN ^ flags >> FLAG_OVERFLOW)) & 1;
+    return holds != (code & 1);
+}

@@ -91,6 +91,8 @@ void note_tested_flags(struct query *query);
 /* These make a condition of what they read, which is at most 8 bytes. */
 bool query_number(struct query *query, dataflow_place first, unsigned size, uint64_t *value);
 enum truth query_bit(struct query *query, dataflow_place first, unsigned bit);
+/* `code` is one of the sixteen of jcc. */
+enum truth query_condition(struct query *query, unsigned code);
 
 /* Reads a little-endian number of at most 8 bytes, from registers or a memory operand. */
 bool operand_read(const struct dataflow_instruction *instruction,

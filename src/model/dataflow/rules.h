@@ -64,7 +64,10 @@ amendment amend_whole_register, amend_all_vectors;
 
 /* masks.c */
 family rule_blend, rule_blend_by_sign, rule_blend_by_mask, rule_masked_move, rule_gather,
-    rule_compress, rule_expand, query_apply_mask;
+    rule_compress, rule_expand;
+
+/* Amends an answer by the mask of AVX-512. */
+void query_apply_mask(struct query *query);
 
 /* x87.c */
 enum { PUSHES = -1, POPS = 1, POPS_TWO = 2 };
@@ -75,6 +78,3 @@ amendment amend_x87_stack, amend_x87_everything, amend_x87_control_word, amend_x
 enum { AREA_LEGACY, AREA_STANDARD, AREA_COMPACT };
 family rule_save_state, rule_restore_state;
 amendment amend_saved_state;
-
-/* Whether one of the sixteen conditions of jcc holds. */
-enum truth query_condition(struct query *query, unsigned code);
