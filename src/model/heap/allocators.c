@@ -38,6 +38,17 @@ static const struct known standard[] = {
     {"xallocx", "pointer", .role = ROLE_MEASURE},
 };
 
+/* The first runs as a thread ends, and calls free() on the blocks that the thread has cached. */
+static const struct known upkeep[] = {
+    {"__malloc_arena_thread_freeres", "", .role = ROLE_UPKEEP},
+    {"malloc_trim", "", .role = ROLE_UPKEEP},
+    {"mallopt", "", .role = ROLE_UPKEEP},
+    {"mallinfo", "", .role = ROLE_UPKEEP},
+    {"mallinfo2", "", .role = ROLE_UPKEEP},
+    {"malloc_stats", "", .role = ROLE_UPKEEP},
+    {"malloc_info", "", .role = ROLE_UPKEEP},
+};
+
 /* Its other functions go through these, or have the standard names behind "mi_". */
 static const struct known mimalloc[] = {
     {"mi_zalloc", "size", ROLE_ALLOCATE, .is_zeroed = true},
@@ -123,15 +134,10 @@ static unsigned prefixes_in_use(const ff_symbol *symbols, size_t count)
     return used;
 }
 
-static bool allocates(allocator_role role)
-{
-    return role == ROLE_ALLOCATE || role == ROLE_REALLOCATE;
-}
-
 bool heap_function_allocates(const ff_function *function)
 {
     const struct known *known = find_known(function->symbol, ~0U);
-    return known && allocates(known->role);
+    return known && role_allocates(known->role);
 }
 
 /* ---- Arguments ---- */
@@ -155,7 +161,7 @@ static const char *parse_arguments(const char *text, struct allocator_function *
         else if (strcmp(word, "_") != 0 && !text_to_size(word, &function->fixed_size))
             return "an argument is size, count, pointer, result or _, or a number for a fixed size";
     }
-    if (allocates(function->role) && function->registers[ARGUMENT_SIZE] == NO_ARGUMENT &&
+    if (role_allocates(function->role) && function->registers[ARGUMENT_SIZE] == NO_ARGUMENT &&
         !function->fixed_size)
         return "no argument is its size";
     if (function->role != ROLE_ALLOCATE && function->registers[ARGUMENT_POINTER] == NO_ARGUMENT)
@@ -219,6 +225,16 @@ uint64_t allocator_result(const struct probe_hit *return_hit)
 
 /* ---- Finding them ---- */
 
+/* Without glibc's debug symbols, the function that runs as a thread ends is known by its place. */
+static const struct known *find_upkeep(const ff_symbol *symbol, const ff_symbol *symbols)
+{
+    for (const ff_symbol *before = symbol;
+         !*symbol->name && before-- > symbols && before->address == symbol[-1].address;)
+        if (strcmp(before->name, "__libc_free") == 0)
+            return &upkeep[0];
+    return find_in(upkeep, G_N_ELEMENTS(upkeep), symbol->name);
+}
+
 static void add_known(const struct view *view, const ff_module *module, GArray *points,
                       GPtrArray *functions)
 {
@@ -228,8 +244,10 @@ static void add_known(const struct view *view, const ff_module *module, GArray *
     struct allocator_function *latest = NULL;
     struct probe_point point = {0};
     for (const ff_symbol *symbol = symbols; symbol < symbols + count; symbol++) {
-        const struct known *known =
-            symbol->kind == FF_SYMBOL_FUNCTION ? find_known(symbol->name, allowed) : NULL;
+        if (symbol->kind != FF_SYMBOL_FUNCTION)
+            continue;
+        const struct known *known = find_known(symbol->name, allowed);
+        known = known ? known : find_upkeep(symbol, symbols);
         if (known && latest && point.address == symbol->address) {
             latest->family = known->family == latest->family ? known->family : HEAP_ANY_FAMILY;
         } else if (known) {
@@ -299,7 +317,7 @@ const ff_image *allocators_missing_in(const struct view *view, const struct prob
 {
     g_autoptr(GHashTable) have = g_hash_table_new(NULL, NULL); /* modules and images */
     for (size_t i = 0; i < count; i++)
-        if (allocates(((const struct allocator_function *)points[i].user)->role))
+        if (role_allocates(((const struct allocator_function *)points[i].user)->role))
             g_hash_table_add(have, (void *)points[i].module);
     const ff_mapping *mapping;
     for (uint32_t i = 0; (mapping = ff_trace_mapping(view->trace, i)); i++)

@@ -3,7 +3,18 @@
 
 #include "model/heap/heap.h"
 
-typedef enum { ROLE_ALLOCATE, ROLE_REALLOCATE, ROLE_FREE, ROLE_MEASURE } allocator_role;
+typedef enum {
+    ROLE_ALLOCATE,
+    ROLE_REALLOCATE,
+    ROLE_FREE,
+    ROLE_MEASURE,
+    ROLE_UPKEEP, /* it goes through the allocator's own data */
+} allocator_role;
+
+static inline bool role_allocates(allocator_role role)
+{
+    return role == ROLE_ALLOCATE || role == ROLE_REALLOCATE;
+}
 
 /* What an argument can be. RESULT points to where the block's address is put. */
 enum { ARGUMENT_SIZE, ARGUMENT_COUNT, ARGUMENT_POINTER, ARGUMENT_RESULT, ARGUMENT_KINDS };

@@ -7,7 +7,7 @@
 struct memory {
     struct blocks *blocks; /* NULL until it has any */
     uint64_t forked;       /* the position of the first instruction after that */
-    bool is_followed;
+    bool is_followed, was_forked;
 };
 
 struct heap {
@@ -60,13 +60,24 @@ static ff_status find_forks(struct heap *heap, ff_error *error)
     return FF_OK;
 }
 
+/* A child may run before its parent's log has said that it forked. */
+static struct blocks *blocks_of(struct heap *heap, const ff_image *image)
+{
+    struct memory *memory = memory_of(heap, image);
+    image = image_space(image);
+    if (!memory->was_forked && memory->is_followed && image->origin == FF_IMAGE_FORK &&
+        image->parent) {
+        memory->was_forked = true;
+        memory->blocks = blocks_new(blocks_of(heap, image->parent));
+    }
+    return memory->blocks;
+}
+
 static void fork_until(struct heap *heap, uint64_t position)
 {
     GPtrArray *forks = heap->forks;
-    while (forks->len && memory_of(heap, forks->pdata[forks->len - 1])->forked <= position) {
-        const ff_image *child = g_ptr_array_steal_index(forks, forks->len - 1);
-        memory_of(heap, child)->blocks = blocks_new(memory_of(heap, child->parent)->blocks);
-    }
+    while (forks->len && memory_of(heap, forks->pdata[forks->len - 1])->forked <= position)
+        blocks_of(heap, g_ptr_array_steal_index(forks, forks->len - 1));
 }
 
 bool heap_event_shows_in(const struct heap *heap, const struct heap_event *event,
@@ -174,7 +185,8 @@ static void act_on_hit(struct heap *heap, const struct probe_hit *hit)
         return;
     size_t point = (size_t)(hit->call->point - (struct probe_point *)heap->points->data);
     fork_until(heap, hit->position);
-    visits_take(&heap->visits, memory->blocks ? memory->blocks : start_blocks(heap, image), hit,
+    struct blocks *blocks = blocks_of(heap, image);
+    visits_take(&heap->visits, blocks ? blocks : start_blocks(heap, image), hit,
                 point < heap->allocator_points);
     heap->next_event = 0;
 }
@@ -229,7 +241,7 @@ ff_status heap_advance(struct heap *heap, uint64_t before, ff_error *error)
 
 const struct heap_block *heap_block_at(struct heap *heap, const ff_image *image, uint64_t address)
 {
-    const struct blocks *blocks = memory_of(heap, image)->blocks;
+    const struct blocks *blocks = blocks_of(heap, image);
     const struct held_block *held = blocks ? blocks_last_in(blocks, span_at(address, 1)) : NULL;
     return held ? &held->block : NULL;
 }
@@ -237,7 +249,7 @@ const struct heap_block *heap_block_at(struct heap *heap, const ff_image *image,
 void heap_each_live_block(struct heap *heap, const ff_image *image,
                           bool (*visit)(void *state, const struct heap_block *block), void *state)
 {
-    const struct blocks *blocks = memory_of(heap, image)->blocks;
+    const struct blocks *blocks = blocks_of(heap, image);
     for (GTreeNode *node = blocks ? g_tree_node_first(blocks->by_address) : NULL; node;
          node = g_tree_node_next(node)) {
         const struct held_block *held = g_tree_node_value(node);

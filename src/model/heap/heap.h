@@ -57,8 +57,8 @@ struct heap_event {
     uint64_t position;
     const struct heap_call *call;   /* NULL in HEAP_PROBED */
     const struct heap_block *block; /* as the event leaves it; or NULL */
-    uint64_t address;
-    const struct probe_hit *hit;
+    uint64_t address;               /* in HEAP_ENTER, the pointer that the call is given, or 0 */
+    const struct probe_hit *hit; /* that brought it about; posix_memalign's peeks at its result */
 };
 
 struct heap_options {

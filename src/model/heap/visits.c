@@ -20,7 +20,8 @@ static struct heap_event *emit(const struct work *work, heap_event_kind kind,
     }
     struct queued_event *queued = &visits->events[visits->event_count++];
     queued->event = (struct heap_event){
-        kind, call ? call->thread : work->hit->thread, work->hit->position, call, block, 0, NULL};
+        kind,     call ? call->thread : work->hit->thread, work->hit->position, call, block, 0,
+        work->hit};
     if (call)
         queued->call = *call;
     if (block) {
@@ -159,7 +160,7 @@ static void take_inner_call(const struct work *work, allocator_role role)
     uint64_t pointer = allocator_pointer(hit->call);
     if (role == ROLE_FREE && !hit->is_return && pointer)
         free_within(work, pointer);
-    if (!hit->is_return || role == ROLE_FREE || role == ROLE_MEASURE)
+    if (!hit->is_return || !role_allocates(role))
         return;
     struct heap_block block = block_of(hit);
     if (pointer && !has_failed(&block))
@@ -194,7 +195,7 @@ static void begin_visit(const struct work *work, const struct allocator_function
     visit->call = call_of(work->hit);
     visit->pointer = allocator_pointer(work->hit->call);
     visit->old_size = 0;
-    emit(work, HEAP_ENTER, &visit->call, NULL);
+    emit(work, HEAP_ENTER, &visit->call, NULL)->address = visit->pointer;
     if (!visit->pointer || function->role == ROLE_MEASURE ||
         (function->role == ROLE_FREE && !function->is_users &&
          free_pool(work, visit->pointer, &visit->call)))
@@ -242,7 +243,7 @@ static void return_from_visit(const struct work *work, allocator_role role)
         measure(work, result.address);
     if (role == ROLE_FREE)
         work->visit->pointer = 0; /* it has been dealt with */
-    end_visit(work, role == ROLE_FREE || role == ROLE_MEASURE ? NULL : &result);
+    end_visit(work, role_allocates(role) ? &result : NULL);
 }
 
 void visits_take(struct visits *visits, struct blocks *blocks, const struct probe_hit *hit,
@@ -260,7 +261,7 @@ void visits_take(struct visits *visits, struct blocks *blocks, const struct prob
 
     const struct allocator_function *function = call->point->user;
     if (!is_allocator)
-        emit(&work, HEAP_PROBED, NULL, NULL)->hit = hit;
+        emit(&work, HEAP_PROBED, NULL, NULL);
     else if (visit->call.thread && call->position == visit->call.position)
         return_from_visit(&work, function->role);
     else if (visit->call.thread)
