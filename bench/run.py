@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import baseline
+import checkers
 import probes
 import processes
 import queries
@@ -32,6 +33,7 @@ SECTIONS = {
         queries.time_travel,
         queries.long_run,
         probes.probes,
+        checkers.check,
     )
 }
 

@@ -6,6 +6,7 @@
 """
 from .batches import ACCESS, INSTRUCTION, Batch, Event, Records
 from .cluster import dask_frame
+from .findings import Finding
 from .handles import DebugInfoWarning, Fallback, IncompleteTraceWarning, Summary, Thread
 from .heap import Heap, HeapBlock, HeapCall, HeapSite, HeapUsage
 from .library import Error, Unavailable
@@ -18,7 +19,7 @@ from .trace import Trace
 __all__ = [
     "ACCESS", "INSTRUCTION", "REGISTERS", "AccessKind", "Batch", "BatchKind", "DebugInfoWarning",
     "Doubt", "Error", "Event", "EventType", "Fallback", "Frame", "IncompleteTraceWarning",
-    "Heap", "HeapBlock", "HeapCall", "HeapOrder", "HeapSite", "HeapUsage",
+    "Finding", "Heap", "HeapBlock", "HeapCall", "HeapOrder", "HeapSite", "HeapUsage",
     "InstructionKind", "Level", "Records", "Stack", "StackBase", "Status", "Summary", "Thread",
     "Trace", "Unavailable", "Write", "WriteKind", "dask_frame",
 ]

@@ -1,12 +1,11 @@
 """What a process has allocated."""
-import os
-from ctypes import POINTER, byref, c_char_p, c_size_t
+from ctypes import POINTER, byref, c_size_t
 from dataclasses import dataclass
 from typing import Sequence
 
 from . import structs
 from .handles import Handles, Thread, thread_from
-from .library import c, unsigned
+from .library import c, texts, unsigned
 from .stacks import Frame, frames_from
 from .structs import HeapOrder
 
@@ -81,7 +80,7 @@ def _block(block: structs.HeapBlock) -> HeapBlock:
 
 def read_heap(handles: Handles, position: int | None, thread: Thread | None, address: int | None,
               blocks: bool, allocators: Sequence[str], order: HeapOrder) -> Heap:
-    names = (c_char_p * (len(allocators) + 1))(*map(os.fsencode, allocators))
+    names = texts(allocators)
     image = handles.thread_pointer(thread).contents.image if thread else None
     # To the library, position 0 is the end. Nothing can be allocated before 1 either.
     before = unsigned(1 if position == 0 else position)

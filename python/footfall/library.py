@@ -4,10 +4,12 @@ import operator
 import os
 from ctypes import POINTER, c_char_p, c_uint64
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterable
 
 from . import structs
 from .structs import POSITION_END, Status
+
+Texts = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _SONAME = "libfootfall.so.1"
 _ERROR_SIZE = 512
@@ -69,3 +71,9 @@ def unsigned(number: int | None) -> c_uint64:
 
 def text(name: bytes | None) -> str | None:
     return None if name is None else os.fsdecode(name)
+
+
+def texts(words: Texts) -> "ctypes.Array[c_char_p]":
+    """A list that ends with NULL, of one text or several."""
+    listed = [words] if isinstance(words, (str, os.PathLike)) else list(words)
+    return (c_char_p * (len(listed) + 1))(*map(os.fsencode, listed))

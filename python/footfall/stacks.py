@@ -40,6 +40,11 @@ def frames_from(stack: Any) -> list[Frame]:
     return [_frame(frame) for frame in stack.frames[:stack.count]]
 
 
+def stack_from(stack: structs.Stack) -> Stack:
+    return Stack(thread_from(stack.thread.contents), stack.position, frames_from(stack),
+                 StackBase(stack.base))
+
+
 def innermost_frame(handles: Handles, mapping: Any, address: int) -> Frame:
     frame = structs.Frame()
     error = attempt(c.ff_frames_at, handles.shared("symbolizer"), mapping, c_uint64(address),
@@ -55,9 +60,7 @@ def stack_at(handles: Handles, position: int, thread: Thread | None) -> Stack:
         call(c.ff_stack_at, handles.shared("stacks"), handles.thread_pointer(thread),
              unsigned(position), byref(found))
         stack = found.contents
-        frames = stack.frames[:stack.count]
-        for frame in frames:
+        for frame in stack.frames[:stack.count]:
             if frame.address and not frame.source.file:
                 innermost_frame(handles, frame.mapping, frame.address)  # says why
-        return Stack(thread_from(stack.thread.contents), stack.position,
-                     [_frame(frame) for frame in frames], StackBase(stack.base))
+        return stack_from(stack)

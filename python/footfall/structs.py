@@ -131,6 +131,19 @@ class HeapBlock(Structure):
                 ("freed", HeapCall)]
 
 
+class Finding(Structure):
+    _fields_ = [("kind", c_int), ("message", c_char_p),
+                *((name, c_uint64) for name in ("count", "address", "size")),
+                *((name, c_char_p) for name in ("variable", "syscall", "routine")),
+                ("block_address", c_uint64), ("block_size", c_uint64),
+                *((name, Stack) for name in ("stack", "earlier", "allocated", "freed"))]
+
+
+class CheckOptions(Structure):
+    _fields_ = [("suppressions", c_void_p), ("allocators", POINTER(c_char_p)),
+                ("ignores_leaks", c_bool)]
+
+
 class Range(Structure):
     _fields_ = [(name, c_uint64) for name in ("address", "size", "from", "until")]
 

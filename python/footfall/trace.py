@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from . import state
+from . import findings, state
 from .batches import Batch, read_batches
+from .findings import Finding
 from .handles import Fallback, Handles, Summary, Thread
 from .heap import Heap, read_heap
-from .library import c, call, unsigned
+from .library import Texts, c, call, unsigned
 from .stacks import Stack, stack_at
 from .state import Place, Write, state_at
 from .structs import HeapOrder, Level, ReplayOptions
@@ -97,6 +98,11 @@ class Trace:
         With `blocks` it lists the live ones, and with `address` those that ever held it.
         """
         return read_heap(self._handles, position, thread, address, blocks, allocators, order)
+
+    def check(self, *, suppressions: Texts = (), allocators: Iterable[str] = (),
+              leaks: bool = True) -> list[Finding]:
+        """Heap errors and leaks. Raises Unavailable unless the whole run could be checked."""
+        return findings.check(self._handles, suppressions, allocators, leaks)
 
     # These speak of the moment before the instruction at `position`, or of the trace's end. The
     # default thread is the one that runs there.

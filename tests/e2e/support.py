@@ -100,7 +100,7 @@ def _build_once(target, inputs, command):
     return target
 
 
-def guest(name, *flags):
+def guest(name, *flags, compiler=None):
     """Compiles tests/guests/NAME (.c, .cpp or .S), or an absolute path, and returns the program.
 
     Flags override the default -O2, and a Path is one more source. A first line `// flags: ...`
@@ -109,11 +109,12 @@ def guest(name, *flags):
     source = GUESTS / name
     first_line = source.read_text().partition("\n")[0]
     own_flags = first_line.split()[2:] if first_line.startswith("// flags:") else []
-    variant = hashlib.sha256(repr((source, flags)).encode()).hexdigest()[:12]
+    variant = hashlib.sha256(repr((source, flags, compiler)).encode()).hexdigest()[:12]
     program = BUILD / "guests" / variant / source.stem
     includes = [ROOT / "include", ROOT / "programs" / "transparent"]
     headers = [path for folder in (source.parent, *includes) for path in folder.rglob("*.h")]
-    command = ["g++" if source.suffix == ".cpp" else "gcc", "-O2", "-g", "-Wall", "-Wextra"]
+    compiler = compiler or ("g++" if source.suffix == ".cpp" else "gcc")
+    command = [compiler, "-O2", "-g", "-Wall", "-Wextra"]
     command += ["-D_GNU_SOURCE", "-pthread", *(f"-I{folder}" for folder in includes)]
     command += [source, *own_flags, *flags, "-o", program]
     sources = [word for word in command[:-1] if isinstance(word, Path)]

@@ -156,8 +156,20 @@ static void own_frames(ff_stack *stack)
     stack->frames = g_memdup2(stack->frames, stack->count * sizeof *stack->frames);
 }
 
+static void join(ff_finding *first, const ff_finding *repeat)
+{
+    first->count += MAX(repeat->count, 1);
+    if (first->kind == FF_FINDING_LEAK)
+        first->size += repeat->size;
+}
+
 void findings_add(ff_findings *findings, const struct finding_key *key, const ff_finding *finding)
 {
+    ff_finding *first = key ? g_hash_table_lookup(findings->by_key, key) : NULL;
+    if (first) {
+        join(first, finding);
+        return;
+    }
     ff_finding *copy = g_memdup2(finding, sizeof *finding);
     copy->count = MAX(copy->count, 1);
     const char **texts[] = {&copy->message, &copy->variable, &copy->syscall, &copy->routine};
@@ -223,9 +235,10 @@ static int compare_texts(const void *a, const void *b)
 
 /* Appends the places of up to `most` frames, as a set, so that the depth of a recursion does not
  * matter. One call of the C library is one place, however many of its functions go wrong. */
-static void append_places(GString *signature, const ff_stack *stack, size_t most)
+static void append_places(GString *signature, const ff_stack *stack, bool is_in_routine,
+                          size_t most)
 {
-    size_t first = 0;
+    size_t first = is_in_routine && stack->count > 1;
     while (first + 1 < stack->count &&
            module_matches(stack->frames[first].function->module, "libc"))
         first++;
@@ -242,9 +255,9 @@ static void append_places(GString *signature, const ff_stack *stack, size_t most
 static char *signature_of(const ff_finding *finding)
 {
     GString *signature = g_string_new(ff_finding_kind_name(finding->kind));
-    append_places(signature, finding_main_stack(finding),
+    append_places(signature, finding_main_stack(finding), finding->routine,
                   finding->kind == FF_FINDING_LEAK ? SIZE_MAX : TELLING_FRAMES);
-    append_places(signature, &finding->earlier, TELLING_FRAMES);
+    append_places(signature, &finding->earlier, false, TELLING_FRAMES);
     return g_string_free(signature, FALSE);
 }
 
@@ -254,13 +267,6 @@ static int compare_findings(const void *left, const void *right)
     int leak_order = (a->kind == FF_FINDING_LEAK) - (b->kind == FF_FINDING_LEAK);
     return leak_order ? leak_order
                       : compare_positions(finding_main_stack(a), finding_main_stack(b));
-}
-
-static void join(ff_finding *first, const ff_finding *repeat)
-{
-    first->count += repeat->count;
-    if (first->kind == FF_FINDING_LEAK)
-        first->size += repeat->size;
 }
 
 static const char *describe_leak(ff_findings *findings, const ff_finding *leak)

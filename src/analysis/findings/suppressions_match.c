@@ -47,6 +47,13 @@ static bool matches_inlined(const char *pattern, const char *name)
     return g_pattern_match_simple(pattern, last->str) || strcmp(pattern, "UnknownInlinedFun") == 0;
 }
 
+/* These are all one function. */
+static bool is_copy(const char *name)
+{
+    return strcmp(name, "memcpy") == 0 || strcmp(name, "memmove") == 0 ||
+           strcmp(name, "mempcpy") == 0;
+}
+
 static bool matches_function(const struct subject *subject, const char *pattern, size_t index)
 {
     const ff_frame *frame = &subject->stack->frames[index];
@@ -54,8 +61,8 @@ static bool matches_function(const struct subject *subject, const char *pattern,
     if (g_pattern_match_simple(pattern, frame->name) ||
         (routine && g_pattern_match_simple(pattern, routine)))
         return true;
-    if (routine && strcmp(pattern, "memmove") == 0)
-        return strcmp(routine, "memcpy") == 0; /* they are one function */
+    if (routine && is_copy(pattern) && is_copy(routine))
+        return true;
     if (strcmp(pattern, "(below main)") == 0)
         return g_str_has_prefix(frame->name, "__libc_start") || strcmp(frame->name, "_start") == 0;
     return frame->inlined ? matches_inlined(pattern, frame->name)

@@ -226,7 +226,7 @@ static ff_status read_file(ff_suppressions *into, const char *path, ff_error *er
     if (strlen(text) != size)
         return FAIL(error, FF_ERR_ARGUMENT, "%s has zero bytes, as UTF-16 does; save it as UTF-8",
                     path);
-    const char *unmarked = text_after(text, "\xef\xbb\xbf");
+    const char *unmarked = text_after(g_strchomp(text), "\xef\xbb\xbf");
     g_auto(GStrv) lines =
         g_strsplit(unmarked ? unmarked : text, strchr(text, '\n') ? "\n" : "\r", 0);
     struct reader reader = {.into = into, .path = path, .lines = lines, .error = error};
