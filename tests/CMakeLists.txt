@@ -82,6 +82,11 @@ target_link_libraries(trace_digest PRIVATE ff_trace)
 set_target_properties(trace_digest PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
 add_dependencies(tests trace_digest)
 
+add_executable(probe_hits replay/probe_hits.c)
+target_link_libraries(probe_hits PRIVATE ff_print)
+set_target_properties(probe_hits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+add_dependencies(tests probe_hits)
+
 file(GLOB replayer_sources CONFIGURE_DEPENDS ../src/engine/replay/*.c)
 add_executable(intruding_replayer replay/intruder.c ${replayer_sources})
 target_link_libraries(intruding_replayer PRIVATE engine_core)
