@@ -56,14 +56,15 @@ def test_calls_however_they_are_entered_and_left(traces, level):
         for call, hit in entries.items()
     ]
     stacks = {hit["text"]: [frame["function"] for frame in hit["stack"]] for hit in found}
-    assert stacks["wrapped"][:3] == ["probed_leaf", "wrapper", "main"]
+    assert stacks["wrapped"][:3] == ["probed_leaf", "wrapper", "dispatch"]
     assert stacks["in a handler"][1] == "handle" and "main" in stacks["in a handler"]
 
 
 @pytest.mark.parametrize("level", ["replay", "full"])
 def test_an_ifunc_is_its_implementation(traces, level):
-    texts = [hit["text"] for hit in hits(traces[level], "strlen") if not hit["is_return"]]
-    assert {"called", "in a thread", "in a child"} <= set(texts)
+    callers = {hit["text"]: hit["stack"][1]["function"] for hit in hits(traces[level], "strlen")}
+    assert callers["called"] == callers["in a thread"] == callers["in a child"] == "probed_leaf"
+    assert callers["through the PLT"] == "library_wrapper"
 
 
 @pytest.mark.parametrize("level", ["replay", "full"])

@@ -206,6 +206,15 @@ struct call_link {
     uint64_t position;
 };
 
+struct thread_probing {
+    struct call_link innermost_call;
+    /* Translated code sets these as it goes to a probed function's stub: the address of the jump,
+     * or 0 for a call, and the stack pointer. */
+    uint64_t stub_jump, stub_slot;
+    uint64_t tail_call;      /* the jump that has brought it to a probed function, or 0 */
+    uint64_t no_entry_until; /* below this count, being at a probed function is no new call */
+};
+
 struct thread {
     struct thread *self;
     /* The program's. While translated code runs, only those that it has borrowed are up to date. */
@@ -262,8 +271,7 @@ struct thread {
     struct thread_signals signals;
     struct restrictions restrictions;
     struct thread_chaos chaos;
-    struct call_link innermost_call;
-    uint64_t no_entry_until; /* below this count, being at a probed function is no new call */
+    struct thread_probing probing;
     bool has_departed;
     void *exec_scratch; /* outlives a vfork child's exec, so its parent frees it */
     size_t exec_scratch_size;

@@ -52,6 +52,11 @@ void stops_add_return_address(uint64_t address)
         prepare(address)->is_return_address = true;
 }
 
+void stops_add_stub(uint64_t address)
+{
+    prepare(address)->is_stub = true;
+}
+
 void stops_remove(uint64_t start, uint64_t end)
 {
     for (size_t i = 0; i < stop_count; i++)

@@ -2,7 +2,8 @@
  *
  * Nothing is linked to an entry, and no block runs into one. A return address is linked to from
  * branches, but not from returns. An indirect call just before one is like an entry, since what it
- * calls may not be probed this time. A replayer has one thread, so none of this needs a lock. */
+ * calls may not be probed this time. A jump or call to a stub only notes where it came from.
+ * A replayer has one thread, so none of this needs a lock. */
 #pragma once
 
 #include "engine/base/thread.h"
@@ -13,7 +14,7 @@ struct stop {
     uint64_t address;
     const struct planned_point *entry_of; /* or NULL */
     bool was_chosen;                      /* by that point's resolver */
-    bool is_return_address;
+    bool is_return_address, is_stub;
     struct stop *next;
 };
 
@@ -23,5 +24,7 @@ const struct stop *stop_at(uint64_t address);
 /* An address keeps its first point. */
 void stops_add_entry(uint64_t address, const struct planned_point *point, bool was_chosen);
 void stops_add_return_address(uint64_t address);
+/* Before any code of its mapping is translated. */
+void stops_add_stub(uint64_t address);
 /* For code that has gone. */
 void stops_remove(uint64_t start, uint64_t end);

@@ -126,6 +126,10 @@ const struct backtrace *backtrace_take(const struct thread *thread)
             return &trace;
         }
         is_return_address = !site->is_signal_frame;
+        if (trace.count == 1 && thread->probing.tail_call) {
+            trace.sites[1] = site_at(thread, thread->probing.tail_call, false)->number;
+            trace.slots[trace.count++] = trace.slots[0];
+        }
     }
     trace.is_cut = true;
     return &trace;

@@ -12,7 +12,8 @@ struct backtrace {
     uint64_t slots[PROBE_MOST_FRAMES]; /* of each frame's return address; 0 if it is not known */
 };
 
-/* May ask questions, so no record may be under way. It lives until the next call. */
+/* From a function's first instruction. The function that tail-called it gets a frame too.
+ * May ask questions, so no record may be under way. It lives until the next call. */
 const struct backtrace *backtrace_take(const struct thread *thread);
 
 /* For code that has changed. */

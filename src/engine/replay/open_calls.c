@@ -30,8 +30,8 @@ void open_calls_close(struct thread *thread, struct open_call *call)
     while (*link != call)
         link = &(*link)->next;
     *link = call->next;
-    if (thread->innermost_call.call == call)
-        thread->innermost_call = call->outer;
+    if (thread->probing.innermost_call.call == call)
+        thread->probing.innermost_call = call->outer;
     call->position = UINT64_MAX;
     call->next = spare;
     spare = call;
@@ -59,7 +59,7 @@ static bool is_on_stack(const struct open_call *call, const struct thread *threa
 
 static struct call_link find_outer(const struct thread *thread, const struct backtrace *trace)
 {
-    struct call_link link = thread->innermost_call;
+    struct call_link link = thread->probing.innermost_call;
     for (; link.call && link.call->position == link.position; link = link.call->outer)
         if (is_on_stack(link.call, thread, trace))
             return link;
@@ -106,6 +106,6 @@ struct open_call *open_calls_enter(struct thread *thread, const struct planned_p
     call->position = position;
     call->next = *bucket_of(call->slot);
     *bucket_of(call->slot) = call;
-    thread->innermost_call = (struct call_link){call, position};
+    thread->probing.innermost_call = (struct call_link){call, position};
     return call;
 }

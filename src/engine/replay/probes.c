@@ -23,7 +23,11 @@ static void place_points(const uint64_t *fields)
     for (const struct planned_point *point = plan->points; point < plan->points + plan->point_count;
          point++) {
         uint64_t offset = point->address - fields[FEED_CODE_ORIGINAL_START];
-        if (point->mapping + 1ULL == original && offset < end - start)
+        if (point->mapping + 1ULL != original || offset >= end - start)
+            continue;
+        if (point->is_stub)
+            stops_add_stub(start + offset);
+        else
             stops_add_entry(start + offset, point, false);
     }
 }
@@ -95,9 +99,9 @@ static void report(const struct thread *thread, const struct open_call *call, bo
 void probes_before_run(struct thread *thread, uint64_t position)
 {
     const struct stop *stop = plan ? stop_at(thread->pc) : NULL;
-    if (!stop || !stop->entry_of || thread->no_entry_until > thread->retired)
+    if (!stop || !stop->entry_of || thread->probing.no_entry_until > thread->retired)
         return;
-    thread->no_entry_until = thread->retired + 1;
+    thread->probing.no_entry_until = thread->retired + 1;
     const struct planned_point *point = stop->entry_of;
     bool is_resolver = point->is_resolver && !stop->was_chosen;
     const struct backtrace *trace =
@@ -105,6 +109,7 @@ void probes_before_run(struct thread *thread, uint64_t position)
     struct open_call *call = open_calls_enter(thread, point, position, trace);
     call->is_resolver = is_resolver;
     stops_add_return_address(call->return_address);
+    thread->probing.tail_call = 0;
     if (!is_resolver)
         report(thread, call, false, position, trace);
 }
@@ -112,24 +117,39 @@ void probes_before_run(struct thread *thread, uint64_t position)
 /* How the thread came to its pc. */
 struct transfer {
     enum { BY_JUMP, BY_CALL, BY_RETURN } kind;
-    const struct block *from; /* of a jump, if that is known */
+    uint64_t jump; /* its address, or 0 */
 };
 
 static struct transfer last_transfer(const struct thread *thread, const struct arrival *arrival)
 {
     const struct exit *exit = arrival->exit;
+    if (!exit && !arrival->lookup)
+        return (struct transfer){BY_JUMP, 0};
     if (exit && exit_is_landing(exit))
-        return (struct transfer){BY_RETURN, NULL};
-    const struct block *from = arrival->lookup ? space_with_number(thread->source)
-                               : exit          ? exit->from
-                                               : NULL;
-    int change = from && (!exit || exit->after == from->count) ? from->last_stack_change : 0;
-    return (struct transfer){change > 0 ? BY_RETURN : change < 0 ? BY_CALL : BY_JUMP, from};
+        return (struct transfer){BY_RETURN, 0};
+    const struct block *from = exit ? exit->from : space_with_number(thread->source);
+    unsigned count = exit ? exit->after : from->count;
+    if (count == from->count && from->last_stack_change)
+        return (struct transfer){from->last_stack_change > 0 ? BY_RETURN : BY_CALL, 0};
+    return (struct transfer){BY_JUMP, from->pc + from->recoveries[count - 1].guest_offset};
+}
+
+/* A stub's own jump, and that of lazy binding, stand for whatever led to the stub. */
+static void take_arrival(struct thread *thread, const struct stop *stop, uint64_t jump)
+{
+    struct thread_probing *probing = &thread->probing;
+    if (probing->stub_slot == thread->registers[RSP]) {
+        jump = probing->stub_jump;
+        probing->stub_slot = 0;
+    } else if (!stop->was_chosen && jump - thread->pc < stop->entry_of->size) {
+        probing->no_entry_until = thread->retired + 1; /* a loop begins here */
+    }
+    probing->tail_call = jump;
 }
 
 static void take_return(struct thread *thread, const struct open_call *call, uint64_t position)
 {
-    thread->innermost_call = call->outer;
+    thread->probing.innermost_call = call->outer;
     if (call->is_resolver)
         stops_add_entry(thread->registers[RAX], call->point, true);
     else
@@ -146,9 +166,7 @@ void probes_after_run(struct thread *thread, const struct arrival *arrival, uint
             take_return(thread, call, position);
         open_calls_close(thread, call);
     }
-    /* A loop may begin at a function's first instruction. */
     const struct stop *stop = stop_at(thread->pc);
-    if (stop->entry_of && !stop->was_chosen && transfer.kind == BY_JUMP && transfer.from &&
-        transfer.from->pc - thread->pc < stop->entry_of->size)
-        thread->no_entry_until = thread->retired + 1;
+    if (stop->entry_of)
+        take_arrival(thread, stop, transfer.jump);
 }

@@ -6,6 +6,7 @@
 #include "engine/cache/entries.h"
 #include "engine/cache/routines.h"
 #include "engine/cache/space.h"
+#include "engine/cache/stops.h"
 #include "engine/translate/translation.h"
 
 struct exit *control_new_exit(struct translation *t, enum exit_kind kind, uint64_t target,
@@ -176,9 +177,20 @@ static void return_in_pair(struct translation *t)
     }
 }
 
+/* movl $low, %gs:stub_jump; movl $high, %gs:stub_jump + 4; mov %rsp, %gs:stub_slot */
+static void note_way_to_stub(struct translation *t)
+{
+    uint64_t origin = is_call(t->instruction) ? 0 : t->instruction->pc;
+    emit_set_field(&t->at, FIELD(probing.stub_jump), (uint32_t)origin);
+    emit_set_field(&t->at, FIELD(probing.stub_jump) + sizeof(uint32_t), (uint32_t)(origin >> 32));
+    emit_save(&t->at, RSP, FIELD(probing.stub_slot));
+}
+
 static void transfer(struct translation *t)
 {
     const struct instruction *instruction = t->instruction;
+    if (instruction->control != CONTROL_INDIRECT && stop_at(instruction->target)->is_stub)
+        note_way_to_stub(t);
     if (instruction->control != CONTROL_JUMP)
         registers_go_home(t);
     if (instruction->control == CONTROL_INDIRECT)

@@ -69,7 +69,7 @@ static uint32_t number_of(struct frame_sites *sites, const struct site *site)
 }
 
 struct probe_answer frame_sites_answer(struct frame_sites *sites, const ff_image *image,
-                                 const struct probe_record *question)
+                                       const struct probe_record *question)
 {
     ff_symbolizer *symbols = sites->view->symbols;
     struct site site = {.image = image,
@@ -109,11 +109,13 @@ GArray *frame_sites_describe(struct frame_sites *sites, const uint32_t *numbers,
     const ff_function *callee = NULL;
     for (size_t i = 0; i < count; i++) {
         struct site *site = &g_array_index(sites->all, struct site, numbers[i]);
-        if (site->is_signal_frame && callee)
-            continue; /* the return from a handler counts as the handler */
         const GArray *own = frames_of(sites->view->symbols, site, callee);
+        const ff_function *function = g_array_index(own, ff_frame, own->len - 1).function;
+        /* As in the stack model, a stub and the return from a handler get no frame. */
+        if (callee && (site->is_signal_frame || function_is_stub(function)))
+            continue;
         g_array_append_vals(frames, own->data, own->len);
-        callee = g_array_index(own, ff_frame, own->len - 1).function;
+        callee = function;
     }
     return frames;
 }

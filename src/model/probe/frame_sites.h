@@ -1,5 +1,5 @@
-/* frame_sites.h: the addresses that replayers have met while unwinding. Their stacks are lists of the
- * numbers that these were given. Private to this folder. */
+/* frame_sites.h: the addresses that replayers have met while unwinding. Their stacks are lists of
+ * the numbers that these were given. Private to this folder. */
 #pragma once
 
 #include "model/select.h"
@@ -15,7 +15,7 @@ struct frame_sites frame_sites_new(const struct view *view);
 void frame_sites_clear(struct frame_sites *sites);
 
 struct probe_answer frame_sites_answer(struct frame_sites *sites, const ff_image *image,
-                                 const struct probe_record *question);
+                                       const struct probe_record *question);
 
 /* A new array of ff_frame. The numbers must be below `all->len`. */
 GArray *frame_sites_describe(struct frame_sites *sites, const uint32_t *numbers, size_t count);

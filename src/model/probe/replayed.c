@@ -1,6 +1,6 @@
 /* replayed.c: probe a recording, by reading what its replayers say as they run silently. */
-#include "model/probe/pass.h"
 #include "model/probe/frame_sites.h"
+#include "model/probe/pass.h"
 #include "symbols/call_sites.h"
 #include "trace/recording/expander_call.h"
 #include "trace/recording/recording.h"
@@ -23,37 +23,68 @@ struct unread {
 
 /* ---- The plan ---- */
 
-static void plan_point(const struct probe *probe, uint32_t number, GArray *planned, GArray *peeks)
+/* Adds a copy of `like` for each original mapping that has its address of the module's file. */
+static void plan_address(const ff_trace *trace, const ff_module *module, struct planned_point like,
+                         GArray *planned)
+{
+    const ff_mapping *mapping;
+    for (uint32_t i = 0; (mapping = ff_trace_mapping(trace, i)); i++) {
+        struct planned_point placed = like;
+        placed.address += mapping->bias;
+        placed.mapping = mapping->index;
+        if (mapping->module == module && trace_original_of(mapping) == mapping &&
+            mapping->start <= placed.address && placed.address < mapping->end)
+            g_array_append_val(planned, placed);
+    }
+}
+
+/* Adds the function's names to the set `names`. */
+static void plan_point(const struct probe *probe, uint32_t number, GArray *planned, GArray *peeks,
+                       GHashTable *names)
 {
     const struct view *view = probe->view;
     const struct probe_point *point = &probe->points[number];
-    bool is_resolver = symbolizer_is_resolver(view->symbols, point->module, point->address);
-    const ff_mapping *mapping;
-    for (uint32_t i = 0; (mapping = ff_trace_mapping(view->trace, i)); i++) {
-        uint64_t address = point->address + mapping->bias;
-        if (mapping->module != point->module || trace_original_of(mapping) != mapping ||
-            address < mapping->start || address >= mapping->end)
+    struct planned_point like = {
+        .address = point->address,
+        .point = number,
+        .first_peek = peeks->len,
+        .peek_count = point->peek_count,
+        .wants = point->wants,
+        .is_resolver = symbolizer_is_resolver(view->symbols, point->module, point->address)};
+    size_t count;
+    const ff_symbol *symbols = symbolizer_symbols(view->symbols, point->module, &count);
+    for (const ff_symbol *symbol = symbols; symbol < symbols + count; symbol++) {
+        if (symbol->address != point->address || symbol->kind != FF_SYMBOL_FUNCTION)
             continue;
-        struct planned_point *one = &g_array_index(g_array_set_size(planned, planned->len + 1),
-                                                   struct planned_point, planned->len - 1);
-        one->address = address;
-        one->size = ff_function_at(view->symbols, mapping, address)->size;
-        one->mapping = mapping->index;
-        one->point = number;
-        one->first_peek = peeks->len;
-        one->peek_count = point->peek_count;
-        one->wants = point->wants;
-        one->is_resolver = is_resolver;
+        like.size = MAX(like.size, symbol->size);
+        if (*symbol->name)
+            g_hash_table_add(names, g_strndup(symbol->name, strcspn(symbol->name, "@")));
     }
+    plan_address(view->trace, point->module, like, planned);
     g_array_append_vals(peeks, point->peeks, point->peek_count);
+}
+
+static void plan_stubs(const struct view *view, GHashTable *names, GArray *planned)
+{
+    const ff_module *module;
+    for (uint32_t i = 0; (module = ff_trace_module(view->trace, i)); i++) {
+        size_t count;
+        const ff_symbol *symbols = symbolizer_symbols(view->symbols, module, &count);
+        for (const ff_symbol *symbol = symbols; symbol < symbols + count; symbol++)
+            if (symbol->kind == FF_SYMBOL_PLT && g_hash_table_contains(names, symbol->name))
+                plan_address(view->trace, module,
+                             (struct planned_point){symbol->address, .is_stub = true}, planned);
+    }
 }
 
 static void send_plan(const struct probe *probe, int socket)
 {
-    g_autoptr(GArray) planned = g_array_new(FALSE, TRUE, sizeof(struct planned_point));
+    g_autoptr(GArray) planned = g_array_new(FALSE, FALSE, sizeof(struct planned_point));
     g_autoptr(GArray) peeks = g_array_new(FALSE, FALSE, sizeof(struct peek));
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (uint32_t i = 0; i < probe->point_count; i++)
-        plan_point(probe, i, planned, peeks);
+        plan_point(probe, i, planned, peeks, names);
+    plan_stubs(probe->view, names, planned);
     const struct probe_plan plan = {planned->len};
     size_t points_size = planned->len * sizeof(struct planned_point);
     size_t peeks_size = peeks->len * sizeof(struct peek);
@@ -213,7 +244,7 @@ static ff_status next_hit(struct probe *probe, ff_error *error)
 static void describe(struct probe *probe, struct interned_stack *stack)
 {
     stack->frames = frame_sites_describe(&((struct replayed *)probe)->sites, stack->key,
-                                   stack->key_size / sizeof(uint32_t));
+                                         stack->key_size / sizeof(uint32_t));
 }
 
 static void close_replayed(struct probe *probe)

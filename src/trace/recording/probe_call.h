@@ -16,6 +16,7 @@ struct planned_point {
     uint32_t first_peek, peek_count;
     uint32_t wants;
     bool is_resolver;
+    bool is_stub; /* a PLT entry that leads to the function; it has only an address and a mapping */
 };
 
 /* The peeks follow the points. */

@@ -34,6 +34,12 @@ APART static long wrapper(const char *name)
     return probed_leaf(name);
 }
 
+APART static long library_wrapper(const char *name)
+{
+    sink = *name;
+    return (long)strlen(name);
+}
+
 APART static long probed_jumping(const char *name)
 {
     longjmp(landing, *name);
@@ -126,9 +132,10 @@ static void peek(void)
 
 int main(void)
 {
+    dispatch(library_wrapper, "through the PLT");
     sink = probed_leaf("called");
     sink = probed_tail("tail-calling");
-    sink = wrapper("wrapped");
+    dispatch(wrapper, "wrapped");
     dispatch(probed_jumping, "never returns");
     dispatch(unprobed, "not probed");
     sink = probed_recursive("abc");
