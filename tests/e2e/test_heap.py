@@ -6,7 +6,8 @@ import shutil
 import pytest
 from support import GUESTS, STATIC, footfall, footfall_json, guest, info, one_line, record, run
 
-POOL = ("--allocator", "pool_get=malloc(_,size)", "--allocator", " pool_put = FREE(_, Pointer) ")
+NAMED = ("pool_get=malloc(_,size)", " pool_put = FREE(_, Pointer) ", "roomy_alloc=malloc")
+POOL = [f"--allocator={name}" for name in NAMED]
 QUERY = """
 create table t(id integer primary key, s text);
 with recursive n(i) as (select 1 union all select i + 1 from n where i < 2000)
@@ -59,11 +60,11 @@ BUILDS = {
     "glibc": (),
     "glibc-O0": ("-O0",),
     "glibc-static": STATIC,
-    "jemalloc": linked("-ljemalloc"),
+    "jemalloc": linked("-ljemalloc", "-DJEMALLOC"),
     "jemalloc-static": (*STATIC, "-ljemalloc", "-lm"),
     "tcmalloc": linked("-ltcmalloc_minimal"),
     "tcmalloc-static": (*STATIC, "-ltcmalloc_minimal", "-lstdc++", "-lm"),
-    "mimalloc": linked("-lmimalloc", "-DNEVER_FAILS"),  # built as C, it aborts and does not throw
+    "mimalloc": linked("-lmimalloc", "-DMIMALLOC"),
 }
 
 
@@ -154,7 +155,9 @@ def test_a_stripped_static_program_needs_its_allocator_named(trace, tmp_path):
     address = re.search(r"0*(\w+) t pool_get\n", run("nm", program).stdout)[1]
     named = f"pool+0x{address}=malloc(_,size)"
     blocks = footfall_json("heap", trace, "--blocks", "--allocator", named)["blocks"]
-    assert {(block["address"], block["size"]) for block in blocks} == set(ledger.values())
+    assert {(block["address"], block["size"]) for block in blocks} == {
+        ledger[name] for name in ("kept", "put", "swept")
+    }
 
 
 @pytest.mark.parametrize(

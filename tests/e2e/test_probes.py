@@ -67,6 +67,11 @@ def test_an_ifunc_is_its_implementation(traces, level):
     assert callers["through the PLT"] == "library_wrapper"
 
 
+def test_an_ifunc_that_was_resolved_before_a_region(trace):
+    record(trace, guest("replay/probed.c"), level="replay", flags=["--function", "probed_tail"])
+    assert [hit["rax"] for hit in hits(trace, "strlen") if hit["is_return"]] == [11]
+
+
 @pytest.mark.parametrize("level", ["replay", "full"])
 def test_memory_is_true_or_missing(traces, level):
     indirect, unmapped, shared = hits(traces[level], "probed_peeking")[::2]

@@ -7,11 +7,13 @@
 
 #include <string.h>
 
+enum { RAX };
+
 struct known {
     const char *name, *arguments;
     allocator_role role;
     heap_family family;
-    bool is_zeroed;
+    bool is_zeroed, returns_string;
 };
 
 static const struct known standard[] = {
@@ -70,6 +72,12 @@ static const struct known mimalloc[] = {
     {"mi_heap_calloc", "_,count,size", ROLE_ALLOCATE, .is_zeroed = true},
     {"mi_heap_realloc", "_,pointer,size", .role = ROLE_REALLOCATE},
     {"mi_heap_rezalloc", "_,pointer,size", .role = ROLE_REALLOCATE},
+    {"mi_heap_realloc_aligned", "_,pointer,size", .role = ROLE_REALLOCATE},
+    {"mi_heap_strdup", "", ROLE_ALLOCATE, .returns_string = true},
+    {"mi_heap_strndup", "", ROLE_ALLOCATE, .returns_string = true},
+    {"mi_heap_alloc_new", "_,size", ROLE_ALLOCATE, .family = HEAP_ANY_FAMILY},
+    {"mi_new_n", "count,size", ROLE_ALLOCATE, .family = HEAP_ANY_FAMILY},
+    {"mi_new_nothrow", "size", ROLE_ALLOCATE, .family = HEAP_ANY_FAMILY},
     {"mi_usable_size", "pointer", .role = ROLE_MEASURE},
 };
 
@@ -175,6 +183,7 @@ static struct allocator_function *function_like(const struct known *known, GPtrA
     function->role = known->role;
     function->family = known->family;
     function->is_zeroed = known->is_zeroed;
+    function->returns_string = known->returns_string;
     parse_arguments(known->arguments, function);
     g_ptr_array_add(functions, function);
     return function;
@@ -183,23 +192,28 @@ static struct allocator_function *function_like(const struct known *known, GPtrA
 static struct probe_point point_for(struct allocator_function *function)
 {
     uint8_t result = function->registers[ARGUMENT_RESULT];
-    function->result =
-        (struct peek){PEEK_ENTRY_REGISTER, result, .at_return = true, .size = sizeof(uint64_t)};
+    function->peek =
+        function->returns_string
+            ? (struct peek){PEEK_REGISTER, RAX, true, .string = 1, .size = PROBE_MOST_PEEKED}
+            : (struct peek){PEEK_ENTRY_REGISTER, result, true, .size = sizeof(uint64_t)};
     return (struct probe_point){.wants = PROBE_STACK,
-                                .peeks = &function->result,
-                                .peek_count = result != NO_ARGUMENT,
+                                .peeks = &function->peek,
+                                .peek_count = function->returns_string || result != NO_ARGUMENT,
                                 .user = function};
 }
 
 static uint64_t argument(const struct probe_call *call, unsigned kind, uint64_t otherwise)
 {
-    uint8_t number = ((const struct allocator_function *)call->point->user)->registers[kind];
+    uint8_t number = allocator_of(call)->registers[kind];
     return number == NO_ARGUMENT ? otherwise : call->general[number];
 }
 
-uint64_t allocator_size(const struct probe_call *call)
+uint64_t allocator_size(const struct probe_hit *return_hit)
 {
-    const struct allocator_function *function = call->point->user;
+    const struct probe_call *call = return_hit->call;
+    const struct allocator_function *function = allocator_of(call);
+    if (function->returns_string)
+        return return_hit->peeked->size;
     uint64_t size;
     return __builtin_mul_overflow(argument(call, ARGUMENT_COUNT, 1),
                                   argument(call, ARGUMENT_SIZE, function->fixed_size), &size)
@@ -214,8 +228,8 @@ uint64_t allocator_pointer(const struct probe_call *call)
 
 uint64_t allocator_result(const struct probe_hit *return_hit)
 {
-    uint64_t result = return_hit->registers.general[0];
-    if (!return_hit->call->point->peek_count)
+    uint64_t result = return_hit->registers.general[RAX];
+    if (allocator_of(return_hit->call)->registers[ARGUMENT_RESULT] == NO_ARGUMENT)
         return result;
     if ((int)result != 0 || return_hit->peeked->size != sizeof result)
         return 0;

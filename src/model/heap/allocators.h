@@ -25,10 +25,11 @@ struct allocator_function {
     allocator_role role;
     heap_family family;
     bool is_zeroed;
+    bool returns_string;               /* whose size is the block's */
     bool is_users;                     /* named by --allocator */
     uint8_t registers[ARGUMENT_KINDS]; /* each indexes ff_registers' `general`, or is NO_ARGUMENT */
     uint64_t fixed_size;               /* without a size argument */
-    struct peek result;
+    struct peek peek;                  /* at the result, or at the string */
 };
 
 /* Appends a probe_point for each function. Its `user` is an allocator_function, which is added to
@@ -42,6 +43,11 @@ const ff_image *allocators_missing_in(const struct view *view, const struct prob
 
 /* ---- The meaning of a call. A pointer that it does not have is 0. ---- */
 
-uint64_t allocator_size(const struct probe_call *call);
+static inline const struct allocator_function *allocator_of(const struct probe_call *call)
+{
+    return call->point->user;
+}
+
 uint64_t allocator_pointer(const struct probe_call *call);
+uint64_t allocator_size(const struct probe_hit *return_hit);
 uint64_t allocator_result(const struct probe_hit *return_hit);

@@ -19,9 +19,12 @@ static struct heap_event *emit(const struct work *work, heap_event_kind kind,
         visits->events = g_renew(struct queued_event, visits->events, visits->event_capacity);
     }
     struct queued_event *queued = &visits->events[visits->event_count++];
-    queued->event = (struct heap_event){
-        kind,     call ? call->thread : work->hit->thread, work->hit->position, call, block, 0,
-        work->hit};
+    queued->event = (struct heap_event){.kind = kind,
+                                        .thread = call ? call->thread : work->hit->thread,
+                                        .position = work->hit->position,
+                                        .call = call,
+                                        .block = block,
+                                        .hit = work->hit};
     if (call)
         queued->call = *call;
     if (block) {
@@ -33,8 +36,8 @@ static struct heap_event *emit(const struct work *work, heap_event_kind kind,
 
 static struct heap_call call_of(const struct probe_hit *hit)
 {
-    const struct allocator_function *function = hit->call->point->user;
-    return (struct heap_call){hit->thread, hit->call->position, hit->call->stack, function->family};
+    return (struct heap_call){hit->thread, hit->call->position, hit->call->stack,
+                              allocator_of(hit->call)->family};
 }
 
 /* ---- Blocks ---- */
@@ -106,13 +109,12 @@ static void allocate(const struct work *work, struct heap_block block)
 
 static struct heap_block block_of(const struct probe_hit *hit)
 {
-    const struct allocator_function *function = hit->call->point->user;
-    uint64_t size = allocator_size(hit->call);
+    uint64_t size = allocator_size(hit);
     return (struct heap_block){.address = allocator_result(hit),
                                .size = size,
                                .usable = size,
                                .allocated = call_of(hit),
-                               .is_zeroed = function->is_zeroed};
+                               .is_zeroed = allocator_of(hit->call)->is_zeroed};
 }
 
 static void measure(const struct work *work, uint64_t usable)
@@ -225,6 +227,8 @@ static void end_visit(const struct work *work, struct heap_block *result)
         if (moves)
             free_block(work, old, &visit->call);
     }
+    if (moves && !allocator_of(work->hit->call)->is_users)
+        free_pool(work, visit->pointer, &visit->call);
     settle_inner_blocks(work, result ? result : &(struct heap_block){0});
     if (moves) {
         result->moved_from = visit->pointer;
@@ -259,7 +263,7 @@ void visits_take(struct visits *visits, struct blocks *blocks, const struct prob
     if (visit->call.thread && is_outside)
         end_visit(&work, NULL); /* an exception has left it */
 
-    const struct allocator_function *function = call->point->user;
+    const struct allocator_function *function = allocator_of(hit->call);
     if (!is_allocator)
         emit(&work, HEAP_PROBED, NULL, NULL);
     else if (visit->call.thread && call->position == visit->call.position)

@@ -37,6 +37,9 @@ struct probe_call *probe_enter(struct probe *probe, const struct probe_point *po
                                const ff_thread *thread, uint64_t position,
                                const uint64_t general[16], uint64_t outer);
 
+/* A new table from each name of the points' functions, as PLT stubs have it, to its point. */
+GHashTable *probe_points_by_name(const struct probe *probe);
+
 /* The key is any bytes that tell one stack from another. */
 struct interned_stack *probe_intern(struct probe *probe, const void *key, size_t size, bool is_cut);
 

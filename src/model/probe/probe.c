@@ -18,6 +18,21 @@ unsigned probe_points_add(GArray *points, const struct view *view, const char *n
     return matches->len;
 }
 
+GHashTable *probe_points_by_name(const struct probe *probe)
+{
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = probe->point_count; i-- > 0;) {
+        const struct probe_point *point = &probe->points[i];
+        size_t count;
+        const ff_symbol *symbols = symbolizer_symbols(probe->view->symbols, point->module, &count);
+        for (const ff_symbol *symbol = symbols; symbol < symbols + count; symbol++)
+            if (symbol->address == point->address && *symbol->name)
+                g_hash_table_insert(names, g_strndup(symbol->name, strcspn(symbol->name, "@")),
+                                    (void *)point);
+    }
+    return names;
+}
+
 size_t probe_hit_read(const struct probe_hit *hit, uint64_t address, size_t size, void *bytes)
 {
     size_t done = 0;

@@ -24,23 +24,23 @@ struct unread {
 /* ---- The plan ---- */
 
 /* Adds a copy of `like` for each original mapping that has its address of the module's file. */
-static void plan_address(const ff_trace *trace, const ff_module *module, struct planned_point like,
-                         GArray *planned)
+static void plan_address(const struct view *view, const ff_module *module,
+                         struct planned_point like, GArray *planned)
 {
     const ff_mapping *mapping;
-    for (uint32_t i = 0; (mapping = ff_trace_mapping(trace, i)); i++) {
+    for (uint32_t i = 0; (mapping = ff_trace_mapping(view->trace, i)); i++) {
         struct planned_point placed = like;
         placed.address += mapping->bias;
         placed.mapping = mapping->index;
-        if (mapping->module == module && trace_original_of(mapping) == mapping &&
-            mapping->start <= placed.address && placed.address < mapping->end)
-            g_array_append_val(planned, placed);
+        if (mapping->module != module || trace_original_of(mapping) != mapping ||
+            placed.address < mapping->start || placed.address >= mapping->end)
+            continue;
+        placed.size = ff_function_at(view->symbols, mapping, placed.address)->size;
+        g_array_append_val(planned, placed);
     }
 }
 
-/* Adds the function's names to the set `names`. */
-static void plan_point(const struct probe *probe, uint32_t number, GArray *planned, GArray *peeks,
-                       GHashTable *names)
+static void plan_point(const struct probe *probe, uint32_t number, GArray *planned, GArray *peeks)
 {
     const struct view *view = probe->view;
     const struct probe_point *point = &probe->points[number];
@@ -51,29 +51,22 @@ static void plan_point(const struct probe *probe, uint32_t number, GArray *plann
         .peek_count = point->peek_count,
         .wants = point->wants,
         .is_resolver = symbolizer_is_resolver(view->symbols, point->module, point->address)};
-    size_t count;
-    const ff_symbol *symbols = symbolizer_symbols(view->symbols, point->module, &count);
-    for (const ff_symbol *symbol = symbols; symbol < symbols + count; symbol++) {
-        if (symbol->address != point->address || symbol->kind != FF_SYMBOL_FUNCTION)
-            continue;
-        like.size = MAX(like.size, symbol->size);
-        if (*symbol->name)
-            g_hash_table_add(names, g_strndup(symbol->name, strcspn(symbol->name, "@")));
-    }
-    plan_address(view->trace, point->module, like, planned);
+    plan_address(view, point->module, like, planned);
     g_array_append_vals(peeks, point->peeks, point->peek_count);
 }
 
-static void plan_stubs(const struct view *view, GHashTable *names, GArray *planned)
+static void plan_stubs(const struct probe *probe, GArray *planned)
 {
+    const struct view *view = probe->view;
+    g_autoptr(GHashTable) names = probe_points_by_name(probe);
     const ff_module *module;
     for (uint32_t i = 0; (module = ff_trace_module(view->trace, i)); i++) {
         size_t count;
         const ff_symbol *symbols = symbolizer_symbols(view->symbols, module, &count);
         for (const ff_symbol *symbol = symbols; symbol < symbols + count; symbol++)
             if (symbol->kind == FF_SYMBOL_PLT && g_hash_table_contains(names, symbol->name))
-                plan_address(view->trace, module,
-                             (struct planned_point){symbol->address, .is_stub = true}, planned);
+                plan_address(view, module, (struct planned_point){symbol->address, .is_stub = true},
+                             planned);
     }
 }
 
@@ -81,10 +74,9 @@ static void send_plan(const struct probe *probe, int socket)
 {
     g_autoptr(GArray) planned = g_array_new(FALSE, FALSE, sizeof(struct planned_point));
     g_autoptr(GArray) peeks = g_array_new(FALSE, FALSE, sizeof(struct peek));
-    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (uint32_t i = 0; i < probe->point_count; i++)
-        plan_point(probe, i, planned, peeks, names);
-    plan_stubs(probe->view, names, planned);
+        plan_point(probe, i, planned, peeks);
+    plan_stubs(probe, planned);
     const struct probe_plan plan = {planned->len};
     size_t points_size = planned->len * sizeof(struct planned_point);
     size_t peeks_size = peeks->len * sizeof(struct peek);

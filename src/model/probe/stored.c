@@ -4,6 +4,7 @@
 #include "model/stack/stack.h"
 #include "model/state/state.h"
 #include "symbols/call_sites.h"
+#include "symbols/disassemble.h"
 
 /* What begins at an address of a module. */
 struct entry {
@@ -17,6 +18,7 @@ struct stored {
     struct stack_model *model;
     GHashTable *entries;     /* by entry_key() */
     GHashTable *resolutions; /* from the position of a resolver's call to its point */
+    GHashTable *names;       /* of the points, if the trace may lack the calls of resolvers */
     GArray *hits;            /* those of the latest batch */
     guint next_hit;
     GArray *key;     /* of uint64_t, for a stack */
@@ -103,10 +105,28 @@ static void add_hit(struct stored *stored, const ff_batch *piece, const struct p
     g_array_append_val(stored->hits, hit);
 }
 
+/* If an IFUNC was resolved before the trace begins, a stub of its name shows what it chose. */
+static void learn_from_stub(struct stored *stored, const struct frame *frame, uint64_t address)
+{
+    uint64_t target;
+    if (frame->kind > FRAME_TAIL_CALL || !frame->site || !frame->mapping ||
+        !disassemble_target(&frame->site->instructions[frame->site_index], &target))
+        return;
+    const ff_function *stub =
+        ff_function_at(stored->base.view->symbols, frame->site->mapping, target);
+    const struct probe_point *point =
+        stub->plt ? g_hash_table_lookup(stored->names, stub->symbol) : NULL;
+    if (point)
+        add_entry(stored, frame->mapping->module, address - frame->mapping->bias,
+                  (struct entry){point, false});
+}
+
 static void look_for_entry(struct stored *stored, const struct stack *stack, const ff_batch *piece)
 {
     const ff_mapping *mapping = piece->runs->block->mapping;
     uint64_t address = piece->registers->rip;
+    if (stored->names)
+        learn_from_stub(stored, stack_top(stack), address);
     const struct entry *entry =
         mapping ? g_hash_table_lookup(stored->entries,
                                       entry_key(mapping->module, address - mapping->bias))
@@ -208,6 +228,7 @@ static void close_stored(struct probe *probe)
     ff_cursor_close(stored->cursor);
     g_hash_table_unref(stored->entries);
     g_hash_table_unref(stored->resolutions);
+    g_clear_pointer(&stored->names, g_hash_table_unref);
     g_array_unref(stored->hits);
     g_array_unref(stored->key);
 }
@@ -237,6 +258,8 @@ ff_status probe_open_stored(const struct probe *base, struct probe **probe, ff_e
         add_entry(stored, point->module, point->address,
                   (struct entry){
                       point, symbolizer_is_resolver(view->symbols, point->module, point->address)});
+    if (*view->summary->region || view->summary->dropped_instructions)
+        stored->names = probe_points_by_name(base);
     stored->model = stack_model_new(view, &visitor, stored);
     return FF_OK;
 }

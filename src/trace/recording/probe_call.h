@@ -16,7 +16,7 @@ struct planned_point {
     uint32_t first_peek, peek_count;
     uint32_t wants;
     bool is_resolver;
-    bool is_stub; /* a PLT entry that leads to the function; it has only an address and a mapping */
+    bool is_stub; /* a PLT entry that leads to the function, and no point itself */
 };
 
 /* The peeks follow the points. */

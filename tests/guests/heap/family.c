@@ -9,6 +9,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef MIMALLOC
+#include <mimalloc.h>
+#elif defined JEMALLOC
+#include <jemalloc/jemalloc.h>
+#endif
+
 #define APART __attribute__((noinline, noipa))
 
 APART static void *note(const char *name, void *block, size_t size)
@@ -75,6 +81,12 @@ int main(void)
     note("tail_called", wrapper(1007), 1007);
     note("inlined", inlined(1008), 1008);
     free(note("large", malloc(5000000), 5000000)); // large, frees large
+#ifdef MIMALLOC
+    note("own_string", mi_strdup("12345"), 6);                     // own_string
+    note("own_heap", mi_heap_calloc(mi_heap_new(), 2, 505), 1010); // own_heap
+#elif defined JEMALLOC
+    sdallocx(note("own", mallocx(500000, 0), 500000), 500000, 0); // own, frees own
+#endif
     volatile size_t too_much = (size_t)1 << 62;
     if (malloc(too_much) || realloc(aligned, too_much))
         abort();

@@ -31,7 +31,7 @@ int main()
     note("aligned", new Aligned, 2048);                   // aligned
     delete[] note("deleted", new char[22004], 22004);     // deleted, frees deleted
     delete note("deleted_aligned", new Aligned, 2048);    // deleted_aligned, frees deleted_aligned
-#ifndef NEVER_FAILS
+#ifndef MIMALLOC /* built as C, it aborts and does not throw */
     try {
         volatile size_t too_much = size_t(1) << 62;
         note("never", new char[too_much], 0);

@@ -22,6 +22,11 @@ APART static void pool_put(struct pool *pool, void *block)
     __asm__ volatile("" : : "r"(pool), "r"(block));
 }
 
+APART static void *roomy_alloc(size_t size)
+{
+    return malloc(size + 1);
+}
+
 static void *note(const char *name, void *block, size_t size)
 {
     printf("%s %p %zu\n", name, block, size);
@@ -31,9 +36,12 @@ static void *note(const char *name, void *block, size_t size)
 int main(void)
 {
     struct pool lazy = {0}, ready = {malloc(1 << 15), 64};
-    note("kept", pool_get(&ready, 48), 48);                // kept
-    pool_put(&lazy, note("put", pool_get(&lazy, 16), 16)); // put, frees put
-    note("swept", pool_get(&lazy, 32), 32);                // swept
-    free(lazy.arena);                                      // frees swept
+    note("kept", pool_get(&ready, 48), 48);                   // kept
+    pool_put(&lazy, note("put", pool_get(&lazy, 16), 16));    // put, frees put
+    note("swept", pool_get(&lazy, 32), 32);                   // swept
+    free(lazy.arena);                                         // frees swept
+    void *outgrown = note("outgrown", roomy_alloc(200), 200); // outgrown
+    note("fence", malloc(201), 201);                          // fence
+    note("grown", realloc(outgrown, 4000), 4000);             // grown, frees outgrown
     return 0;
 }
