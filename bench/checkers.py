@@ -32,3 +32,13 @@ def check(session: Session) -> None:
     """Recording plus `check`, against Memcheck: time and peak memory."""
     workloads: dict[str, Command] = dict(session.workloads)
     compare_with_valgrind(session, "check", "memcheck", ["--leak-check=full"], workloads)
+
+
+def races(session: Session) -> None:
+    """Recording plus `races`, against Helgrind: time and peak memory."""
+    workloads: dict[str, Command] = {
+        "xz -T2": ["xz", "-1", "-T2", "--block-size=1MiB", "-c", "words-small.txt"],
+        "sort --parallel=2": ["sort", "--parallel=2", "words.txt"],
+        **session.workloads,
+    }
+    compare_with_valgrind(session, "races", "helgrind", [], workloads)

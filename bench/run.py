@@ -34,6 +34,7 @@ SECTIONS = {
         queries.long_run,
         probes.probes,
         checkers.check,
+        checkers.races,
     )
 }
 

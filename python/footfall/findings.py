@@ -66,3 +66,9 @@ def check(handles: Handles, suppressions: Texts, allocators: Texts, leaks: bool)
     with suppressions_from(suppressions) as rules:
         options = structs.CheckOptions(rules, texts(allocators), not leaks)
         return run_checker(handles, c.ff_check, byref(options))
+
+
+def races(handles: Handles, suppressions: Texts, allocators: Texts) -> list[Finding]:
+    with suppressions_from(suppressions) as rules:
+        options = structs.RacesOptions(rules, texts(allocators))
+        return run_checker(handles, c.ff_races, byref(options))

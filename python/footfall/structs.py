@@ -144,6 +144,10 @@ class CheckOptions(Structure):
                 ("ignores_leaks", c_bool)]
 
 
+class RacesOptions(Structure):
+    _fields_ = [("suppressions", c_void_p), ("allocators", POINTER(c_char_p))]
+
+
 class Range(Structure):
     _fields_ = [(name, c_uint64) for name in ("address", "size", "from", "until")]
 

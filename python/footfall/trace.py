@@ -104,6 +104,10 @@ class Trace:
         """Heap errors and leaks. Raises Unavailable unless the whole run could be checked."""
         return findings.check(self._handles, suppressions, allocators, leaks)
 
+    def races(self, *, suppressions: Texts = (), allocators: Texts = ()) -> list[Finding]:
+        """Data races. Raises Unavailable unless the whole run could be checked."""
+        return findings.races(self._handles, suppressions, allocators)
+
     # These speak of the moment before the instruction at `position`, or of the trace's end. The
     # default thread is the one that runs there.
 

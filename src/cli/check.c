@@ -3,16 +3,10 @@
 #include "cli/checker.h"
 #include "model/heap/heap.h"
 
-static ff_status find(const struct view *view, void *options, ff_findings *findings,
-                      ff_error *error)
-{
-    return check_heap(view, options, findings, error);
-}
-
 static int run(int argc, char **argv)
 {
     ff_check_options wanted = {0};
-    struct checker checker = {.find = find, .options = &wanted};
+    struct checker checker = {.find = check_heap, .options = &wanted};
     const struct cli_option options[] = {
         {"no-leaks", 0, OPTION_FLAG, &wanted.ignores_leaks, NULL, "Do not look for leaks"},
         {"allocator", 0, OPTION_TEXTS, &wanted.allocators, "FUNCTION=LIKE", HEAP_ALLOCATOR_HELP},

@@ -5,10 +5,7 @@
 #include "cli/cli.h"
 
 struct checker {
-    /* Adds to `findings`; the caller finishes them. With FF_ERR_UNAVAILABLE, it says what it could
-     * not check, and those that it did find are shown. */
-    ff_status (*find)(const struct view *view, void *options, ff_findings *findings,
-                      ff_error *error);
+    fault_finder *find;
     void *options;
     bool finds_races;
     /* CHECKER_OPTIONS fills these in. */

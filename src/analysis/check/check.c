@@ -53,9 +53,10 @@ static ff_status name_gap(const struct check *check, ff_error *error)
     return check->gap.text[0] ? FAIL(error, FF_ERR_UNAVAILABLE, "%s", check->gap.text) : FF_OK;
 }
 
-ff_status check_heap(const struct view *view, const ff_check_options *options,
-                     ff_findings *findings, ff_error *error)
+ff_status check_heap(const struct view *view, const void *wanted, ff_findings *findings,
+                     ff_error *error)
 {
+    const ff_check_options *options = wanted;
     struct check check = {.view = view, .options = options, .findings = findings};
     g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(struct probe_point));
     routines_add_points(points, view);
@@ -76,26 +77,8 @@ ff_status check_heap(const struct view *view, const ff_check_options *options,
 ff_status ff_check(ff_trace *trace, const ff_check_options *options, ff_findings **found,
                    ff_error *error)
 {
-    *found = NULL;
     static const ff_check_options defaults;
     options = options ? options : &defaults;
-    struct view *view;
-    ff_status status = view_borrow(trace, &view, error);
-    if (status != FF_OK)
-        return status;
-    g_autoptr(ff_findings) findings = findings_new(view);
-    findings_own_view(findings, view);
-    status = findings_need_whole_run(view, "check", error);
-    if (status != FF_OK)
-        return status;
-    ff_status walked = check_heap(view, options, findings, error);
-    if (walked == FF_OK)
-        walked = findings_need_complete(view, error);
-    if (walked != FF_OK && walked != FF_ERR_UNAVAILABLE)
-        return walked;
-    status = findings_finish(findings, options->suppressions, error);
-    if (status != FF_OK)
-        return status;
-    *found = g_steal_pointer(&findings);
-    return walked;
+    return findings_of_trace(trace, "check", check_heap, options, options->suppressions, found,
+                             error);
 }

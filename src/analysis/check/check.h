@@ -5,7 +5,5 @@
 
 #include <footfall/check.h>
 
-/* Walks the whole trace once, and adds to `findings`; the caller finishes them. With
- * FF_ERR_UNAVAILABLE a part could not be checked, and what was found in the rest still holds. */
-ff_status check_heap(const struct view *view, const ff_check_options *options,
-                     ff_findings *findings, ff_error *error);
+/* Walks the whole trace once. Its options are an ff_check_options. */
+fault_finder check_heap;

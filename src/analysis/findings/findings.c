@@ -116,11 +116,6 @@ ff_findings *findings_new(const struct view *view)
     return findings;
 }
 
-void findings_own_view(ff_findings *findings, struct view *view)
-{
-    findings->own_view = view;
-}
-
 void ff_findings_free(ff_findings *findings)
 {
     if (!findings)
@@ -194,19 +189,13 @@ static int compare_stacks(const void *a, const void *b)
 }
 
 /* Oldest first, which is the cheapest order. */
-static ff_status look_up_stacks(ff_findings *findings, ff_error *error)
+ff_status stacks_look_up(const struct view *view, GPtrArray *missing, ff_error *error)
 {
-    g_autoptr(GPtrArray) missing = g_ptr_array_new();
-    for (guint i = 0; i < findings->all->len * STACKS; i++) {
-        ff_stack *stack = stack_of(findings->all->pdata[i / STACKS], i % STACKS);
-        if (stack->thread && !stack->count)
-            g_ptr_array_add(missing, stack);
-    }
     if (!missing->len)
         return FF_OK;
     g_ptr_array_sort(missing, compare_stacks);
     ff_stacks *stacks;
-    ff_status status = ff_stacks_open(findings->view->symbols, &stacks, error);
+    ff_status status = ff_stacks_open(view->symbols, &stacks, error);
     for (guint i = 0; status == FF_OK && i < missing->len; i++) {
         ff_stack *stack = missing->pdata[i];
         const ff_stack *found;
@@ -218,6 +207,17 @@ static ff_status look_up_stacks(ff_findings *findings, ff_error *error)
     }
     ff_stacks_close(stacks);
     return status;
+}
+
+static ff_status look_up_stacks(ff_findings *findings, ff_error *error)
+{
+    g_autoptr(GPtrArray) missing = g_ptr_array_new();
+    for (guint i = 0; i < findings->all->len * STACKS; i++) {
+        ff_stack *stack = stack_of(findings->all->pdata[i / STACKS], i % STACKS);
+        if (stack->thread && !stack->count)
+            g_ptr_array_add(missing, stack);
+    }
+    return stacks_look_up(findings->view, missing, error);
 }
 
 static char *frame_place(const ff_frame *frame)
@@ -309,4 +309,30 @@ ff_status findings_finish(ff_findings *findings, const ff_suppressions *suppress
             finding->message = describe_leak(findings, finding);
     }
     return FF_OK;
+}
+
+ff_status findings_of_trace(ff_trace *trace, const char *checker, fault_finder *find,
+                            const void *options, const ff_suppressions *suppressions,
+                            ff_findings **found, ff_error *error)
+{
+    *found = NULL;
+    struct view *view;
+    ff_status status = view_borrow(trace, &view, error);
+    if (status != FF_OK)
+        return status;
+    g_autoptr(ff_findings) findings = findings_new(view);
+    findings->own_view = view;
+    status = findings_need_whole_run(view, checker, error);
+    if (status != FF_OK)
+        return status;
+    ff_status walked = find(view, options, findings, error);
+    if (walked == FF_OK)
+        walked = findings_need_complete(view, error);
+    if (walked != FF_OK && walked != FF_ERR_UNAVAILABLE)
+        return walked;
+    status = findings_finish(findings, suppressions, error);
+    if (status != FF_OK)
+        return status;
+    *found = g_steal_pointer(&findings);
+    return walked;
 }

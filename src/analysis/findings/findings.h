@@ -15,8 +15,16 @@ ff_status findings_need_whole_run(const struct view *view, const char *checker, 
 ff_status findings_need_complete(const struct view *view, ff_error *error);
 
 ff_findings *findings_new(const struct view *view);
-/* For the library: they then close their view when they are freed. */
-void findings_own_view(ff_findings *findings, struct view *view);
+
+/* A checker. It adds to `findings`, and the caller finishes them. With FF_ERR_UNAVAILABLE it says
+ * what it could not check, and what it found in the rest still holds. */
+typedef ff_status fault_finder(const struct view *view, const void *options, ff_findings *findings,
+                               ff_error *error);
+
+/* For the library: runs a checker from start to finish, and returns as ff_check() does. */
+ff_status findings_of_trace(ff_trace *trace, const char *checker, fault_finder *find,
+                            const void *options, const ff_suppressions *suppressions,
+                            ff_findings **found, ff_error *error);
 
 /* Whatever tells one fault from another cheaply, such as the kind and the code's addresses. */
 struct finding_key {
@@ -34,6 +42,10 @@ void findings_add(ff_findings *findings, const struct finding_key *key, const ff
  * same source lines, and sorts the rest. `suppressions` may be NULL. */
 ff_status findings_finish(ff_findings *findings, const ff_suppressions *suppressions,
                           ff_error *error);
+
+/* Fills in an array of ff_stack that have only their thread and position, and sorts it. The caller
+ * frees their frames with g_free. */
+ff_status stacks_look_up(const struct view *view, GPtrArray *missing, ff_error *error);
 
 /* The stack that places a finding: that of the access, or else of the allocation. */
 static inline const ff_stack *finding_main_stack(const ff_finding *finding)

@@ -1,10 +1,8 @@
 /* usage_own.c: feed `top` from the events of our own traces. */
 #include "analysis/usage/usage_own.h"
-#include "abi/syscalls.h"
 #include "analysis/usage/descriptors.h"
+#include "analysis/usage/host_own.h"
 #include "model/walk/walk.h"
-
-#include <sched.h>
 
 struct thread_state {
     struct task *task;
@@ -16,50 +14,12 @@ struct feed {
     struct usage *usage;
     struct host *host;
     struct thread_state *threads; /* by index */
-    GHashTable *spawned;          /* the set of tids that were made and have not started yet */
+    GHashTable *spawned;          /* see host_own.h */
 };
-
-/* A child may start before its parent's report of it is read. */
-static struct task *start_thread(struct feed *feed, const ff_thread *thread)
-{
-    const ff_image *image = thread->image;
-    bool is_first = thread->tid == image->pid;
-    bool is_forked = image->origin == FF_IMAGE_FORK || image->origin == FF_IMAGE_VFORK;
-    if (is_first && is_forked && image->parent &&
-        !g_hash_table_remove(feed->spawned, GINT_TO_POINTER(thread->tid))) {
-        host_spawn(feed->host, host_task(feed->host, image->parent->pid), thread->tid, image->pid);
-        g_hash_table_add(feed->spawned, GINT_TO_POINTER(thread->tid));
-    }
-    struct task *task = host_task(feed->host, thread->tid);
-    host_set_ids(feed->host, task, image->pid, image->ppid);
-    if (is_first && image->origin == FF_IMAGE_EXEC)
-        descriptors_exec(task->process);
-    if (!task->name || (is_first && !is_forked))
-        host_set_name(feed->host, task, image->name);
-    task->call.name = NULL;
-    return task;
-}
-
-/* Here rather than at the child's start, since the parent may close descriptors in between. */
-static void spawn_child(struct feed *feed, const struct task *parent, const ff_event *event)
-{
-    int32_t tid = (int32_t)event->spawn.tid;
-    if (event->spawn.clone_flags & CLONE_THREAD ||
-        g_hash_table_remove(feed->spawned, GINT_TO_POINTER(tid)))
-        return;
-    host_spawn(feed->host, parent, tid, tid);
-    g_hash_table_add(feed->spawned, GINT_TO_POINTER(tid));
-}
 
 static void enter_call(struct feed *feed, struct task *task, const ff_event *event)
 {
-    task->call = (struct open_call){
-        .name = host_text(feed->host, syscall_label(event->syscall.number).text),
-        .path = event->data_size ? host_text(feed->host, (const char *)event->data) : NULL,
-        .time = (int64_t)event->time,
-    };
-    for (int i = 0; i < CALL_ARGUMENTS; i++)
-        task->call.arguments[i] = (int64_t)event->syscall.arguments[i];
+    host_enter_call(feed->host, task, event);
     descriptors_enter_call(task);
     usage_add_entry(feed->usage, task);
 }
@@ -92,7 +52,7 @@ static ff_status feed_batch(void *state, const ff_batch *batch, G_GNUC_UNUSED ff
     int64_t time = (int64_t)event->time;
     feed->usage->end = MAX(feed->usage->end, time);
     if (!thread->task)
-        thread->task = start_thread(feed, batch->thread);
+        thread->task = host_start_thread(feed->host, feed->spawned, batch->thread);
     switch (event->type) {
     case FF_EVENT_SYSCALL:
         set_running(feed, thread, time, false);
@@ -115,7 +75,7 @@ static ff_status feed_batch(void *state, const ff_batch *batch, G_GNUC_UNUSED ff
         host_set_name(feed->host, thread->task, (const char *)event->data);
         break;
     case FF_EVENT_SPAWN:
-        spawn_child(feed, thread->task, event);
+        host_spawn_process(feed->host, feed->spawned, thread->task, event);
         break;
     default:
         break;
@@ -128,7 +88,7 @@ static void add_instructions(struct feed *feed, const ff_trace *trace)
     const ff_thread *thread;
     for (uint32_t i = 0; (thread = ff_trace_thread(trace, i)); i++) {
         if (!feed->threads[i].task)
-            feed->threads[i].task = start_thread(feed, thread);
+            feed->threads[i].task = host_start_thread(feed->host, feed->spawned, thread);
         usage_add_counter(feed->usage, feed->threads[i].task, "instructions", 0,
                           thread->instructions);
     }

@@ -109,3 +109,34 @@ bool data_name_of_local(ff_state *state, uint64_t address, uint64_t size, struct
     }
     return false;
 }
+
+bool data_name_of_target(ff_state *state, uint64_t address, uint64_t size, struct data_name *name)
+{
+    struct machine machine = machine_of_state(state);
+    for (struct locals at = {&machine, .unwinder = {.state = state}}; locals_next_frame(&at);) {
+        for (size_t i = 0; i < at.scope->count; i++) {
+            const struct declaration *local = &at.scope->variables[i];
+            bool is_pointer = local->type->kind == TYPE_POINTER;
+            /* Names with two underscores belong to the compiler or to a library's insides. */
+            if ((!is_pointer && local->type->kind != TYPE_REFERENCE) || !local->name ||
+                g_str_has_prefix(local->name, "__"))
+                continue;
+            const struct type *target = type_target(local->type);
+            struct value value;
+            uint64_t start;
+            locals_value(&at, local, &value);
+            if (!value_read(&value, sizeof start, &start) ||
+                !holds(start, target->size, address, size))
+                continue;
+            *name = (struct data_name){.address = start, .size = target->size, .type = target};
+            name_part("", address, size, name);
+            g_autofree char *part = name->text;
+            name->variable_length = strlen(local->name);
+            name->text = is_pointer && part[0] == '.'
+                             ? g_strconcat(local->name, "->", part + 1, NULL)
+                             : g_strconcat(local->name, is_pointer ? "[0]" : "", part, NULL);
+            return true;
+        }
+    }
+    return false;
+}

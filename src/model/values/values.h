@@ -58,3 +58,5 @@ bool data_name_of_global(ff_symbolizer *symbols, const ff_module *module, uint64
                          uint64_t size, struct data_name *name);
 /* A local or a parameter of any frame of the state's thread, as "main::total". */
 bool data_name_of_local(ff_state *state, uint64_t address, uint64_t size, struct data_name *name);
+/* What such a variable points to, as "node->next". */
+bool data_name_of_target(ff_state *state, uint64_t address, uint64_t size, struct data_name *name);

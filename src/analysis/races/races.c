@@ -1,0 +1,66 @@
+/* races.c: walk a run until a walk has learned nothing that would change its answer.
+ *
+ * That takes two walks as a rule: the first finds where to look closely, and the second looks. */
+#include "analysis/races/races.h"
+
+#include "analysis/races/detector.h"
+
+static ff_status walk_until_sure(struct race_search *search, ff_findings *findings, ff_error *error)
+{
+    g_autoptr(GArray) races = g_array_new(FALSE, FALSE, sizeof(ff_finding));
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(SPACE_PAGE);
+    ff_status status;
+    bool has_missed;
+    do {
+        g_array_set_size(races, 0);
+        status = detector_walk(search, &has_missed, error);
+        if (status == FF_OK && !has_missed && !search->has_learned)
+            status = report_conflicts(search, races, texts, error);
+    } while (status == FF_OK && (has_missed || search->has_learned));
+    for (guint i = 0; status == FF_OK && i < races->len; i++)
+        findings_add(findings, NULL, &g_array_index(races, ff_finding, i));
+    return status;
+}
+
+ff_status races_find(const struct view *whole, const void *options, ff_findings *findings,
+                     ff_error *error)
+{
+    struct view streamed = *whole, *view = &streamed;
+    g_autoptr(spaces_t) spaces = NULL;
+    ff_status status = view_stream(view, FF_LEVEL_MEMORY, error);
+    if (status == FF_OK)
+        status = spaces_load(view, NULL, NULL, &spaces, error);
+    if (status != FF_OK || !pages_may_be_shared(spaces))
+        return status;
+    g_autoptr(GPtrArray) handoffs = NULL;
+    status = handoffs_load(view, &handoffs, error);
+    if (status != FF_OK)
+        return status;
+    g_autoptr(GHashTable) fine = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) locking = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) conflicts = conflicts_new();
+    struct race_search search = {
+        .view = view,
+        .allocators = ((const ff_races_options *)options)->allocators,
+        .spaces = spaces,
+        .handoffs = handoffs,
+        .roles = roles_new(view),
+        .sites = sites_new(view),
+        .fine = fine,
+        .locking = locking,
+        .conflicts = conflicts,
+    };
+    status = walk_until_sure(&search, findings, error);
+    sites_free(search.sites);
+    roles_free(search.roles);
+    return status;
+}
+
+ff_status ff_races(ff_trace *trace, const ff_races_options *options, ff_findings **findings,
+                   ff_error *error)
+{
+    static const ff_races_options defaults;
+    options = options ? options : &defaults;
+    return findings_of_trace(trace, "races", races_find, options, options->suppressions, findings,
+                             error);
+}
