@@ -19,7 +19,7 @@ enum {
     FEED_UNMAP, /* address, size: the part of an FF_MAP_NOTHING that lies in reserved ranges */
     FEED_FORK,  /* a lane for the copy */
     FEED_BECOME_CHILD, /* of the fork that the current thread is making */
-    FEED_HAND_IN,      /* what has been logged, as another replayer is about to run */
+    FEED_HAND_IN,      /* what has been logged so far */
     FEED_END,
 };
 

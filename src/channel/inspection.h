@@ -2,6 +2,7 @@
  * lane like the log's events, and the answers lie beside the lane. See feed.h. */
 #pragma once
 
+#include "abi/all_registers.h"
 #include "trace/inputs.h"
 
 enum {
@@ -10,16 +11,18 @@ enum {
     FEED_TRAPS,
     FEED_READ,          /* address, size: the answer is as many bytes as are mapped */
     FEED_WRITE,         /* address. Data: bytes. The answer is those that were written. */
-    FEED_GET_REGISTERS, /* the answer is a struct feed_registers */
+    FEED_GET_REGISTERS, /* the answer is a struct all_registers */
     FEED_SET_REGISTERS, /* Data: the same */
     FEED_CALL,          /* runs `gap` instructions with no log, and halts where it would need one */
+    FEED_EXCERPT,       /* from here on, logs what it runs */
 };
 
 enum feed_trap_field {
-    TRAPS_HALT,       /* at the first hit, and then pass over events; else only the last is kept */
-    TRAPS_IMAGE,      /* whose threads can hit */
-    TRAPS_THREAD,     /* the only one that can, plus 1; or 0 */
-    TRAPS_FIRST_BREAK /* the first position at which a breakpoint counts */
+    TRAPS_LAST_HIT,    /* how many hits until it halts, and passes over events; or 0 */
+    TRAPS_IMAGE,       /* whose threads can hit */
+    TRAPS_THREAD,      /* the only one that can, plus 1; or 0 */
+    TRAPS_FIRST_BREAK, /* the first position at which a breakpoint counts */
+    TRAPS_FIELDS
 };
 
 enum feed_hit_kind {
@@ -28,13 +31,15 @@ enum feed_hit_kind {
     HIT_WRITE,  /* after the instruction or event that changed the bytes */
     HIT_READ,   /* after the instruction */
     HIT_ACCESS, /* likewise */
+    HIT_STORE,  /* after what may have written there, even the same bytes */
+    HIT_TOUCH,  /* likewise, or may have read there */
     HIT_HALT,   /* it was asked to */
     HIT_FAULT,  /* in a call; the address is the signal's number */
     HIT_INPUT,  /* in a call: a system call, or an instruction that takes an input */
 };
 
 #define FEED_MOST_TRAPS 1024
-#define FEED_MOST_WATCHED ((size_t)256 << 10) /* bytes, in all */
+#define FEED_MOST_WATCHED ((size_t)256 << 10) /* bytes whose changes can be seen, in all */
 
 struct feed_trap {
     uint64_t kind, start, end;
@@ -46,17 +51,12 @@ struct feed_hit {
     uint64_t step, position, address;
 };
 
-struct feed_registers {
-    uint64_t values[INPUT_REGISTER_COUNT];
-    uint8_t legacy[INPUT_LEGACY_VECTORS_SIZE];
-    uint8_t ymm_high[16 * 16], masks[8 * 8], zmm_high[16 * 32], zmm_upper[16 * 64];
-};
-
 #define FEED_ANSWER_SIZE 8192
 
 struct feed_answers {
     uint32_t must_halt; /* set by the debugger */
-    struct feed_hit hit;
+    uint32_t has_halted;
+    struct feed_hit hit; /* the latest */
     uint32_t size;
     _Alignas(8) uint8_t bytes[FEED_ANSWER_SIZE];
 };

@@ -1,5 +1,6 @@
 /* files.c: open a command's trace and its output. */
 #include "cli/cli.h"
+#include "trace/recording/recording.h"
 #include "util/fail.h"
 #include "util/privacy.h"
 #include "util/staging.h"
@@ -23,7 +24,8 @@ static ff_status replay_for(struct view *view, enum cli_need need, ff_error *err
     const struct selection *selection = &view->selection;
     bool has_events = view->summary->instructions != FF_UNKNOWN_COUNT && !selection->function &&
                       !selection->module;
-    if (need == NEED_TABLES || (need == NEED_EVENTS && has_events))
+    if (need == NEED_TABLES || (need == NEED_EVENTS && has_events) ||
+        (need == NEED_STATE && trace_is_all_replayed(view->trace)))
         return FF_OK;
     ff_replay_options options = {.level = MIN((ff_level)need, FF_LEVEL_FULL)};
     if (need == NEED_SELECTED && !selection_filters(selection)) {

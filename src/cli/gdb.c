@@ -5,6 +5,8 @@
 #include "gdb/server.h"
 #include "gdb/stored/target.h"
 #include "model/space/modules.h"
+#include "replay/explorer/explorer.h"
+#include "trace/recording/recording.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -12,8 +14,6 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define DEFAULT_CHECKPOINT_MEMORY ((uint64_t)2 << 30)
 
 /* GDB keeps registers and memory until the target runs, which a monitor command does not do.
  * Setting its search path makes it list the libraries and read the watched values again. */
@@ -115,7 +115,7 @@ static ff_status serve_gdb(const struct view *view, const ff_image *image, uint6
 {
     (void)signal(SIGINT, SIG_IGN); /* GDB passes Ctrl-C on through the pipe */
     struct target *target;
-    ff_status status = replayed_target_serves(view)
+    ff_status status = trace_is_all_replayed(view->trace)
                            ? replayed_target_open(view, image, budget, &target, error)
                            : stored_target_open(view, image, &target, error);
     return status == FF_OK ? gdb_serve(target, STDIN_FILENO, STDOUT_FILENO, error) : status;
@@ -126,7 +126,7 @@ static int run(int argc, char **argv)
     struct selection selection = {0};
     const char *name = NULL;
     bool serve = false;
-    uint64_t budget = DEFAULT_CHECKPOINT_MEMORY;
+    uint64_t budget = EXPLORER_USUAL_BUDGET;
     const struct cli_option options[] = {
         {"pid", 0, OPTION_ID, &selection.pid, "PID",
          "Debug this process, not the one that crashed or the first"},

@@ -6,7 +6,7 @@
 /* `name` is the recording's, for messages. Its status goes into the last report. */
 typedef ff_status job(ff_trace *trace, const char *name, ff_error *error);
 
-job job_expand, job_stream, job_check, job_probe;
+job job_expand, job_stream, job_check, job_probe, job_examine;
 
 /* These end the process if the caller has gone. */
 void caller_send(const void *bytes, size_t size);

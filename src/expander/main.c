@@ -13,10 +13,8 @@
 #include <unistd.h>
 
 static job *const jobs[] = {
-    [JOB_EXPAND] = job_expand,
-    [JOB_STREAM] = job_stream,
-    [JOB_CHECK] = job_check,
-    [JOB_PROBE] = job_probe,
+    [JOB_EXPAND] = job_expand, [JOB_STREAM] = job_stream,   [JOB_CHECK] = job_check,
+    [JOB_PROBE] = job_probe,   [JOB_EXAMINE] = job_examine,
 };
 
 /* A replay may go for minutes without a report, and would fill the disk for nobody. */

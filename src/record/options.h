@@ -16,7 +16,7 @@ struct record_options {
     uint64_t timeout;  /* nanoseconds; 0 for none */
     bool writes_draft; /* a file beside the output, which is left alone */
     bool is_streamed;  /* see struct channel_settings */
-    /* Gets each warning as one line, while the program may still be running. */
+    /* Gets each warning as one line, while the program may still be running. Or NULL. */
     void (*warn)(const char *message);
 };
 

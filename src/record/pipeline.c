@@ -35,6 +35,7 @@ static void finish_job(struct recorder *recorder, struct job *job, bool encoded)
         recorder->output.error = job->is_chunk ? EBADMSG : ENOMEM;
     job->is_done = true;
     write_finished_jobs(recorder);
+    g_cond_broadcast(&recorder->pipeline.has_written);
     g_mutex_unlock(&recorder->pipeline.lock);
 }
 
@@ -76,6 +77,15 @@ void pipeline_add_record(struct recorder *recorder, bool encoded, struct buffer 
     job->record = *record;
     enqueue(recorder, job);
     finish_job(recorder, job, encoded);
+}
+
+void pipeline_catch_up(struct recorder *recorder)
+{
+    struct pipeline *pipeline = &recorder->pipeline;
+    g_mutex_lock(&pipeline->lock);
+    while (pipeline->unwritten.length)
+        g_cond_wait(&pipeline->has_written, &pipeline->lock);
+    g_mutex_unlock(&pipeline->lock);
 }
 
 void pipeline_finish(struct recorder *recorder)

@@ -44,6 +44,7 @@ struct pipeline {
     GThreadPool *workers;
     GMutex lock;
     GQueue unwritten;
+    GCond has_written;
 };
 
 struct image {
@@ -99,12 +100,15 @@ struct recorder {
 /* `options` must outlive the recorder. */
 void recorder_choose_settings(struct recorder *recorder, const struct record_options *options);
 bool recorder_create_channel(struct recorder *recorder, ff_error *error);
+void recorder_close_channel(struct recorder *recorder); /* if it has one */
 char *recorder_describe_region(const struct record_options *options);
 /* A failure is left in the output. `recording` may be NULL. */
 void recorder_write_start(struct recorder *recorder, const ff_summary *summary,
                           const struct recording *recording);
 void recorder_write_end(struct recorder *recorder, const ff_summary *summary);
 void recorder_start_threads(struct recorder *recorder);
+/* Returns once all that is in the channel has been written. */
+void recorder_catch_up(struct recorder *recorder);
 /* Takes what is left in the channel first. */
 void recorder_stop_threads(struct recorder *recorder);
 void recorder_warn_of_empty_regions(struct recorder *recorder);
@@ -122,6 +126,7 @@ void pipeline_start(struct recorder *recorder, unsigned workers);
 void pipeline_add(struct recorder *recorder, struct job *job);
 /* Adds a job for a record that is whole already, if `encoded`. */
 void pipeline_add_record(struct recorder *recorder, bool encoded, struct buffer *record);
+void pipeline_catch_up(struct recorder *recorder);
 void pipeline_finish(struct recorder *recorder);
 
 /* ---- intake.c. All but the thread need the recorder's lock. ---- */

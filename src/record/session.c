@@ -32,7 +32,7 @@ void recorder_warn(struct recorder *recorder, const char *format, ...)
     va_end(arguments);
     if (g_hash_table_size(recorder->warnings) >= MAX_WARNINGS)
         g_free(line);
-    else if (g_hash_table_add(recorder->warnings, line))
+    else if (g_hash_table_add(recorder->warnings, line) && recorder->options->warn)
         recorder->options->warn(line);
 }
 
@@ -110,6 +110,7 @@ bool recorder_create_channel(struct recorder *recorder, ff_error *error)
 {
     if (!attach_channel(recorder)) {
         describe_failure(error, "cannot create shared memory: %s", strerror(errno));
+        recorder->channel = NULL;
         return false;
     }
     struct channel *channel = recorder->channel;
@@ -123,6 +124,15 @@ bool recorder_create_channel(struct recorder *recorder, ff_error *error)
     pthread_mutex_init(&channel->recorder_alive, &attributes);
     pthread_mutex_lock(&channel->recorder_alive);
     return true;
+}
+
+void recorder_close_channel(struct recorder *recorder)
+{
+    if (!recorder->channel)
+        return;
+    pthread_mutex_unlock(&recorder->channel->recorder_alive);
+    shmdt(g_steal_pointer(&recorder->channel));
+    encoder_free(g_steal_pointer(&recorder->encoder));
 }
 
 char *recorder_describe_region(const struct record_options *options)
@@ -147,7 +157,8 @@ void recorder_write_start(struct recorder *recorder, const ff_summary *summary,
                           const struct recording *recording)
 {
     struct buffer record = {0};
-    recorder->encoder = encoder_new(recorder->settings.level);
+    if (!recorder->encoder)
+        recorder->encoder = encoder_new(recorder->settings.level);
     if (!recorder->encoder || !encode_start(recorder->encoder, summary, recording, &record))
         recorder->output.error = ENOMEM;
     output_write(&recorder->output, &record);
@@ -174,6 +185,14 @@ void recorder_start_threads(struct recorder *recorder)
     recorder->watched = g_hash_table_new(NULL, NULL);
     pipeline_start(recorder, worker_count(recorder));
     recorder->intake = g_thread_new("intake", intake_thread, recorder);
+}
+
+void recorder_catch_up(struct recorder *recorder)
+{
+    g_mutex_lock(&recorder->lock);
+    intake_drain(recorder);
+    g_mutex_unlock(&recorder->lock);
+    pipeline_catch_up(recorder);
 }
 
 void recorder_stop_threads(struct recorder *recorder)

@@ -61,11 +61,6 @@ static ff_status start_file(struct recorder *recorder, ff_trace *trace, ff_error
     return status;
 }
 
-static void ignore_warning(const char *message)
-{
-    (void)message;
-}
-
 static ff_status write_expansion(struct recorder *recorder, ff_trace *trace,
                                  const struct feed_options *feed, ff_error *error)
 {
@@ -101,7 +96,7 @@ ff_status expand_recording(ff_trace *trace, const char *name, const struct expan
         .level = options->level,
         .is_streamed = options->is_streamed,
         .region = region_has_options(&options->region) ? options->region : *own,
-        .warn = options->warn ? options->warn : ignore_warning};
+        .warn = options->warn};
     as_recorded.region.marks = options->region.marks ? options->region.marks : own->marks;
     ff_status status = check_recording(trace, name, options, &as_recorded.region, error);
     if (status != FF_OK)

@@ -99,23 +99,29 @@ static void notice_exits(struct replayers *replayers)
             notice_exit(replayers, &replayers->all[i]);
 }
 
+bool replayer_wait_briefly(struct replayers *replayers, struct replayer *replayer, uint32_t unread)
+{
+    struct feed_lane *lane = replayer->lane;
+    __atomic_store_n(&lane->feeder_wants, unread, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&lane->feeder_waits, 1, __ATOMIC_SEQ_CST);
+    uint32_t tail = __atomic_load_n(&lane->tail, __ATOMIC_SEQ_CST);
+    if (replayer->head - tail <= unread)
+        return true;
+    futex_wait(&lane->tail, tail, PATIENCE_MS);
+    if (replayers->interrupted && replayers->interrupted(replayers->context))
+        __atomic_store_n(&lane->answers.must_halt, true, __ATOMIC_RELAXED);
+    if (__atomic_load_n(&lane->tail, __ATOMIC_SEQ_CST) == tail)
+        notice_exits(replayers);
+    return false;
+}
+
 /* False if it will take no more. */
 static bool wait_until_at_most(struct replayers *replayers, struct replayer *replayer,
                                uint32_t unread)
 {
-    struct feed_lane *lane = replayer->lane;
-    while (replayers->status == FF_OK && !replayer->has_exited) {
-        __atomic_store_n(&lane->feeder_wants, unread, __ATOMIC_SEQ_CST);
-        __atomic_store_n(&lane->feeder_waits, 1, __ATOMIC_SEQ_CST);
-        uint32_t tail = __atomic_load_n(&lane->tail, __ATOMIC_SEQ_CST);
-        if (replayer->head - tail <= unread)
+    while (replayers->status == FF_OK && !replayer->has_exited)
+        if (replayer_wait_briefly(replayers, replayer, unread))
             return true;
-        futex_wait(&lane->tail, tail, PATIENCE_MS);
-        if (replayers->interrupted && replayers->interrupted(replayers->context))
-            __atomic_store_n(&lane->answers.must_halt, true, __ATOMIC_RELAXED);
-        if (__atomic_load_n(&lane->tail, __ATOMIC_SEQ_CST) == tail)
-            notice_exits(replayers);
-    }
     return false;
 }
 
@@ -124,8 +130,7 @@ void replayer_send(struct replayers *replayers, struct replayer *replayer,
 {
     struct feed_lane *lane = replayer->lane;
     uint32_t size = sizeof *event + event->data_size;
-    uint32_t unread = replayer->head - __atomic_load_n(&lane->tail, __ATOMIC_SEQ_CST);
-    if (unread > FEED_RING_SIZE - size &&
+    if (replayer_unread(replayer) > FEED_RING_SIZE - size &&
         !wait_until_at_most(replayers, replayer, FEED_RING_SIZE / 2))
         return;
     ring_copy_in(lane->ring, FEED_RING_SIZE, replayer->head, event, sizeof *event);

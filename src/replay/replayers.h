@@ -48,6 +48,13 @@ struct replayer *replayer_fork(struct replayers *replayers, struct replayer *par
 
 void replayer_send(struct replayers *replayers, struct replayer *replayer,
                    const struct feed_event *event, const void *data);
+/* How many bytes of what it was sent it has not yet acted on. */
+static inline uint32_t replayer_unread(const struct replayer *replayer)
+{
+    return replayer->head - __atomic_load_n(&replayer->lane->tail, __ATOMIC_SEQ_CST);
+}
+/* Unless no more than that are left, waits a few milliseconds at most, and returns false. */
+bool replayer_wait_briefly(struct replayers *replayers, struct replayer *replayer, uint32_t unread);
 /* Returns once it has acted on all that it was sent. */
 void replayer_catch_up(struct replayers *replayers, struct replayer *replayer);
 /* Of the slowest: the log is sent far ahead of it. */

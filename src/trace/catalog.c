@@ -297,7 +297,7 @@ static ff_status add_chunk(ff_trace *trace, struct parser *head, struct body bod
         return status;
     }
     ff_summary *summary = &trace->summary;
-    if (!trace->lender || !(trace->source || trace->lender->is_window))
+    if (!trace->lender || !(trace->source || trace->is_excerpt || trace->lender->is_window))
         chunk.thread->instructions += counts->instructions;
     summary->chunks++;
     summary->instructions += counts->instructions;

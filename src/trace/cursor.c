@@ -38,8 +38,9 @@ static bool reads_log(const ff_trace *trace, unsigned want)
 {
     bool is_whole_replayed =
         __atomic_load_n(&trace->expansion, __ATOMIC_ACQUIRE) && !trace->is_window;
-    return want & WANT_INPUTS || (want & FF_WANT_EVENTS_ONLY && !is_whole_replayed &&
-                                  !trace_needs_replay_to_count(trace));
+    bool prefers_log = !is_whole_replayed || (want & WANT_LOG && !trace->fallbacks.size);
+    return want & WANT_INPUTS ||
+           (want & FF_WANT_EVENTS_ONLY && prefers_log && !trace_needs_replay_to_count(trace));
 }
 
 ff_status ff_cursor_open(ff_trace *trace, unsigned want, ff_cursor **cursor, ff_error *error)

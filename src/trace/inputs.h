@@ -48,6 +48,8 @@ enum input_register { INPUT_FS = 16, INPUT_GS, INPUT_FLAGS, INPUT_PC, INPUT_REGI
 /* A cursor flag. With FF_WANT_EVENTS_ONLY it gives the log's own events too, and an EVENT_SLICE,
  * whose field is the order, at the start of each slice. */
 #define WANT_INPUTS (1U << 31)
+/* Another: a recording that is all replayed gives its log's events, even after an expansion. */
+#define WANT_LOG (1U << 30)
 
 static inline uint64_t input_mix(uint64_t sum, uint64_t value)
 {

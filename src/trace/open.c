@@ -196,6 +196,17 @@ ff_status trace_open_expansion(ff_trace *recording, int file, uint64_t first_pos
     return open_begun(&begun, recording->path, expansion, error);
 }
 
+ff_status trace_open_excerpt(ff_trace *recording, int file, uint64_t first_position,
+                             ff_trace **excerpt, ff_error *error)
+{
+    ff_trace begun = trace_borrow_tables(recording, file, first_position);
+    begun.is_excerpt = begun.shares_blocks = true;
+    ff_status status = open_begun(&begun, recording->path, excerpt, error);
+    if (status == FF_OK)
+        (*excerpt)->summary.instructions = recording->summary.instructions;
+    return status;
+}
+
 static ff_status open_trace(const char *path, bool shares_blocks, ff_trace **trace, ff_error *error)
 {
     *trace = NULL;
@@ -219,6 +230,7 @@ void ff_trace_close(ff_trace *trace)
 {
     if (!trace)
         return;
+    trace_close_examiner(trace);
     ff_trace_close(trace->expansion);
     for (size_t i = 0; i < BUFFER_COUNT(trace->streams, void *); i++)
         ff_trace_close(BUFFER_ITEMS(trace->streams, ff_trace *)[i]);

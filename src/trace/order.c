@@ -1,4 +1,5 @@
-/* order.c: the trace's one order: slices by their order numbers, and positions along them. */
+#include "trace/order.h"
+
 #include "trace/trace.h"
 
 #include <stdlib.h>
@@ -38,6 +39,10 @@ bool trace_order_slices(ff_trace *trace)
         qsort(slices, count, sizeof *slices, compare_slices);
     uint64_t position = trace->first_position;
     for (size_t i = 0; i < count; i++) {
+        if (trace->is_excerpt) {
+            uint64_t logged = trace_position_of_order(trace->lender, slices[i].order);
+            position = logged > position ? logged : position;
+        }
         slices[i].position = position;
         if (slices[i].index_in_chunk == 0 &&
             !buffer_append(&trace->boundaries, &position, sizeof position))
@@ -45,6 +50,22 @@ bool trace_order_slices(ff_trace *trace)
         position += slices[i].instructions;
     }
     return mark_interleaved_chunks(trace);
+}
+
+uint64_t trace_position_of_order(const ff_trace *trace, uint64_t order)
+{
+    const struct slice *slices = BUFFER_ITEMS(trace->slices, struct slice);
+    size_t count = BUFFER_COUNT(trace->slices, struct slice), low = 0, high = count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (slices[middle].order < order)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < count ? slices[low].position
+           : count     ? slices[low - 1].position + slices[low - 1].instructions
+                       : 0;
 }
 
 size_t trace_find_slice(const ff_trace *trace, uint64_t position)
@@ -96,4 +117,29 @@ uint64_t ff_trace_boundary_before(const ff_trace *trace, uint64_t position)
     trace = with_runs(trace);
     size_t index = position ? boundaries_up_to(trace, position - 1) : 0;
     return index ? BUFFER_ITEMS(trace->boundaries, uint64_t)[index - 1] : 0;
+}
+
+bool trace_find_instruction(const ff_trace *trace, const ff_image *space, const ff_thread *thread,
+                            bool is_backward, uint64_t *position, const ff_thread **runner)
+{
+    if (trace_needs_replay_to_count(trace))
+        trace = with_runs(trace);
+    const struct slice *slices = BUFFER_ITEMS(trace->slices, struct slice);
+    size_t count = BUFFER_COUNT(trace->slices, struct slice);
+    if (is_backward && !*position)
+        return false;
+    uint64_t wanted = *position - is_backward;
+    size_t first = trace_find_slice(trace, wanted);
+    for (size_t i = first - (is_backward && first == count); i < count; i += is_backward ? -1 : 1) {
+        uint64_t start = slices[i].position, last = start + slices[i].instructions - 1;
+        *runner = BUFFER_ITEMS(trace->chunks, struct chunk)[slices[i].chunk].thread;
+        if (slices[i].instructions &&
+            (thread
+                 ? *runner == thread
+                 : !space || &((const struct image *)(*runner)->image)->space->public == space)) {
+            *position = wanted < start ? start : wanted > last ? last : wanted;
+            return true;
+        }
+    }
+    return false;
 }

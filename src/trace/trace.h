@@ -132,11 +132,13 @@ struct ff_trace {
     bool is_window;        /* the expansion has only some of the positions */
     ff_status replay_status;
     ff_error replay_failure;
+    struct examiner *examiner; /* or NULL */
 
-    /* Of an expansion or a stream. */
+    /* Of an expansion, an excerpt or a stream. */
     const ff_trace *lender;
     uint64_t first_position;
     struct stream_source *source; /* only of a stream, whose tables have one chunk at a time */
+    bool is_excerpt;              /* of one address space, so its slices have gaps between them */
 };
 
 /* Zeroed memory that lives until the trace closes. Needs the lock once the trace is open. */
@@ -171,6 +173,8 @@ ff_status trace_add_record(ff_trace *trace, const struct record_header *header, 
 
 /* Puts the slices in order and gives them positions. */
 bool trace_order_slices(ff_trace *trace);
+/* The position of the first slice that has that order or a later one, or else the end. */
+uint64_t trace_position_of_order(const ff_trace *trace, uint64_t order);
 /* The first slice that has an instruction at or after `position`; their count if none has. */
 size_t trace_find_slice(const ff_trace *trace, uint64_t position);
 
@@ -194,13 +198,16 @@ ff_trace trace_borrow_tables(const ff_trace *recording, int file, uint64_t first
 /* `begun` has the descriptor, which the trace takes over even on failure. */
 ff_status trace_create(const ff_trace *begun, const char *path, ff_trace **trace, ff_error *error);
 
-/* Takes over the file. */
+/* These take over the file. */
 ff_status trace_open_expansion(ff_trace *recording, int file, uint64_t first_position,
                                ff_trace **expansion, ff_error *error);
+ff_status trace_open_excerpt(ff_trace *recording, int file, uint64_t first_position,
+                             ff_trace **excerpt, ff_error *error);
 /* The trace that has this one's instructions: itself, or its expansion, which is made if need be.
  * On failure, itself. */
 ff_status trace_with_runs(const ff_trace *trace, ff_trace **stored, ff_error *error);
 ff_status trace_check_replay(const ff_trace *trace, ff_error *error);
+void trace_close_examiner(ff_trace *trace); /* if it has one */
 
 /* Replaces a stream's chunk by the next one, or returns FF_END and leaves it. */
 ff_status stream_next_chunk(ff_trace *stream, ff_error *error);

@@ -294,7 +294,7 @@ def test_a_recorder_without_room_leaves_what_replays(trace):
 
 def test_a_replay_ends_with_its_command(trace):
     record_inputs(trace, guest("long_count.c"))
-    with started(FOOTFALL, "who", trace, "environ") as command:
+    with started(FOOTFALL, "dump", trace) as command:
 
         def children(pid):
             with open(f"/proc/{pid}/task/{pid}/children") as file:
@@ -303,7 +303,7 @@ def test_a_replay_ends_with_its_command(trace):
         wait_until(lambda: children(command.pid))
         (expander,) = children(command.pid)
         wait_until(lambda: children(expander))
-        with open(f"/proc/{expander}/fd/4", "rb") as expansion:
+        with open(f"/proc/{expander}/fd/5", "rb") as expansion:
             wait_until(lambda: os.fstat(expansion.fileno()).st_size > 200000)
             command.kill()
             command.communicate(timeout=60)  # the expander has these pipes too

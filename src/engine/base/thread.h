@@ -194,11 +194,7 @@ struct thread_chaos {
     bool has_spawned, has_made_contact, has_stored;
 };
 
-/* A word that a debugger watches. A block does not begin unless `*address & mask` is `value`. */
-#define MOST_POLLED_WORDS 4
-struct polled_word {
-    uint64_t address, mask, value;
-};
+#define MOST_CHECKED_RANGES 4
 
 /* A replayer's probed call, as long as that still has this position. */
 struct call_link {
@@ -236,7 +232,6 @@ struct thread {
     uint64_t not_region_stack; /* ~(how far a return may go in the selected function) */
     struct function_watch function;
     struct varying_start varying;
-    struct polled_word polled[MOST_POLLED_WORDS];
 
     /* The end of the path buffer in use, and where the cursor was when a signal moved it to the
      * end. */
@@ -298,7 +293,12 @@ struct engine {
      * out what ran with neither a stop nor a budget. */
     bool skips_count;
     bool logs_runs, logs_inputs;
-    unsigned polled_words; /* how many of a thread's `polled` each block checks */
+    /* Watched memory that translated code checks for: see translate/watch.c. */
+    struct checked_range {
+        uint64_t start, end;
+        bool has_loads;
+    } checked[MOST_CHECKED_RANGES];
+    unsigned checked_count;
     bool has_inputs; /* it records or replays inputs, so instructions that take one leave the cache
                       */
     const struct recorded_moment *moment; /* in a replay; else NULL */

@@ -22,7 +22,8 @@ enum variant {
     VARIANT_RECORDING = 1,
     VARIANT_IN_FUNCTION = 2, /* leaves the cache once the selected function is off the stack */
     VARIANT_IN_MODULE = 4,
-    VARIANT_ONE_STEP = 8, /* one instruction, never linked */
+    VARIANT_ONE_STEP = 8,   /* one instruction, never linked */
+    VARIANT_UNWATCHED = 16, /* with that: it has met a watch already */
 };
 
 /* Whether a register holds the word cursor. If not, it holds the top of the return stack. */
@@ -57,7 +58,7 @@ enum exit_kind {
     EXIT_LOCKED,      /* with --chaos: the last instruction was a locked one */
     EXIT_START_MARK,
     EXIT_STOP_MARK,
-    EXIT_STALE, /* nothing ran: the block's code or a polled word has changed */
+    EXIT_STALE, /* nothing ran: the block's code has changed */
 };
 
 /* Values of thread->exit other than an exit's number. Each comes with thread->pc. */

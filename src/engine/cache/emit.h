@@ -60,8 +60,6 @@ enum opcode {
     OP_LOAD_SIGNED_16 = 0x0fbf | OP_WIDE,
     OP_LEA = 0x8d | OP_WIDE,
     OP_LEA_32 = 0x8d,
-    OP_AND = 0x23 | OP_WIDE,
-    OP_COMPARE = 0x3b | OP_WIDE,
     OP_SET_8 = 0xc6,
     OP_SET_32 = 0xc7,
 };

@@ -11,6 +11,7 @@
 #include "engine/replay/probes.h"
 #include "engine/replay/threads.h"
 #include "engine/replay/traps.h"
+#include "engine/replay/watches.h"
 #include "engine/run/dispatch.h"
 #include "engine/run/function/function.h"
 #include "engine/run/signal/signals.h"
@@ -23,6 +24,8 @@
 static struct recorded_moment moment;
 static struct arrival arrival;
 static uint64_t checked_position;
+/* It has begun to log in mid-run, and then logs just the events that the recording has. */
+static bool is_excerpt;
 /* Its last instruction's accesses wait to be logged, as the log may yet correct what it stored. */
 static const struct block *unlogged;
 
@@ -46,7 +49,7 @@ static void log_last_accesses(struct thread *thread)
     unlogged = NULL;
 }
 
-static const struct exit *run_once(struct thread *thread, bool steps)
+static const struct exit *run_once(struct thread *thread, unsigned variant)
 {
     log_last_accesses(thread);
     if (!recorder_is_listening())
@@ -54,7 +57,7 @@ static const struct exit *run_once(struct thread *thread, bool steps)
     thread->attention = false;
     struct permit permit =
         engine.logs_runs ? region_enter(thread) : (struct permit){.instructions = LONGEST_VISIT};
-    permit.variant |= steps ? VARIANT_ONE_STEP : 0;
+    permit.variant |= variant;
     return dispatch(thread, permit, &arrival);
 }
 
@@ -64,7 +67,7 @@ static const struct exit *step(struct thread *thread)
     const struct exit *request = NULL;
     for (uint64_t before = thread->retired;
          thread->retired == before && !thread->signals.fault.info.si_signo;)
-        request = run_once(thread, true);
+        request = run_once(thread, VARIANT_ONE_STEP | VARIANT_UNWATCHED);
     return request;
 }
 
@@ -80,11 +83,12 @@ static const struct exit *run_towards(struct thread *thread, const struct feed_e
     bool steps = traps_before_run(thread, place_in(event, end - thread->retired));
     if (traps_have_halted())
         return NULL;
-    const struct exit *request = run_once(thread, steps);
-    if (traps_take_fault(thread))
-        request = step(thread);
-    else if (!traps_see_polled_change())
+    const struct exit *request = run_once(thread, steps ? VARIANT_ONE_STEP : 0);
+    if (!watches_take_fault(thread))
         return request;
+    request = step(thread);
+    if (watches_are_closed() && watches_take_fault(thread))
+        request = step(thread);
     traps_after_change(thread, place_in(event, end - thread->retired));
     return request;
 }
@@ -146,7 +150,6 @@ static void fault_partway(struct thread *thread, const struct feed_event *event)
 {
     uint64_t page = PAGE_DOWN(event->fields[0]), before = thread->retired;
     uint8_t byte;
-    traps_stop_polling();
     bool is_mapped = guest_read(&byte, page, 1);
     if (is_mapped)
         raw_syscall(SYS_mprotect, page, PAGE, event->fields[1] ? PROT_READ : PROT_NONE);
@@ -208,7 +211,8 @@ static void act(struct thread *thread, const struct feed_event *event, const uin
         traps_mark_code();
         break;
     case INPUT_SNAPSHOT:
-        log_memory(thread, fields[0], fields[1], FF_MEMORY_SNAPSHOT, 0);
+        if (!is_excerpt)
+            log_memory(thread, fields[0], fields[1], FF_MEMORY_SNAPSHOT, 0);
         break;
     case FEED_BECOME_CHILD:
         replay_forget_threads();
@@ -227,24 +231,6 @@ static void act(struct thread *thread, const struct feed_event *event, const uin
     }
 }
 
-static bool may_change_watched_bytes(const struct feed_event *event)
-{
-    const uint64_t *fields = event->fields;
-    switch (event->type) {
-    case FF_EVENT_MEMORY:
-    case INPUT_BYTES:
-    case INPUT_RESULT:
-        return traps_watch_near(fields[0], event->data_size);
-    case FF_EVENT_MAP:
-        return traps_watch_near(fields[0], fields[1]) || traps_watch_near(fields[3], fields[1]);
-    case INPUT_ZERO:
-    case FEED_UNMAP:
-        return traps_watch_near(fields[0], fields[1]);
-    default:
-        return event->type == INPUT_FAULT;
-    }
-}
-
 static struct thread *switch_to(const struct feed_event *event)
 {
     const struct thread *last = current_thread();
@@ -258,6 +244,8 @@ static void follow_log(const struct feed_event *event, const uint8_t *data)
 {
     struct thread *thread = switch_to(event);
     moment.order = event->order;
+    if (is_excerpt && !thread->log.is_recording)
+        thread->log.is_recording = thread->log.needs_state = true;
     log_synchronize(thread);
     run_gap(thread, event);
     if (traps_have_halted())
@@ -267,9 +255,7 @@ static void follow_log(const struct feed_event *event, const uint8_t *data)
         moment.time = event->time;
         moment.cpu = event->cpu;
     }
-    bool is_watched = may_change_watched_bytes(event);
-    if (is_watched)
-        traps_before_change();
+    bool is_watched = watches_take_event(event);
     act(thread, event, data);
     if (is_watched)
         traps_after_change(thread, (struct feed_hit){.step = event->step + 1});
@@ -293,6 +279,9 @@ void replay_run(void)
             break;
         case FEED_FORK:
             fork_replayer((uint32_t)event.fields[0]);
+            break;
+        case FEED_EXCERPT:
+            is_excerpt = engine.logs_runs = true;
             break;
         case FEED_TRAPS:
             traps_set(&event, data);

@@ -65,9 +65,11 @@ static const struct sock_filter rules[] = {
 bool sandbox_enter(void)
 {
     const struct sock_fprog program = {sizeof rules / sizeof *rules, (struct sock_filter *)rules};
-    /* A core file would be a way to write to the disk. */
-    return raw_syscall(SYS_setrlimit, RLIMIT_CORE, &(struct rlimit){0}) == 0 &&
-           raw_syscall(SYS_prctl, PR_SET_DUMPABLE, 0) == 0 &&
+    const struct rlimit no_core = {1, 1};
+    /* A core file would be a way to write to the disk. A limit of 1 forbids one even through a
+     * pipe. The other way also hides from the explorer which pages have been written. */
+    return (raw_syscall(SYS_setrlimit, RLIMIT_CORE, &no_core) == 0 ||
+            raw_syscall(SYS_prctl, PR_SET_DUMPABLE, 0) == 0) &&
            raw_syscall(SYS_close_range, 0, ~0U, 0) == 0 &&
            raw_syscall(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1) == 0 &&
            raw_syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW,

@@ -61,13 +61,13 @@ static void emit_offset_in_segment(struct translation *t, enum reg scratch,
     }
 }
 
-/* mov other, %gs:temporary; mov %gs:gs_base, other; lea (scratch,other), scratch;
+/* mov other, %gs:temporary; mov %gs:base, other; lea (scratch,other), scratch;
  * mov %gs:temporary, other */
-static void add_gs_base(struct translation *t, enum reg scratch)
+void copy_add_base(struct translation *t, enum reg scratch, int32_t base)
 {
     enum reg other = scratch == RAX ? RCX : RAX;
     emit_save(&t->at, other, FIELD(temporary));
-    emit_restore(&t->at, other, FIELD(gs_base));
+    emit_restore(&t->at, other, base);
     emit_memory(&t->at, OP_LEA, scratch, (struct address){scratch, other, 1, 0});
     emit_restore(&t->at, other, FIELD(temporary));
 }
@@ -77,7 +77,7 @@ enum reg copy_address_to_scratch(struct translation *t, const struct operand *op
     enum reg scratch = scratch_borrow(t);
     emit_offset_in_segment(t, scratch, operand);
     if (operand->segment == SEGMENT_GS)
-        add_gs_base(t, scratch);
+        copy_add_base(t, scratch, FIELD(gs_base));
     return scratch;
 }
 

@@ -91,6 +91,13 @@ static inline bool operand_varies(const struct operand *operand)
     return operand->shape >= SHAPE_REPEAT;
 }
 
+/* Of a masked one, with all of its lanes. */
+static inline unsigned operand_whole_size(const struct operand *operand)
+{
+    bool is_masked = operand->shape == SHAPE_LANES || operand->shape == SHAPE_PACKED_LANES;
+    return operand->size * (is_masked ? operand->lanes : 1U);
+}
+
 static inline bool operand_is_xsave_area(const struct operand *operand)
 {
     return operand->shape == SHAPE_XSAVE_AREA || operand->shape == SHAPE_COMPACTED_XSAVE_AREA;

@@ -40,27 +40,13 @@ static void check_bytes(uint8_t **at, const struct block *block, const uint8_t *
         compare(at, block, bytes, offset + step <= size ? offset : size - step, (unsigned)step);
 }
 
-/* mov %gs:address, %rcx; mov (%rcx), %rcx; and %gs:mask, %rcx; cmp %gs:value, %rcx; jne stale */
-static void check_word(uint8_t **at, const struct block *block, unsigned index)
-{
-    int32_t shift = (int32_t)(index * sizeof(struct polled_word));
-    emit_restore(at, RCX, FIELD(polled[0].address) + shift);
-    emit_memory(at, OP_LOAD, RCX, at_register(RCX, 0));
-    emit_field(at, OP_AND, RCX, FIELD(polled[0].mask) + shift);
-    emit_field(at, OP_COMPARE, RCX, FIELD(polled[0].value) + shift);
-    leave_if_unequal(at, block);
-}
-
-/* mov %rax, %gs:saved_rax; mov %rcx, %gs:saved_rcx; lahf; seto %al; the checks; restore */
+/* mov %rax, %gs:saved_rax; mov %rcx, %gs:saved_rcx; lahf; seto %al; check_bytes; restore */
 static void check(uint8_t **at, const struct block *block, const uint8_t *bytes)
 {
     emit_save(at, RAX, FIELD(saved_rax));
     emit_save(at, RCX, FIELD(saved_rcx));
     EMIT(at, 0x9f, 0x0f, 0x90, 0xc0);
-    if (bytes)
-        check_bytes(at, block, bytes);
-    for (unsigned i = 0; i < engine.polled_words; i++)
-        check_word(at, block, i);
+    check_bytes(at, block, bytes);
     restore_after_check(at);
 }
 
@@ -91,7 +77,7 @@ void entry_emit(struct translation *t, const struct entry_plan *plan)
     struct block *block = t->block;
     t->furthest_word = NULL;
     block->entry = t->at;
-    if (plan->checked_bytes || engine.polled_words) {
+    if (plan->checked_bytes) {
         add_stale_stub(t);
         check(&t->at, block, plan->checked_bytes);
     }

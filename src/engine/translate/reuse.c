@@ -96,7 +96,7 @@ bool reuse_prepare(struct reuse *reuse, const struct translate_request *request,
 {
     const struct channel_settings *settings = &engine.channel->settings;
     uint64_t pc = request->pc;
-    if (!code_is_repeated(window->mapping) || window->can_change || engine.polled_words ||
+    if (!code_is_repeated(window->mapping) || window->can_change || engine.checked_count ||
         settings->by_function || settings->has_probes || request->variant & VARIANT_ONE_STEP)
         return false;
     struct code_place place = code_stored_place(window->mapping, pc);

@@ -50,18 +50,13 @@ static bool works_ahead(void)
     return !engine.channel->settings.has_chaos;
 }
 
-static bool has_check(const struct stretch *code)
-{
-    return code->window.can_change || engine.polled_words;
-}
-
 static bool may_go_on(const struct stretch *code, uint64_t pc, unsigned variant)
 {
     const struct instruction *last = &code->instructions[code->count - 1];
-    /* A store may have changed what follows or a polled word, which only a block's entry checks. */
+    /* A store may have changed what follows, which only a block's entry checks. */
     return !last->ends_block && !(variant & VARIANT_ONE_STEP) &&
            code->count < BLOCK_MAX_INSTRUCTIONS && pc < code->window.range_end &&
-           !(has_check(code) && last->stores) &&
+           !(code->window.can_change && last->stores) &&
            (last->control != CONTROL_BRANCH || works_ahead()) &&
            (variant & VARIANT_IN_FUNCTION || !code_map_entry_point(pc));
 }
@@ -92,10 +87,11 @@ static bool begins_visit(const struct instruction *instruction)
 
 static enum decode_result choose_instructions(struct stretch *code, uint64_t pc, unsigned variant)
 {
+    bool needs_operands = variant_logs_accesses(variant) || engine.checked_count;
     code->size = code->count = code->branches = code->used = 0;
     do {
         struct instruction *instruction = &code->instructions[code->count];
-        enum decode_result result = (variant_logs_accesses(variant) ? decode : decode_briefly)(
+        enum decode_result result = (needs_operands ? decode : decode_briefly)(
             code->bytes + code->size, code->fetched - code->size, pc + code->size, instruction);
         if (result != DECODED)
             return result;
@@ -155,7 +151,7 @@ static struct block *new_block(const struct stretch *code, const struct translat
 {
     struct block *block = space_allocate(sizeof *block + code->count * sizeof(struct recovery));
     enum control last = code->instructions[code->count - 1].control;
-    unsigned exits = code->branches + 1 + has_check(code) +
+    unsigned exits = code->branches + 1 + code->window.can_change +
                      !(request->variant & VARIANT_RECORDING) +
                      (last == CONTROL_COUNTED_BRANCH || last == CONTROL_CALL);
     block->exits = space_allocate(exits * sizeof(struct exit));
@@ -221,6 +217,7 @@ static void translate_instruction(struct translation *t, struct access_plan *pla
         log_probe(t);
     if (instruction->stack_load)
         note_stack_load(t);
+    watch_check(t);
     accesses_before(t, plan);
     t->recovery->own_start = t->at - block->entry;
     if (instruction->control == CONTROL_NONE)

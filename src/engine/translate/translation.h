@@ -124,9 +124,15 @@ void effects_apply(struct translation *t, unsigned loaded);
 void copy_instruction(struct translation *t);
 /* Leaves the operand's address in the scratch register, without FS's base. */
 enum reg copy_address_to_scratch(struct translation *t, const struct operand *operand);
+/* Adds the thread's field at `base` to the scratch register. */
+void copy_add_base(struct translation *t, enum reg scratch, int32_t base);
 /* OPCODE operand, to */
 void copy_load(struct translation *t, enum opcode opcode, enum reg to,
                const struct operand *operand);
+
+/* ---- watch.c ---- */
+
+void watch_check(struct translation *t);
 
 /* ---- accesses.c and varying.c: what comes before and after it ---- */
 

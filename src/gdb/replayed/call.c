@@ -73,13 +73,13 @@ bool call_write_register(struct target *base, const ff_thread *thread, const cha
     uint8_t now[FF_MAX_REGISTER_SIZE];
     if (thread != call->thread)
         return base->kind->read_register(base, thread, name, now) && memcmp(now, value, size) == 0;
-    struct feed_registers registers;
+    struct all_registers registers;
     explorer_registers(target->explorer, true, thread, &registers);
     if (registers_set(&registers, name, value))
         explorer_set_registers(target->explorer, thread, &registers);
     if (strcmp(name, "rip") != 0)
         return true;
-    call->has_left = registers.values[INPUT_PC] != call->rip || registers.values[RSP] != call->rsp;
+    call->has_left = registers.rip != call->rip || registers.general[RSP] != call->rsp;
     if (!call->has_left) {
         base->stop = call->from;
         call->thread = --call->depth ? thread : NULL;
@@ -101,13 +101,13 @@ bool call_resume(struct replayed *target, const struct resume *resume)
                                        .interrupted = resume->interrupted,
                                        .context = resume->context};
     struct feed_hit hit = explorer_call(target->explorer, call->thread, resume->step, &search);
-    struct feed_registers registers;
+    struct all_registers registers;
     explorer_registers(target->explorer, true, call->thread, &registers);
     struct stop *stop = &target->base.stop;
     *stop = (struct stop){.reason = STOP_STEP, .when = stop->when, .thread = call->thread};
-    if (span_has(below_stack(call->rsp), registers.values[INPUT_PC])) {
+    if (span_has(below_stack(call->rsp), registers.rip)) {
         stop->reason = STOP_TRAP;
-        call->result = span_at(registers.values[RAX], 0);
+        call->result = span_at(registers.general[RAX], 0);
     } else if (hit.kind == HIT_FAULT || hit.kind == HIT_INPUT) {
         stop->reason = STOP_SIGNAL;
         stop->number = hit.kind == HIT_FAULT ? hit.address : SIGSYS;

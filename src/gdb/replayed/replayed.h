@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gdb/target.h"
-#include "replay/explorer.h"
+#include "replay/explorer/explorer.h"
 
 /* GDB's call of one of the program's functions, which runs in a copy of the replay. */
 struct call {
@@ -44,13 +44,6 @@ struct point point_settle(const struct replayed *target, const ff_thread *thread
 
 bool replayed_resume(struct target *base, const struct resume *resume);
 void replayed_jump(struct target *base, uint64_t position);
-
-/* ---- registers.c ---- */
-
-/* These two return false for a register that a replay does not have. */
-bool registers_get(const struct replayed *target, const struct feed_registers *registers,
-                   const char *name, uint8_t value[FF_MAX_REGISTER_SIZE]);
-bool registers_set(struct feed_registers *registers, const char *name, const uint8_t *value);
 
 /* ---- call.c ---- */
 

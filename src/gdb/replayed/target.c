@@ -42,16 +42,19 @@ static bool read_register(struct target *base, const ff_thread *thread, const ch
     }
     if (!has_thread(base, thread))
         return false;
-    struct feed_registers registers;
+    struct all_registers registers;
     explorer_registers(target->explorer, is_calling, thread, &registers);
-    registers.values[INPUT_PC] -= wait ? SYSCALL_INSTRUCTION_SIZE : 0;
-    return registers_get(target, &registers, name, value);
+    registers.rip -= wait ? SYSCALL_INSTRUCTION_SIZE : 0;
+    enum register_set set;
+    registers_get(&registers, name, value, &set);
+    return set <= registers_of_cpu(explorer_cpu(target->explorer));
 }
 
 static size_t read_memory(struct target *base, uint64_t address, uint8_t *bytes, size_t size)
 {
     struct replayed *target = (struct replayed *)base;
-    size = script_true_bytes(target->script, explorer_point(target->explorer), address, size);
+    size = script_true_bytes(target->script, explorer_point(target->explorer), address, size,
+                             &(bool){false});
     return explorer_read(target->explorer, call_shows(target, span_at(address, size)), address,
                          bytes, size);
 }
@@ -94,10 +97,9 @@ static bool find_thread_local(struct target *base, const ff_thread *thread,
                               const struct loaded_module *loaded, uint64_t offset,
                               uint64_t *address)
 {
-    struct feed_registers registers;
+    struct all_registers registers;
     explorer_registers(((struct replayed *)base)->explorer, false, thread, &registers);
-    const struct thread_memory memory = {registers.values[INPUT_FS], read_word, was_written_since,
-                                         base};
+    const struct thread_memory memory = {registers.fs_base, read_word, was_written_since, base};
     if (!thread_block_find(base->modules, loaded, &memory, address))
         return false;
     *address += offset;
@@ -125,12 +127,6 @@ static const struct target_kind kind = {
     .write_register = call_write_register,
     .count_checkpoints = count_checkpoints,
 };
-
-bool replayed_target_serves(const struct view *view)
-{
-    return view->summary->is_replay && !*view->summary->region &&
-           !ff_trace_fallback(view->trace, 0);
-}
 
 static void note_event(void *context, const ff_batch *batch, moment when)
 {

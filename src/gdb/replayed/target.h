@@ -3,8 +3,7 @@
 
 #include "gdb/target.h"
 
-/* Other recordings are expanded, and served as stored traces. */
-bool replayed_target_serves(const struct view *view);
+/* For a recording that is all replayed. Others are expanded, and served as stored traces. */
 
 /* `budget` is the memory that checkpoints may take, in bytes. */
 ff_status replayed_target_open(const struct view *view, const ff_image *image, uint64_t budget,

@@ -1,6 +1,7 @@
 /* space.c: hold the spaces, and look up what lay at an address at a moment. */
 #include "model/space/space.h"
 #include "symbols/segments.h"
+#include "trace/inputs.h"
 
 static gboolean objects_equal(const void *a, const void *b)
 {
@@ -37,7 +38,7 @@ ff_status spaces_load(const struct view *view, event_listener *listen, void *con
     struct space_loader *loader = space_loader_new(view, listen != NULL);
     g_autoptr(ff_cursor) cursor = NULL;
     const ff_batch *batch;
-    ff_status status = ff_cursor_open(view->trace, FF_WANT_EVENTS_ONLY, &cursor, error);
+    ff_status status = ff_cursor_open(view->trace, FF_WANT_EVENTS_ONLY | WANT_LOG, &cursor, error);
     while (status == FF_OK && (status = ff_cursor_next(cursor, &batch, error)) == FF_OK) {
         moment when = batch->event ? space_loader_add(loader, batch) : 0;
         if (when && listen)

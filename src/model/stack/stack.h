@@ -93,10 +93,6 @@ const struct stack *stack_model_stack(struct stack_model *model, const ff_thread
 /* Leaves the frames that remain, then frees the model. Accepts NULL. */
 void stack_model_finish(struct stack_model *model);
 
-/* The position of the thread's latest instruction. False if it has had none, or has ended. */
-bool stack_model_latest(const struct stack_model *model, const ff_thread *thread,
-                        uint64_t *position);
-
 /* Appends to an array of ff_frame the stack while instruction `index` of the block runs. `run` must
  * be the next that the model is fed of that thread. */
 ff_stack_base stack_model_describe(struct stack_model *model, const ff_thread *running,

@@ -57,7 +57,8 @@ G_GNUC_NO_INLINE static struct block_shape shape_of(const struct view *view, con
 {
     const ff_instruction *last = &block->instructions[block->count - 1];
     return (struct block_shape){
-        .function = symbolizer_block_function(view->symbols, block)->id + 1,
+        .function =
+            ff_function_at(view->symbols, block->mapping, block->instructions->address)->id + 1,
         .count = (uint8_t)block->count,
         .last_kind = calls_next_instruction(last) ? FF_INSTRUCTION_PLAIN : last->kind,
         .usual_count = count_usual(view, block),

@@ -63,14 +63,6 @@ const struct stack *stack_model_stack(struct stack_model *model, const ff_thread
     return &thread_model_of(model, thread)->stack;
 }
 
-bool stack_model_latest(const struct stack_model *model, const ff_thread *thread,
-                        uint64_t *position)
-{
-    const struct thread_model *known = &model->threads[thread->index];
-    *position = known->after_latest - 1;
-    return known->active && known->after_latest > 0;
-}
-
 /* ---- Whose code a block is ---- */
 
 const ff_function *stack_owner_of(const struct stack_model *model, const struct stack *stack,
@@ -298,7 +290,6 @@ ff_status stack_feed_cut(struct stack_model *model, const ff_batch *batch, const
     thread->stack.position = batch->position;
     thread->stack.selected = selected;
     if (batch->kind == FF_BATCH_RUNS) {
-        thread->after_latest = batch->position + batch->instruction_count;
         if (model->visitor.batch)
             return feed_runs(model, thread, batch, cuts, error);
         pass_runs(model, thread, batch, cuts);

@@ -49,7 +49,6 @@ struct thread_model {
     /* The latest call on other memory: the depth and the stack pointer before it, and its slot. */
     size_t detour_depth;
     uint64_t detour_from, detour_slot;
-    uint64_t after_latest; /* the position that follows its latest instruction, or 0 */
     struct transfer transfer;
     GArray *interruptions;
     bool active;

@@ -211,7 +211,7 @@ bool footprint_may_match(const struct footprint *footprint, const struct query *
             if (overlaps_sorted(footprint->spans[use],
                                 g_array_index(query->spans[use], struct span, i)))
                 return true;
-    return query->any_instruction;
+    return false;
 }
 
 /* Whether a wanted byte is marked in a bitmap of its own, or was seen on a page without one. */
@@ -264,7 +264,7 @@ ff_status footprint_take(const ff_trace *trace, ff_cursor *cursor, const struct 
     }
     g_free(code.marked);
     taken->hides_writes = code.hides_writes;
-    *matched = query->any_instruction || (code.hides_writes && query->spans[USE_WRITE]);
+    *matched = code.hides_writes && query->spans[USE_WRITE];
     for (unsigned use = 0; use < USE_COUNT; use++) {
         GArray *spans = spans_of(&marks[use]);
         *matched |= marks_match(&marks[use], spans);

@@ -8,9 +8,13 @@
 struct query {
     const ff_image *space;          /* or NULL */
     const GArray *spans[USE_COUNT]; /* of struct span; or NULL */
-    bool any_instruction;           /* in place of spans */
     const ff_thread *thread;        /* if set, only what this thread did */
 };
+
+static inline const ff_image *query_space(const struct query *query)
+{
+    return query->thread ? image_space(query->thread->image) : query->space;
+}
 
 static inline bool query_wants_thread(const struct query *query, const ff_thread *thread)
 {

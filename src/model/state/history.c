@@ -2,6 +2,7 @@
 #include "model/state/history.h"
 
 #include "model/placed_notes.h"
+#include "model/state/examined.h"
 #include "model/walk/share.h"
 
 #include <stdatomic.h>
@@ -15,6 +16,7 @@ enum {
 
 struct decoded {
     size_t index;
+    const ff_image *space; /* the only one that it has, or NULL */
     struct stretch stretch;
 };
 
@@ -26,21 +28,33 @@ static void cut_into_stretches(struct history *history)
     do {
         moment start = position ? moment_before(position) : 0;
         g_array_append_val(history->starts, start);
-        position = MIN(ff_trace_boundary_after(view->trace, position + LEAST_STRETCH),
-                       position + MOST_STRETCH);
+        position = history->examined
+                       ? position + EXAMINED_STRETCH
+                       : MIN(ff_trace_boundary_after(view->trace, position + LEAST_STRETCH),
+                             position + MOST_STRETCH);
     } while (position < view->summary->instructions);
     history->footprints = g_new0(struct footprint *, history->starts->len);
+}
+
+static void note_event(void *context, const ff_batch *batch, moment when)
+{
+    struct history *history = context;
+    lives_add(&history->lives, batch, when);
+    if (history->examined)
+        examined_note_event(history->examined, batch, when);
 }
 
 ff_status history_open(const struct view *view, struct history **history, ff_error *error)
 {
     g_autoptr(history_t) opened = g_new0(struct history, 1);
     opened->view = view;
+    opened->examined = examined_new(view->trace);
+    opened->level = opened->examined ? FF_LEVEL_FULL : view->summary->level;
     opened->surveyors = g_new0(ff_cursor *, walk_worker_count());
     cut_into_stretches(opened);
     lives_init(&opened->lives, view->trace);
-    ff_status status = spaces_load(view, lives_add, &opened->lives, &opened->spaces, error);
-    if (status == FF_OK)
+    ff_status status = spaces_load(view, note_event, opened, &opened->spaces, error);
+    if (status == FF_OK && !opened->examined)
         status = ff_cursor_open(view->trace, FF_WANT_VALUES, &opened->cursor, error);
     *history = status == FF_OK ? g_steal_pointer(&opened) : NULL;
     return status;
@@ -60,6 +74,8 @@ void history_close(struct history *history)
     g_array_unref(history->starts);
     ff_cursor_close(history->cursor);
     ff_cursor_close(history->excerpt);
+    ff_trace_close(history->excerpt_trace);
+    examined_free(history->examined);
     for (unsigned i = 0; i < walk_worker_count(); i++)
         ff_cursor_close(history->surveyors[i]);
     g_free(history->surveyors);
@@ -90,21 +106,40 @@ bool history_check(struct history *history, ff_status status, const ff_error *er
     return history->status == FF_OK;
 }
 
+/* The position at which a stretch begins. After the last comes the trace's end. */
+static uint64_t start_of(const struct history *history, size_t index)
+{
+    return index < history->starts->len
+               ? moment_position(g_array_index(history->starts, moment, index))
+               : MAX(history->view->summary->instructions, 1);
+}
+
+static size_t index_of(const struct history *history, moment when)
+{
+    return count_until(history->starts, when) - 1;
+}
+
 static void seek_stretch(const struct history *history, ff_cursor *cursor, size_t index)
 {
-    const moment *starts = (const moment *)history->starts->data;
-    uint64_t from = moment_position(starts[index]);
-    bool last = index + 1 == history->starts->len;
-    ff_cursor_seek(cursor, from, last ? UINT64_MAX : moment_position(starts[index + 1]) - from);
+    uint64_t from = start_of(history, index);
+    ff_cursor_seek(cursor, from, start_of(history, index + 1) - from);
 }
 
 ff_cursor *history_excerpt(struct history *history, const ff_image *space, uint64_t from,
                            uint64_t count, unsigned want)
 {
-    (void)space;
     ff_error error;
-    ff_cursor_close(history->excerpt);
-    ff_status status = ff_cursor_open(history->view->trace, want, &history->excerpt, &error);
+    ff_trace *trace = history->view->trace;
+    ff_status status = FF_OK;
+    g_clear_pointer(&history->excerpt, ff_cursor_close);
+    if (history->examined) {
+        ff_trace_close(history->excerpt_trace);
+        status = examine_excerpt(trace, space, from, from + MIN(count, UINT64_MAX - from),
+                                 &history->excerpt_trace, &error);
+        trace = history->excerpt_trace;
+    }
+    if (status == FF_OK)
+        status = ff_cursor_open(trace, want, &history->excerpt, &error);
     if (!history_check(history, status, &error))
         return NULL;
     ff_cursor_seek(history->excerpt, from, count);
@@ -113,20 +148,41 @@ ff_cursor *history_excerpt(struct history *history, const ff_image *space, uint6
 
 /* ---- The few stretches that are kept decoded ---- */
 
-static GList *find_decoded(const struct history *history, size_t index)
+static GList *find_decoded(const struct history *history, size_t index, const ff_image *space)
 {
-    GList *link = history->decoded.head;
-    while (link && ((struct decoded *)link->data)->index != index)
-        link = link->next;
-    return link;
+    for (GList *link = history->decoded.head; link; link = link->next) {
+        const struct decoded *decoded = link->data;
+        if (decoded->index == index && (!decoded->space || decoded->space == space))
+            return link;
+    }
+    return NULL;
 }
 
-static const struct stretch *decode(struct history *history, size_t index)
+moment history_decoded_since(const struct history *history, const ff_image *space, moment when)
 {
-    GList *link = find_decoded(history, index);
+    size_t index = index_of(history, when);
+    return find_decoded(history, index, space) ? g_array_index(history->starts, moment, index)
+                                               : MOMENT_NEVER;
+}
+
+static ff_status fill(struct history *history, struct decoded *decoded, ff_error *error)
+{
+    size_t index = decoded->index;
+    stretch_empty(&decoded->stretch);
+    if (history->examined)
+        return examined_fill(history->examined, decoded->space, start_of(history, index),
+                             start_of(history, index + 1), &decoded->stretch, error);
+    seek_stretch(history, history->cursor, index);
+    return stretch_add(&decoded->stretch, history->view->trace, history->cursor, NULL, error);
+}
+
+/* It has at least what `space` did, or all if that is NULL. */
+static const struct stretch *decode(struct history *history, size_t index, const ff_image *space)
+{
+    GList *link = find_decoded(history, index, space);
+    bool is_kept = link;
     if (!link && history->decoded.length < MOST_DECODED) {
         struct decoded *added = g_new(struct decoded, 1);
-        added->index = SIZE_MAX;
         stretch_init(&added->stretch);
         g_queue_push_tail(&history->decoded, added);
     }
@@ -134,14 +190,13 @@ static const struct stretch *decode(struct history *history, size_t index)
     g_queue_unlink(&history->decoded, link);
     g_queue_push_head_link(&history->decoded, link);
     struct decoded *decoded = link->data;
-    if (decoded->index == index)
-        return &decoded->stretch;
-    decoded->index = index;
-    seek_stretch(history, history->cursor, index);
-    ff_error error;
-    ff_status status =
-        stretch_fill(&decoded->stretch, history->view->trace, history->cursor, &error);
-    return history_check(history, status, &error) ? &decoded->stretch : NULL;
+    if (!is_kept) {
+        decoded->index = index;
+        decoded->space = history->examined ? space : NULL;
+        ff_error error;
+        history_check(history, fill(history, decoded, &error), &error);
+    }
+    return history->status == FF_OK ? &decoded->stretch : NULL;
 }
 
 /* ---- Surveys: taking the footprints that lie ahead of a search ---- */
@@ -159,8 +214,7 @@ static bool stretch_at_step(const struct history *history, const struct search *
 {
     if (search->after >= search->until)
         return false;
-    size_t first = count_until(history->starts, search->after + 1) - 1;
-    size_t last = count_until(history->starts, search->until) - 1;
+    size_t first = index_of(history, search->after + 1), last = index_of(history, search->until);
     *index = search->backward ? last - step : first + step;
     return step <= last - first;
 }
@@ -225,14 +279,42 @@ static bool is_worth_decoding(struct history *history, struct search *search, si
     return footprint_may_match(history->footprints[index], &search->query);
 }
 
+/* Takes a search of a recording on from the stretch at `*index` to the next that may have a match.
+ */
+static bool pass_over_misses(struct history *history, struct search *search, size_t *index)
+{
+    /* Most searches end where they begin. */
+    if (search->everything || !search->passed ||
+        find_decoded(history, *index, query_space(&search->query)))
+        return true;
+    size_t first = search->backward ? index_of(history, search->after + 1) : *index;
+    size_t last = search->backward ? *index : index_of(history, search->until);
+    uint64_t found = start_of(history, first);
+    ff_error error;
+    if (first != last)
+        history_check(history,
+                      examined_find(history->examined, &search->query, search->backward, found,
+                                    start_of(history, last + 1), &found, &error),
+                      &error);
+    if (found == NO_ACCESS) {
+        search->passed += last - first + 1;
+        return false;
+    }
+    size_t next = CLAMP(index_of(history, moment_after(found)), first, last);
+    search->passed += MAX(next, *index) - MIN(next, *index);
+    *index = next;
+    return true;
+}
+
 const struct stretch *history_next(struct history *history, struct search *search)
 {
     size_t index;
     while (stretch_at_step(history, search, search->passed, &index) && history_is_sound(history)) {
-        bool wanted = is_worth_decoding(history, search, index);
+        bool wanted = history->examined ? pass_over_misses(history, search, &index)
+                                        : is_worth_decoding(history, search, index);
         search->passed++;
         if (wanted)
-            return decode(history, index);
+            return decode(history, index, query_space(&search->query));
     }
     return NULL;
 }
@@ -262,7 +344,7 @@ static bool search_passage(const struct history *history, const struct search *s
     const ff_instruction *first = &passage->block->instructions[passage->first];
     uint64_t shift = block_shift(passage->block, passage->mapping);
     struct span whole = {first->address + shift, first[passage->count - 1].address + shift + 1};
-    if (!query->any_instruction && !any_span_overlaps(query->spans[USE_RUN], whole))
+    if (query->spans[USE_RUN] && !any_span_overlaps(query->spans[USE_RUN], whole))
         return false;
     const ff_thread *thread = history_thread(history, passage->thread);
     if (!query_wants_thread(query, thread))
@@ -272,7 +354,7 @@ static bool search_passage(const struct history *history, const struct search *s
         uint64_t position = moment_position(passage->when) + i;
         uint64_t address = first[i].address + shift;
         if (moment_before(position) <= search->after || moment_before(position) > search->until ||
-            (!query->any_instruction &&
+            (query->spans[USE_RUN] &&
              !any_span_overlaps(query->spans[USE_RUN], span_at(address, 1))))
             continue;
         *found = (struct executed){position, thread, address, passage->mapping, first[i].kind};
@@ -298,18 +380,13 @@ bool search_instructions(const struct history *history, const struct search *sea
 bool history_instruction(struct history *history, const ff_image *space, const ff_thread *thread,
                          uint64_t position, bool backward, struct executed *found)
 {
-    struct search search = {
-        .query = {.space = space, .any_instruction = true, .thread = thread},
-        .after = backward ? 0 : moment_before(position) - 1,
-        .until = backward ? moment_before(position) - 1 : MOMENT_NEVER,
-        .backward = backward,
-    };
-    if (thread) {
-        search.after = MAX(search.after, history->lives.threads[thread->index].start);
-        search.until = MIN(search.until, history->lives.threads[thread->index].end);
-    }
-    for (const struct stretch *stretch; (stretch = history_next(history, &search));)
-        if (search_instructions(history, &search, stretch, found))
-            return true;
-    return false;
+    if (!history_is_sound(history) ||
+        !trace_find_instruction(history->view->trace, space, thread, backward, &position, &thread))
+        return false;
+    struct search search = {.query.thread = thread,
+                            .after = moment_before(position) - 1,
+                            .until = moment_before(position)};
+    const struct stretch *stretch =
+        decode(history, index_of(history, search.until), query_space(&search.query));
+    return stretch && search_instructions(history, &search, stretch, found);
 }

@@ -1,7 +1,8 @@
 /* history.h: search a trace backwards or forwards from any moment.
  *
  * The trace is cut into stretches. A search decodes only those whose footprint may match.
- * Footprints are taken on all cores when a search first needs them, and kept.
+ * Footprints are taken on all cores when a search first needs them, and kept. In a recording that
+ * is examined, watchpoints do the work of footprints, but they do not find code that ran.
  *
  * The first failure is kept too, and ends every later search: ask history_status() before
  * trusting that something was not found. One thread at a time may use a history. */
@@ -10,11 +11,14 @@
 #include "model/state/footprint.h"
 #include "model/state/lives.h"
 #include "model/state/stretch.h"
+#include "trace/order.h"
 
 struct history {
     const struct view *view;
     struct spaces *spaces;
     struct lives lives;
+    ff_level level;
+    struct examined *examined; /* NULL unless it is such a recording */
     /* If set, searches ask it now and then whether to give up. It must then go on saying so until
      * the caller has dropped what the search left half done. */
     bool (*interrupted)(void *context);
@@ -24,7 +28,8 @@ struct history {
     struct footprint **footprints;
     GQueue decoded; /* the most recently used first */
     ff_cursor *cursor, *excerpt;
-    ff_cursor **surveyors; /* by worker; opened when first needed */
+    ff_trace *excerpt_trace; /* or NULL */
+    ff_cursor **surveyors;   /* by worker; opened when first needed */
     ff_status status;
     ff_error error;
 };
@@ -63,6 +68,9 @@ static inline void search_pass(struct search *search, moment when)
         search->after = when;
 }
 
+/* Where the stretch that has the moment begins, if that is decoded already; else MOMENT_NEVER. */
+moment history_decoded_since(const struct history *history, const ff_image *space, moment when);
+
 /* The next stretch that may hold a match, or NULL. It lasts until the next search of any kind. */
 const struct stretch *history_next(struct history *history, struct search *search);
 
@@ -78,12 +86,14 @@ struct executed {
     ff_instruction_kind kind;
 };
 
-/* Likewise for instructions, each of which lies at its moment_before(). */
+/* Likewise for instructions, each of which lies at its moment_before(). If the query has no spans
+ * of code, any will do. */
 bool search_instructions(const struct history *history, const struct search *search,
                          const struct stretch *stretch, struct executed *found);
 
 /* The first instruction from `position` on, or the last before it, of a thread or, if that is
- * NULL, of an address space or, if that is NULL too, of the trace. */
+ * NULL, of an address space or, if that is NULL too, of the trace. To find just where that is and
+ * whose, trace_find_instruction() is quicker. */
 bool history_instruction(struct history *history, const ff_image *space, const ff_thread *thread,
                          uint64_t position, bool backward, struct executed *found);
 

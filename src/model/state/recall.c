@@ -205,6 +205,17 @@ static bool settle_part(struct history *history, const struct modules *modules, 
     return true;
 }
 
+bool recall_from_decoded(struct history *history, const struct recall *recall)
+{
+    struct spot now = recall->at, earlier = now;
+    earlier.when = history_decoded_since(history, now.space, now.when);
+    struct origin origin = spot_origin(history->spaces, &now);
+    return earlier.when != MOMENT_NEVER && origin.change && now.span.end == recall->at.span.end &&
+           !origin_has_aliases(history->spaces, origin) &&
+           spot_next_upset(history->spaces, &earlier) > now.when &&
+           settle_from_facts(history, recall, earlier.when) && !count_pending(recall);
+}
+
 bool recall_bytes(struct history *history, const struct modules *modules,
                   const struct recall *recall)
 {

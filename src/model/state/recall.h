@@ -16,3 +16,6 @@ struct recall {
  * touches those bytes before the next. */
 bool recall_bytes(struct history *history, const struct modules *modules,
                   const struct recall *recall);
+
+/* Settles those that a stretch which is decoded already tells. Returns whether that was all. */
+bool recall_from_decoded(struct history *history, const struct recall *recall);

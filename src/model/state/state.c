@@ -67,9 +67,10 @@ ff_status ff_state_seek(ff_state *state, const ff_thread *thread, uint64_t posit
     if (thread && history_thread(history, thread->index) != thread)
         return FAIL(error, FF_ERR_ARGUMENT, "that thread belongs to another trace");
     position = MIN(position, end);
-    struct executed running;
-    if (!thread && history_instruction(history, NULL, NULL, position, position == end, &running))
-        thread = running.thread;
+    const ff_thread *running;
+    if (!thread && trace_find_instruction(history->view->trace, NULL, NULL, position == end,
+                                          &(uint64_t){position}, &running))
+        thread = running;
     state_move(state, thread ? thread : state->thread, moment_before(position));
     return history_status(history, error);
 }

@@ -3,6 +3,7 @@
  * Failures are kept in the history: see history_status(). */
 #pragma once
 
+#include "abi/all_registers.h"
 #include "model/space/modules.h"
 #include "model/state/history.h"
 
@@ -65,6 +66,10 @@ struct whereabouts {
 struct whereabouts state_whereabouts(ff_state *state, const ff_thread *thread);
 /* Whether it is one of the current image's, and has started and not ended. */
 bool state_thread_exists(const ff_state *state, const ff_thread *thread);
+
+/* Of the state's thread. Those that are not among state_register_set() are zero. */
+ff_status state_all_registers(ff_state *state, struct all_registers *registers, ff_error *error);
+enum register_set state_register_set(const ff_state *state);
 
 void register_window_free(struct register_window *window); /* accepts NULL */
 

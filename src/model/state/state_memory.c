@@ -2,6 +2,7 @@
  *
  * What is known of a byte stays the same from one fact about it to the next. So a move only has to
  * forget the bytes that the facts on its way touch. */
+#include "model/state/examined.h"
 #include "model/state/recall.h"
 #include "model/state/state.h"
 #include "util/fail.h"
@@ -55,7 +56,8 @@ static void move_cache(struct history *history, struct memory_cache *cache, stru
 {
     struct search way = {
         .after = MIN(cache->when, to.when), .until = MAX(cache->when, to.when), .everything = true};
-    bool is_short = cache->space == to.space && is_short_move(history->spaces, to.space, &way);
+    bool is_short = cache->space == to.space && !history->examined &&
+                    is_short_move(history->spaces, to.space, &way);
     cache->space = to.space;
     cache->when = to.when;
     for (const struct stretch *stretch; is_short && (stretch = history_next(history, &way));) {
@@ -67,6 +69,20 @@ static void move_cache(struct history *history, struct memory_cache *cache, stru
         forget(cache, SPAN_OF_ALL);
 }
 
+/* Leaves the page as it is if the replay does not have it truly. */
+static void read_from_replay(struct history *history, struct spot spot, struct cached_page *page)
+{
+    struct examined_page replayed;
+    ff_error error;
+    ff_status status =
+        examine_page(history->view->trace, examined_place(history->examined, spot.space, spot.when),
+                     page->number * SPACE_PAGE, &replayed, &error);
+    if (!history_check(history, status, &error) || replayed.kind == PAGE_SHADOWED)
+        return;
+    memcpy(page->bytes, replayed.bytes, SPACE_PAGE);
+    memset(page->states, replayed.kind == PAGE_TRUE ? BYTE_KNOWN : BYTE_UNAVAILABLE, SPACE_PAGE);
+}
+
 static void read_in_page(ff_state *state, struct spot spot, uint8_t *bytes, bool *known)
 {
     struct memory_cache *cache = state->cache;
@@ -76,6 +92,9 @@ static void read_in_page(ff_state *state, struct spot spot, uint8_t *bytes, bool
         memset(page->states, BYTE_PENDING, SPACE_PAGE);
     page->number = number;
     struct recall recall = {spot, page->bytes + offset, page->states + offset};
+    if (state->history->examined && memchr(recall.states, BYTE_PENDING, span_size(spot.span)) &&
+        !recall_from_decoded(state->history, &recall))
+        read_from_replay(state->history, spot, page);
     bool lasting = recall_bytes(state->history, state->modules, &recall);
     bool sound = history_is_sound(state->history);
     cache->used[number % CACHED_PAGES] = lasting && sound;
@@ -89,7 +108,7 @@ static void read_in_page(ff_state *state, struct spot spot, uint8_t *bytes, bool
 
 size_t state_read_at(ff_state *state, struct spot spot, uint8_t *bytes, bool *known)
 {
-    if (state->history->view->summary->level != FF_LEVEL_FULL || spot.span.start >= ADDRESS_LIMIT)
+    if (state->history->level != FF_LEVEL_FULL || spot.span.start >= ADDRESS_LIMIT)
         return 0;
     if (!state->cache)
         state->cache = g_new0(struct memory_cache, 1);
@@ -116,7 +135,7 @@ static const char *why_unavailable(const ff_state *state, uint64_t address)
     const struct spaces *spaces = state->history->spaces;
     struct spot spot = state_spot(state, span_at(address, 1));
     struct origin origin = spot_origin(spaces, &spot);
-    if (state->history->view->summary->level != FF_LEVEL_FULL)
+    if (state->history->level != FF_LEVEL_FULL)
         return "values need a trace recorded with --level full";
     if (origin_is(origin, FF_MAP_NOTHING))
         return "it is not mapped";

@@ -1,5 +1,7 @@
 /* state_threads.c: where each thread is at the state's moment, and what its registers hold. */
+#include "model/state/examined.h"
 #include "model/state/state.h"
+#include "trace/recording/recording.h"
 
 enum {
     WINDOW = 4096,             /* instructions whose registers are kept */
@@ -14,7 +16,7 @@ struct register_window {
     /* The latest answer, since a debugger asks for one register after another. */
     const ff_thread *thread;
     moment when;
-    ff_registers latest;
+    struct all_registers latest;
 };
 
 void register_window_free(struct register_window *window)
@@ -26,13 +28,15 @@ void register_window_free(struct register_window *window)
 
 static struct register_window *window_of(ff_state *state)
 {
-    const struct view *view = state->history->view;
-    if (!state->window && view->summary->level == FF_LEVEL_FULL) {
+    struct history *history = state->history;
+    if (!state->window && history->level == FF_LEVEL_FULL) {
         ff_error error;
         state->window = g_new0(struct register_window, 1);
-        history_check(
-            state->history,
-            ff_cursor_open(view->trace, FF_WANT_REGISTERS, &state->window->cursor, &error), &error);
+        if (!history->examined)
+            history_check(history,
+                          ff_cursor_open(history->view->trace, FF_WANT_REGISTERS,
+                                         &state->window->cursor, &error),
+                          &error);
     }
     return state->history->status == FF_OK ? state->window : NULL;
 }
@@ -126,20 +130,21 @@ struct whereabouts state_whereabouts(ff_state *state, const ff_thread *thread)
     const struct wait *wait = lives_wait(&state->history->lives, thread, state->now);
     if (wait)
         return (struct whereabouts){THREAD_WAITING, moment_position(wait->when) - 1, wait, NULL};
-    uint64_t position = moment_position(state->now);
-    struct executed next, last;
-    bool runs = history_instruction(state->history, NULL, thread, position, false, &next);
-    const struct signal_mark *signal = find_signal(
-        state, thread, state->now, runs ? moment_before(next.position) : MOMENT_NEVER, false);
+    const ff_trace *trace = state->history->view->trace;
+    uint64_t next = moment_position(state->now), last = next;
+    const ff_thread *same;
+    bool runs = trace_find_instruction(trace, NULL, thread, false, &next, &same);
+    const struct signal_mark *signal =
+        find_signal(state, thread, state->now, runs ? moment_before(next) : MOMENT_NEVER, false);
     if (signal)
         return signaled(signal);
     if (runs)
-        return (struct whereabouts){.kind = THREAD_BEFORE, .instruction = next.position};
-    if (!history_instruction(state->history, NULL, thread, position, true, &last))
+        return (struct whereabouts){.kind = THREAD_BEFORE, .instruction = next};
+    if (!trace_find_instruction(trace, NULL, thread, true, &last, &same))
         return (struct whereabouts){.kind = THREAD_NOWHERE};
-    signal = find_signal(state, thread, moment_after(last.position), state->now, true);
+    signal = find_signal(state, thread, moment_after(last), state->now, true);
     return signal ? signaled(signal)
-                  : (struct whereabouts){.kind = THREAD_FINISHED, .instruction = last.position};
+                  : (struct whereabouts){.kind = THREAD_FINISHED, .instruction = last};
 }
 
 bool state_thread_exists(const ff_state *state, const ff_thread *thread)
@@ -149,20 +154,41 @@ bool state_thread_exists(const ff_state *state, const ff_thread *thread)
            life->start <= state->now && state->now < life->end;
 }
 
-static bool find_registers(ff_state *state, ff_registers *registers)
+static bool find_stored_registers(ff_state *state, struct whereabouts where,
+                                  ff_registers *registers)
 {
-    struct whereabouts where = state_whereabouts(state, state->thread);
     switch (where.kind) {
     case THREAD_BEFORE:
     case THREAD_WAITING:
         return registers_before(state, where.instruction, registers);
     case THREAD_SIGNALED:
         return registers_after(state, MAX(where.instruction, 1) - 1, where.signal, registers);
-    case THREAD_FINISHED:
-        return registers_after(state, where.instruction, NULL, registers);
     default:
-        return false;
+        return registers_after(state, where.instruction, NULL, registers);
     }
+}
+
+static bool find_registers(ff_state *state, struct all_registers *registers)
+{
+    struct history *history = state->history;
+    struct whereabouts where = state_whereabouts(state, state->thread);
+    if (where.kind == THREAD_NOWHERE)
+        return false;
+    if (!history->examined) {
+        ff_registers stored = {0};
+        bool is_found = find_stored_registers(state, where, &stored);
+        registers_from_stored(registers, &stored);
+        return is_found;
+    }
+    moment when = where.kind == THREAD_SIGNALED   ? where.signal->when - 1
+                  : where.kind == THREAD_FINISHED ? moment_after(where.instruction)
+                                                  : moment_before(where.instruction);
+    struct log_place place =
+        examined_place(history->examined, image_space(state->thread->image), when);
+    ff_error error;
+    return history_check(
+        history, examine_registers(history->view->trace, place, state->thread, registers, &error),
+        &error);
 }
 
 /* Its next recorded instruction says nothing of a thread that is outside a region. */
@@ -172,7 +198,14 @@ static bool is_unrecorded(const ff_state *state)
     return state->now < life->start || count_until(life->pauses, state->now) % 2;
 }
 
-ff_status ff_state_registers(ff_state *state, ff_registers *registers, ff_error *error)
+enum register_set state_register_set(const ff_state *state)
+{
+    const struct history *history = state->history;
+    return history->examined ? registers_of_cpu(&trace_recording(history->view->trace)->cpu)
+                             : REGISTERS_STORED;
+}
+
+ff_status state_all_registers(ff_state *state, struct all_registers *registers, ff_error *error)
 {
     struct register_window *window = window_of(state);
     if (!window)
@@ -187,4 +220,13 @@ ff_status ff_state_registers(ff_state *state, ff_registers *registers, ff_error 
     }
     *registers = window->latest;
     return FF_OK;
+}
+
+ff_status ff_state_registers(ff_state *state, ff_registers *registers, ff_error *error)
+{
+    struct all_registers all;
+    ff_status status = state_all_registers(state, &all, error);
+    if (status == FF_OK)
+        *registers = registers_stored_part(&all);
+    return status;
 }

@@ -10,6 +10,7 @@ struct filler {
     struct stretch *stretch;
     const ff_trace *trace;
     uint8_t *block_kinds; /* by block id */
+    const GArray *moments;
     moment last_event;
     uint32_t thread;
     struct fact *fact; /* the next one */
@@ -21,6 +22,7 @@ void stretch_init(struct stretch *stretch)
     stretch->facts = g_array_new(FALSE, FALSE, sizeof(struct fact));
     stretch->passages = g_array_new(FALSE, FALSE, sizeof(struct passage));
     stretch->values = g_string_new(NULL);
+    stretch->excerpts = g_ptr_array_new_with_free_func((GDestroyNotify)ff_trace_close);
 }
 
 void stretch_clear(struct stretch *stretch)
@@ -28,6 +30,15 @@ void stretch_clear(struct stretch *stretch)
     g_array_unref(stretch->facts);
     g_array_unref(stretch->passages);
     g_string_free(stretch->values, TRUE);
+    g_ptr_array_unref(stretch->excerpts);
+}
+
+void stretch_empty(struct stretch *stretch)
+{
+    g_array_set_size(stretch->facts, 0);
+    g_array_set_size(stretch->passages, 0);
+    g_ptr_array_set_size(stretch->excerpts, 0);
+    stretch->values_used = 0;
 }
 
 static inline void add_value(struct filler *filler, const uint8_t *bytes, size_t size)
@@ -137,6 +148,16 @@ static void add_repeated(struct filler *filler, const ff_batch *batch, enum fact
     }
 }
 
+static moment moment_of_next_event(const struct filler *filler, uint64_t position)
+{
+    moment earliest = moment_of_event(filler->last_event, position);
+    guint next = count_until(filler->moments, earliest - 1);
+    moment logged = filler->moments && next < filler->moments->len
+                        ? g_array_index(filler->moments, moment, next)
+                        : earliest;
+    return moment_position(logged) == position ? logged : earliest;
+}
+
 static void add_event(struct filler *filler, const ff_batch *batch)
 {
     static const enum fact_kind kinds[] = {
@@ -146,7 +167,7 @@ static void add_event(struct filler *filler, const ff_batch *batch)
     };
     const ff_event *event = batch->event;
     uint32_t size = event_fact_size(event);
-    filler->last_event = moment_of_event(filler->last_event, batch->position);
+    filler->last_event = moment_of_next_event(filler, batch->position);
     if (!size)
         return;
     add_fact(filler, filler->last_event, kinds[event->memory.source], event->memory.address, size,
@@ -173,17 +194,17 @@ static void add_batch(struct filler *filler, const ff_batch *batch)
     g_array_set_size(facts, (guint)(filler->fact - (struct fact *)facts->data));
 }
 
-ff_status stretch_fill(struct stretch *stretch, const ff_trace *trace, ff_cursor *cursor,
-                       ff_error *error)
+ff_status stretch_add(struct stretch *stretch, const ff_trace *trace, ff_cursor *cursor,
+                      const GArray *moments, ff_error *error)
 {
     struct filler filler = {stretch, trace,
-                            .block_kinds = g_malloc0(ff_trace_block_count(trace) + 1)};
-    g_array_set_size(stretch->facts, 0);
-    g_array_set_size(stretch->passages, 0);
+                            .block_kinds = g_malloc0(ff_trace_block_count(trace) + 1),
+                            .moments = moments, .value = stretch->values_used};
     const ff_batch *batch;
     ff_status status;
     while ((status = ff_cursor_next(cursor, &batch, error)) == FF_OK)
         add_batch(&filler, batch);
     g_free(filler.block_kinds);
+    stretch->values_used = filler.value;
     return status == FF_END ? FF_OK : status;
 }

@@ -1,7 +1,7 @@
 /* unwinder.h: the frames of the state's thread, from its registers, its memory and the modules'
  * unwind tables.
  *
- *     for (struct unwinder at = {state}; unwinder_next(&at);)
+ *     for (struct unwinder at = {.state = state}; unwinder_next(&at);)
  *         ...
  */
 #pragma once

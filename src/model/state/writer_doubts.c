@@ -117,13 +117,13 @@ static bool may_run_beside(const struct inquiry *inquiry, const ff_thread *one,
 {
     if (image_space(one->image) != image_space(other->image))
         return inquiry->target.shared.change != NULL;
-    return one != other && inquiry->history->view->summary->level != FF_LEVEL_FULL;
+    return one != other && inquiry->history->level != FF_LEVEL_FULL;
 }
 
 static bool has_company(const struct inquiry *inquiry)
 {
     return inquiry->target.shared.change ||
-           (inquiry->history->view->summary->level != FF_LEVEL_FULL &&
+           (inquiry->history->level != FF_LEVEL_FULL &&
             space_of(inquiry->history->spaces, inquiry->target.spot.space)->threads > 1);
 }
 
@@ -231,7 +231,7 @@ char *doubt_reason(const struct inquiry *inquiry)
         return g_strdup_printf(
             "thread %d wrote there too, and the trace does not hold which came first%s",
             suspect->thread->tid,
-            inquiry->history->view->summary->level == FF_LEVEL_FULL
+            inquiry->history->level == FF_LEVEL_FULL
                 ? ", since the memory is shared between processes"
                 : "; --level full puts a process's threads in order");
     case FF_DOUBT_GAP:

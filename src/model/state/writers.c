@@ -195,9 +195,8 @@ ff_status ff_state_writes(ff_state *state, const ff_range *range, unsigned flags
                           ff_writes **writes, ff_error *error)
 {
     *writes = NULL;
-    ff_status status =
-        view_need_level(state->history->view, FF_LEVEL_MEMORY, "finding writers", error);
-    if (status != FF_OK)
+    if (!state->history->examined &&
+        view_need_level(state->history->view, FF_LEVEL_MEMORY, "finding writers", error) != FF_OK)
         return FF_ERR_UNAVAILABLE;
     if (range->address + range->size <= range->address)
         return FAIL(error, FF_ERR_ARGUMENT, "the range is empty, or runs past the last address");
@@ -218,7 +217,7 @@ ff_status ff_state_writes(ff_state *state, const ff_range *range, unsigned flags
     if (inquiry.target.spot.when > inquiry.floor)
         search_back(&inquiry);
     *writes = make_list(&inquiry, asked);
-    status = history_status(state->history, error);
+    ff_status status = history_status(state->history, error);
     if (status == FF_OK && inquiry.listed > FF_MAX_WRITES)
         status = FAIL(error, FF_ERR_LIMIT,
                       "there are more than %s of them; choose some with --before and --count",

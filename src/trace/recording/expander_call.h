@@ -13,10 +13,11 @@
 #include <sys/types.h>
 
 enum expander_job {
-    JOB_EXPAND, /* takes an ff_replay_options, and writes a trace to its file */
-    JOB_STREAM, /* the same, but its file is a pipe: see stream.h */
-    JOB_CHECK,  /* replays silently */
-    JOB_PROBE,  /* see probe_call.h */
+    JOB_EXPAND,  /* takes an ff_replay_options, and writes a trace to its file */
+    JOB_STREAM,  /* the same, but its file is a pipe: see stream.h */
+    JOB_CHECK,   /* replays silently */
+    JOB_PROBE,   /* see probe_call.h */
+    JOB_EXAMINE, /* answers questions: see examiner.h */
 };
 
 enum { EXPANDER_RECORDING = 3, EXPANDER_SOCKET, EXPANDER_FILE }; /* its descriptors */

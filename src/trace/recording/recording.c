@@ -15,9 +15,7 @@ bool trace_is_all_replayed(const ff_trace *trace)
 
 uint64_t trace_logged_instructions(const ff_trace *trace)
 {
-    size_t count = BUFFER_COUNT(trace->slices, struct slice);
-    const struct slice *last = BUFFER_ITEMS(trace->slices, struct slice) + count - 1;
-    return count ? last->position + last->instructions : 0;
+    return trace_position_of_order(trace, UINT64_MAX);
 }
 
 const ff_image *trace_space_of(const ff_image *image)
@@ -50,20 +48,9 @@ const ff_fallback *ff_trace_fallback(const ff_trace *trace, uint32_t index)
 
 void trace_place_fallbacks(ff_trace *trace)
 {
-    const struct slice *slices = BUFFER_ITEMS(trace->slices, struct slice);
-    size_t slice_count = BUFFER_COUNT(trace->slices, struct slice);
     for (size_t i = 0; i < BUFFER_COUNT(trace->fallbacks, void *); i++) {
         struct fallback *fallback = BUFFER_ITEMS(trace->fallbacks, struct fallback *)[i];
-        size_t low = 0, high = slice_count;
-        while (low < high) {
-            size_t middle = (low + high) / 2;
-            if (slices[middle].order < fallback->order)
-                low = middle + 1;
-            else
-                high = middle;
-        }
-        fallback->public.position =
-            low < slice_count ? slices[low].position : trace_logged_instructions(trace);
+        fallback->public.position = trace_position_of_order(trace, fallback->order);
     }
 }
 

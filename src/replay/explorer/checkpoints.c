@@ -1,4 +1,4 @@
-#include "replay/checkpoints.h"
+#include "replay/explorer/checkpoints.h"
 
 #define MOST_CHECKPOINTS 96
 #define PAGE_BYTES 4096

@@ -1,8 +1,8 @@
 /* checkpoints.h: which forks of a replayer to keep. */
 #pragma once
 
+#include "replay/explorer/script.h"
 #include "replay/replayers.h"
-#include "replay/script.h"
 
 struct checkpoint {
     struct point point;

@@ -6,9 +6,12 @@
 #pragma once
 
 #include "abi/cpu_features.h"
-#include "replay/script.h"
+#include "replay/explorer/script.h"
+#include "replay/explorer/trap_search.h"
 
 struct explorer;
+
+#define EXPLORER_USUAL_BUDGET ((uint64_t)2 << 30)
 
 /* `budget` is for the checkpoints' memory, in bytes. `name` is the recording's, for messages. */
 ff_status explorer_open(ff_trace *trace, const char *name, const ff_image *image, uint64_t budget,
@@ -16,20 +19,13 @@ ff_status explorer_open(ff_trace *trace, const char *name, const ff_image *image
 void explorer_close(struct explorer *explorer); /* accepts NULL */
 ff_status explorer_status(const struct explorer *explorer, ff_error *error);
 
+void explorer_on_progress(struct explorer *explorer,
+                          void (*progress)(uint64_t done, uint64_t total));
 const struct script *explorer_script(const struct explorer *explorer);
 const struct cpu_model *explorer_cpu(const struct explorer *explorer); /* as the program saw it */
 struct point explorer_point(const struct explorer *explorer);
 /* How many there are, and about how many bytes they take. */
 unsigned explorer_checkpoints(const struct explorer *explorer, uint64_t *bytes);
-
-struct trap_search {
-    const struct feed_trap *traps; /* within FEED_MOST_TRAPS and FEED_MOST_WATCHED */
-    size_t trap_count;
-    const ff_thread *only; /* whose hits count, or NULL */
-    uint64_t first_break;  /* the first position at which a breakpoint counts */
-    bool (*interrupted)(void *context);
-    void *context;
-};
 
 void explorer_seek(struct explorer *explorer, struct point to);
 /* Runs to the first hit before `limit`, or else to there. If it is interrupted, the hit is a
@@ -40,12 +36,15 @@ struct feed_hit explorer_run(struct explorer *explorer, struct point limit,
 struct feed_hit explorer_search_back(struct explorer *explorer, struct point limit,
                                      const struct trap_search *search);
 
+/* Stores at level full what runs from the present point up to `to`, as a trace without tables. */
+void explorer_write_excerpt(struct explorer *explorer, struct point to, int file);
+
 /* Returns how many of the first bytes are mapped. */
 size_t explorer_read(struct explorer *explorer, bool in_copy, uint64_t address, uint8_t *bytes,
                      size_t size);
 /* The thread must be alive. */
 void explorer_registers(struct explorer *explorer, bool in_copy, const ff_thread *thread,
-                        struct feed_registers *registers);
+                        struct all_registers *registers);
 
 /* ---- A copy to throw away, for calling the program's functions ----
  *
@@ -54,7 +53,7 @@ void explorer_registers(struct explorer *explorer, bool in_copy, const ff_thread
 void explorer_drop_copy(struct explorer *explorer);
 bool explorer_write(struct explorer *explorer, uint64_t address, const uint8_t *bytes, size_t size);
 void explorer_set_registers(struct explorer *explorer, const ff_thread *thread,
-                            const struct feed_registers *registers);
+                            const struct all_registers *registers);
 /* Runs the thread alone, for one instruction or until it halts. */
 struct feed_hit explorer_call(struct explorer *explorer, const ff_thread *thread, bool steps,
                               const struct trap_search *search);

@@ -31,7 +31,8 @@ struct script {
     uint64_t count;
     const uint8_t *data;
     uint64_t data_size;
-    GArray *mappings; /* of uint64_t: the steps that map or unmap */
+    uint64_t first_own; /* the first step that is not an ancestor's */
+    GArray *mappings;   /* of uint64_t: the steps that map or unmap */
 };
 
 ff_status script_write(ff_trace *trace, const char *name, struct survey *survey,
@@ -65,7 +66,12 @@ static inline uint64_t script_work(const struct script *script, struct point poi
 /* The last point that takes no more than that work to reach. */
 struct point script_point_at(const struct script *script, uint64_t work);
 
+/* The last point that has passed neither that position nor more events than that, or else the first
+ * that is the image's own. */
+struct point script_last_point(const struct script *script, uint64_t position, uint64_t events);
+
 /* How many of the bytes from `address` on a replay has truly at that point: not those of a shadow,
- * which holds only what the program last loaded. */
+ * which holds only what the program last loaded. `*is_shadow` is set if that is why there are none.
+ */
 uint64_t script_true_bytes(const struct script *script, struct point point, uint64_t address,
-                           uint64_t size);
+                           uint64_t size, bool *is_shadow);

@@ -1,4 +1,4 @@
-#include "replay/script.h"
+#include "replay/explorer/script.h"
 
 #include "replay/log_walk.h"
 #include "util/fail.h"
@@ -69,6 +69,7 @@ static void follow_fork(void *context, struct logged_space *child)
         return;
     const struct feed_event become = idle_event(writing, FEED_BECOME_CHILD);
     take(writing, &become, NULL);
+    writing->script->first_own = writing->script->count;
     ((struct logged_space *)writing->line->pdata[writing->current--])->is_over = true;
 }
 
@@ -156,8 +157,21 @@ struct point script_point_at(const struct script *script, uint64_t work)
     return point;
 }
 
+struct point script_last_point(const struct script *script, uint64_t position, uint64_t events)
+{
+    uint64_t low = script->first_own, high = script->count + 1;
+    while (high - low > 1) {
+        uint64_t middle = (low + high) / 2;
+        bool has_passed = script_start_of(script, middle).position > position ||
+                          script->steps[middle].events > events;
+        *(has_passed ? &high : &low) = middle;
+    }
+    return (struct point){low, CLAMP(position, script_start_of(script, low).position,
+                                     script_event_of(script, low).position)};
+}
+
 uint64_t script_true_bytes(const struct script *script, struct point point, uint64_t address,
-                           uint64_t size)
+                           uint64_t size, bool *is_shadow)
 {
     for (guint i = script->mappings->len; i-- > 0;) {
         const struct feed_event *event =
@@ -165,14 +179,13 @@ uint64_t script_true_bytes(const struct script *script, struct point point, uint
         uint64_t start = event->fields[0], end = start + event->fields[1];
         if (event->step >= point.step || end <= address || start >= address + size)
             continue;
-        if (start > address)
+        if (start > address) {
             size = start - address;
-        else if (event->type == FF_EVENT_MAP && event->fields[2] == FF_MAP_MOVED)
-            return MIN(size, end - address); /* a shadow that moves is made anew */
-        else
-            return event->type == FEED_UNMAP || (event->type == INPUT_ZERO && event->fields[2])
-                       ? 0
-                       : MIN(size, end - address);
+            continue;
+        }
+        /* A shadow that moves is made anew. */
+        *is_shadow = event->type == INPUT_ZERO && event->fields[2];
+        return event->type == FEED_UNMAP || *is_shadow ? 0 : MIN(size, end - address);
     }
     return 0;
 }
