@@ -4,7 +4,6 @@
 #include "engine/log/inputs.h"
 #include "engine/log/log.h"
 #include "engine/log/messages.h"
-#include "engine/log/slots.h"
 #include "engine/replay/inspect.h"
 #include "engine/replay/lane.h"
 #include "engine/replay/memory.h"
@@ -275,7 +274,7 @@ void replay_run(void)
         case FEED_END:
             finish();
         case FEED_HAND_IN:
-            slot_hand_in(current_thread());
+            log_hand_in_all();
             break;
         case FEED_FORK:
             fork_replayer((uint32_t)event.fields[0]);
