@@ -1,4 +1,4 @@
-"""`heap` against what programs say that they allocated, against DHAT, and on both kinds of trace."""
+"""`heap` against what programs say that they allocated, and against DHAT."""
 import json
 import re
 import shutil
@@ -87,7 +87,7 @@ def end_at_loader(member):
     """The loader's own start has no unwind table, so a stack is cut there."""
     names = [frame["function"] for frame in member.get("stack", [])]
     if "_dl_init" in names:
-        del member["stack"][names.index("_dl_init") :]
+        del member["stack"][names.index("_dl_init"):]
         member.pop("stack_is_cut", None)
     return member
 

@@ -30,7 +30,7 @@ struct probe {
     GHashTable *stacks;
 };
 
-/* ---- probe.c ---- */
+/* ---- pass.c ---- */
 
 /* It is in `open_calls`, and its stack is yet to be set. */
 struct probe_call *probe_enter(struct probe *probe, const struct probe_point *point,

@@ -17,12 +17,14 @@
 
 #define APART __attribute__((noinline, noipa))
 
+static void *volatile latest;
+
 APART static void *note(const char *name, void *block, size_t size)
 {
     char line[80];
     if (write(1, line, (size_t)snprintf(line, sizeof line, "%s %p %zu\n", name, block, size)) < 0)
         abort();
-    return block;
+    return latest = block;
 }
 
 APART static void *wrapper(size_t size)
@@ -91,7 +93,7 @@ int main(void)
     if (malloc(too_much) || realloc(aligned, too_much))
         abort();
 
-    signal(SIGUSR1, handle);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle}, NULL);
     raise(SIGUSR1);
     recurse(50);
     pthread_t thread;

@@ -11,9 +11,12 @@ struct alignas(128) Aligned {
     char bytes[2048];
 };
 
+static void *volatile latest;
+
 template <typename T> __attribute__((noipa)) static T *note(const char *name, T *block, size_t size)
 {
     std::printf("%s %p %zu\n", name, static_cast<void *>(block), size);
+    latest = block;
     return block;
 }
 

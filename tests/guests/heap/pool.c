@@ -27,10 +27,12 @@ APART static void *roomy_alloc(size_t size)
     return malloc(size + 1);
 }
 
+static void *volatile latest;
+
 static void *note(const char *name, void *block, size_t size)
 {
     printf("%s %p %zu\n", name, block, size);
-    return block;
+    return latest = block;
 }
 
 int main(void)

@@ -24,19 +24,19 @@ APART long probed_leaf(const char *name)
 
 APART static long probed_tail(const char *name)
 {
-    sink = *name;
+    sink = name != NULL;
     return probed_leaf("tail-called");
 }
 
 APART static long wrapper(const char *name)
 {
-    sink = *name;
+    sink = name != NULL;
     return probed_leaf(name);
 }
 
 APART static long library_wrapper(const char *name)
 {
-    sink = *name;
+    sink = name != NULL;
     return (long)strlen(name);
 }
 
@@ -47,7 +47,7 @@ APART static long probed_jumping(const char *name)
 
 APART static long unprobed(const char *name)
 {
-    return *name;
+    return name != NULL;
 }
 
 /* One call site serves a function that never returns, and then one that is not probed. */
@@ -141,7 +141,7 @@ int main(void)
     sink = probed_recursive("abc");
     sink = probed_looping("looping", 1000);
     interleave_coroutines();
-    signal(SIGUSR1, handle);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle}, NULL);
     raise(SIGUSR1);
     pthread_t thread;
     pthread_create(&thread, NULL, work, NULL);

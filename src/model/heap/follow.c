@@ -1,4 +1,4 @@
-/* heap.c: pull hits from the probe, and keep the blocks of each address space through its forks. */
+/* follow.c: pull hits from the probe, and keep each address space's blocks through its forks. */
 #include "model/heap/allocators.h"
 #include "model/heap/visits.h"
 #include "model/space/space.h"

@@ -1,4 +1,4 @@
-/* probe.c: a probe's points, calls and stacks, whichever way its hits are found. */
+/* pass.c: a probe's points, calls and stacks, whichever way its hits are found. */
 #include "model/probe/pass.h"
 #include "trace/recording/recording.h"
 
