@@ -8,6 +8,7 @@ from pathlib import Path
 
 import baseline
 import checkers
+import page
 import probes
 import processes
 import queries
@@ -28,6 +29,7 @@ SECTIONS = {
         queries.commands,
         queries.seeking,
         queries.analyses,
+        page.report,
         queries.lackey,
         queries.tracegen,
         queries.time_travel,

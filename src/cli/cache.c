@@ -1,6 +1,6 @@
 /* cache.c: the `cache` command. */
 #include "print/cache.h"
-#include "cli/cli.h"
+#include "cli/cache_options.h"
 #include "model/heap/heap.h"
 #include "util/fail.h"
 
@@ -23,6 +23,17 @@ static ff_status simulate_and_print(const struct view *view, const struct cache_
     return writer_finish(out, status, error);
 }
 
+ff_status cli_read_cache_shapes(const char *const texts[CACHE_NAMES],
+                                struct cache_shape shapes[CACHE_NAMES], ff_error *error)
+{
+    ff_status status = FF_OK;
+    for (enum cache_name name = 0; name < CACHE_NAMES && status == FF_OK; name++)
+        if (texts[name])
+            status = (name == CACHE_DTLB ? tlb_shape_parse : cache_shape_parse)(
+                cache_names[name], texts[name], &shapes[name], error);
+    return status;
+}
+
 static ff_status complete_request(struct cache_request *request,
                                   const char *const shapes[CACHE_NAMES], ff_error *error)
 {
@@ -35,12 +46,7 @@ static ff_status complete_request(struct cache_request *request,
         !shapes[request->sort])
         return FAIL(error, FF_ERR_ARGUMENT, "--sort %s needs --%s", cache_names[request->sort],
                     cache_names[request->sort]);
-    ff_status status = FF_OK;
-    for (enum cache_name name = 0; name < CACHE_NAMES && status == FF_OK; name++)
-        if (shapes[name])
-            status = (name == CACHE_DTLB ? tlb_shape_parse : cache_shape_parse)(
-                cache_names[name], shapes[name], &options->shapes[name], error);
-    return status;
+    return cli_read_cache_shapes(shapes, options->shapes, error);
 }
 
 static int run(int argc, char **argv)
@@ -52,10 +58,7 @@ static int run(int argc, char **argv)
     const char *shapes[CACHE_NAMES] = {0};
     struct selection selection = {0};
     const struct cli_option options[] = {
-        {"I1", 0, OPTION_TEXT, &shapes[CACHE_I1], "SIZE,WAYS,LINE", "Instruction cache (32k,8,64)"},
-        {"D1", 0, OPTION_TEXT, &shapes[CACHE_D1], "SIZE,WAYS,LINE", "Data cache (32k,8,64)"},
-        {"L2", 0, OPTION_TEXT, &shapes[CACHE_L2], "SIZE,WAYS,LINE", "A cache between those and LL"},
-        {"LL", 0, OPTION_TEXT, &shapes[CACHE_LL], "SIZE,WAYS,LINE", "Last-level cache (8M,16,64)"},
+        OPTIONS_CACHE_SHAPES(shapes),
         {"DTLB", 0, OPTION_TEXT, &shapes[CACHE_DTLB], "ENTRIES,WAYS,PAGE",
          "A data TLB, such as 64,4,4k"},
         {"branches", 0, OPTION_FLAG, &request.options.branches, NULL, "Predict branches too"},
@@ -83,6 +86,8 @@ static int run(int argc, char **argv)
     ff_status status = complete_request(&request, shapes, &error);
     if (status == FF_OK)
         status = cli_open_view(path, &selection, NEED_MEMORY_ONCE, &view, &error);
+    if (status == FF_OK)
+        status = view_need_level(view, FF_LEVEL_MEMORY, "cache", &error);
     if (status != FF_OK)
         return cli_exit_status(status, &error);
     if (warm.has_number)

@@ -63,6 +63,11 @@ struct cli_maybe {
         "output", 'o', OPTION_TEXT, (path), "PATH", "Write to PATH; - is standard output"          \
     }
 
+#define OPTION_SOURCE_FOLDER(path)                                                                 \
+    {                                                                                              \
+        "source-dir", 0, OPTION_TEXT, (path), "FOLDER", "Look for source files here first"         \
+    }
+
 #define CLI_ANY_NUMBER (-1)
 
 struct cli_syntax {

@@ -154,7 +154,7 @@ json_t *cache_json(const struct view *view, const struct cache_request *request,
     }
     json_object_set_new(object, "events", put_events(json_object(), options, &total));
     if (options->curve) {
-        const struct miss_curve curve = cache_curve(simulation, CACHE_ALL_PARTS);
+        const struct miss_curve curve = cache_curve(simulation, CACHE_ALL_PARTS, &total);
         json_object_set_new(object, "curve", curve_json(&curve));
     }
     if (shows(request, CACHE_BY_FUNCTION))
@@ -276,9 +276,9 @@ static void write_rows(struct writer *out, const struct view *view,
 }
 
 /* As in "malloc < grow (list.c:12) < main (list.c:40)". */
-static char *describe_blocks(const struct datum *datum)
+char *datum_name(const struct datum *datum)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(datum->name);
     for (size_t i = 0; i < MIN(datum->depth, FRAMES_SHOWN); i++) {
         const ff_frame *frame = &datum->allocated[i];
         g_string_append_printf(text, "%s%s", i ? " < " : "",
@@ -294,9 +294,9 @@ static char *describe_blocks(const struct datum *datum)
 static void add_datum(struct table *table, const struct cache_request *request,
                       const struct datum *datum, uint64_t d1_misses)
 {
-    g_autofree char *blocks = datum->kind == DATUM_BLOCKS ? describe_blocks(datum) : NULL;
+    g_autofree char *name = datum_name(datum);
     add_miss_cells(table, &request->options, CACHE_D1, &datum->counts, d1_misses);
-    table_text(table, blocks ? blocks : datum->name);
+    table_text(table, name);
     for (guint i = 0; i < MIN(datum->fields->len, FIELDS_SHOWN); i++) {
         const struct datum *field = datum->fields->pdata[i];
         /* Those with a twentieth of its misses. */
@@ -354,7 +354,7 @@ void cache_write_text(struct writer *out, const struct view *view,
     if (shows(request, CACHE_BY_DATA))
         write_data(out, request, cache_data_of(simulation), cache_misses(&total, CACHE_D1));
     if (request->options.curve) {
-        const struct miss_curve curve = cache_curve(simulation, CACHE_ALL_PARTS);
+        const struct miss_curve curve = cache_curve(simulation, CACHE_ALL_PARTS, &total);
         write_curve(out, &curve);
     }
 }

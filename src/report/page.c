@@ -9,6 +9,9 @@ EMBED(report_html, PAGE_FOLDER "/page.html");
 EMBED(report_style, PAGE_FOLDER "/page.css");
 EMBED(report_d3, D3_SCRIPT);
 EMBED(report_common, PAGE_FOLDER "/common.js");
+EMBED(report_table, PAGE_FOLDER "/table.js");
+EMBED(report_findings, PAGE_FOLDER "/findings.js");
+EMBED(report_source, PAGE_FOLDER "/source.js");
 EMBED(report_flame, PAGE_FOLDER "/flame.js");
 EMBED(report_charts, PAGE_FOLDER "/charts.js");
 EMBED(report_main, PAGE_FOLDER "/main.js");
@@ -23,8 +26,8 @@ static void write_element(struct writer *out, const char *name, const char *attr
 
 void report_write_page(struct writer *out, const json_t *data)
 {
-    const char *const scripts[] = {report_d3, report_common, report_flame, report_charts,
-                                   report_main};
+    const char *const scripts[] = {report_d3,     report_common, report_table,  report_findings,
+                                   report_source, report_flame,  report_charts, report_main};
     g_autofree char *json = json_dumps(data, JSON_COMPACT);
     g_auto(GStrv) parts = g_strsplit(json, "<", -1); /* or a name could end the element */
     g_autofree char *escaped = g_strjoinv("\\u003c", parts);

@@ -37,10 +37,14 @@ static bool is_decoration(const char *text)
     return *text == '\0' || *text == '@';
 }
 
-const char *clone_suffix(const char *name)
+char *name_without_clone(const char *name)
 {
-    const char *dot = strchr(name, '.');
-    return dot && is_decoration(dot) ? dot : NULL;
+    char *bare = g_strdup(name), *cut = strstr(bare, " [clone ") ?: strstr(bare, ".cold");
+    if (cut)
+        *cut = '\0';
+    if ((cut = strchr(bare, '.')) && is_decoration(cut))
+        *cut = '\0';
+    return bare;
 }
 
 /* Whether `text` is only template arguments and ABI tags, like "[abi:cxx11]<int>". */

@@ -6,5 +6,6 @@
 /* Other names come back as they are. Free with g_free. */
 char *demangle(const char *symbol, bool with_parameters);
 bool is_mangled(const char *symbol);
-/* Where a compiler's suffix such as ".isra.0" begins in a name that is not mangled, or NULL. */
-const char *clone_suffix(const char *name);
+/* A demangled name less what compilers add to copies and parts, like ".isra.0". Free with g_free.
+ */
+char *name_without_clone(const char *name);

@@ -150,7 +150,7 @@ def report_part(trace, folder, key):
 
 def test_the_reports_curve_is_that_of_cache(matrix, tmp_path):
     points = report_part(matrix, tmp_path, "curve")["points"]
-    curve = footfall_json("cache", matrix, "--D1=8k,8,64")["curve"]
+    curve = footfall_json("cache", matrix)["curve"]
     assert [(each["size"], each["misses"]) for each in points] == [
         (each["size"], each["misses"]) for each in curve
     ]

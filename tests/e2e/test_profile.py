@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from call_support import addr2line, profile_of
-from support import GUESTS, dump, footfall, footfall_json, guest, info, one_line, record, run
+from support import dump, footfall, footfall_json, guest, info, one_line, record, run
 
 
 def own_instructions(rows):
@@ -58,10 +58,9 @@ def builds(tmp_path_factory):
     return folder / "old.trace", folder / "new.trace"
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_all_copies_of_a_function_make_one_row(trace, tmp_path, compiler):
-    run(compiler, "-O2", "-g", GUESTS / "calls/regress.c", "-o", tmp_path / "regress")
-    record(trace, tmp_path / "regress", level="flow")
+@pytest.mark.parametrize("compiler", [None, "clang"])
+def test_all_copies_of_a_function_make_one_row(trace, compiler):
+    record(trace, guest("calls/regress.c", compiler=compiler), level="flow")
     plain = profile_of(trace)[0]
     rows = footfall_json("profile", trace, "--inline")["functions"]
     [scramble] = [row for row in rows if row["name"] == "scramble"]

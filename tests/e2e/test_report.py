@@ -1,5 +1,7 @@
 """The page that `report` writes, as headless Chromium shows it."""
+import collections
 import os
+import re
 import shutil
 
 import pytest
@@ -7,10 +9,11 @@ from call_support import SHOWN, position_of, profile_of, record_hostile
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 from support import footfall, footfall_json, guest, info, one_line, record
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-    --disable-component-update --disable-sync --window-size=1400,1000""".split()
+    --disable-component-update --disable-sync --window-size=1366,768""".split()
 
 
 @pytest.fixture(scope="module")
@@ -32,12 +35,13 @@ def show(browser, tmp_path):
     def open_report(trace, *arguments, **options):
         page = tmp_path / "report.html"
         result = footfall("report", trace, "-o", page, *arguments, **options)
-        assert page.stat().st_size < 5_000_000
+        assert page.stat().st_size < 3_000_000
         browser.get(page.as_uri())
         return result
 
     yield open_report
     assert browser.get_log("browser") == []
+    assert browser.execute_script("return document.body.scrollWidth <= innerWidth")
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
 
 
@@ -54,6 +58,38 @@ def frame(browser, name):
     return browser.find_element(By.XPATH, f"//div[contains(@class, 'frame')][text()='{name}']")
 
 
+def press(browser, *keys):
+    webdriver.ActionChains(browser).send_keys(*keys).perform()
+
+
+def tab_to(browser, selector):
+    script = "return document.activeElement.matches(arguments[0])"
+    for _ in range(150):
+        press(browser, Keys.TAB)
+        if browser.execute_script(script, selector):
+            return
+    pytest.fail(f"the keyboard does not reach {selector}")
+
+
+def is_in_sight(browser, element):
+    """Whether it is what the middle of its box shows, with no scrolling."""
+    script = """const {x, y, width, height} = arguments[0].getBoundingClientRect();
+                return arguments[0].contains(document.elementFromPoint(x + width / 2, y + height / 2));"""
+    return browser.execute_script(script, element)
+
+
+def totals(browser):
+    figures = (int(text.replace(",", "")) for text in texts(browser, "#totals dd"))
+    return dict(zip(texts(browser, "#totals dt"), figures))
+
+
+@pytest.fixture(scope="module")
+def teams(tmp_path_factory):
+    trace = tmp_path_factory.mktemp("teams") / "teams.trace"
+    record(trace, guest("calls/teams.c"))
+    return trace
+
+
 def test_every_part_is_drawn(browser, show, trace):
     record(trace, guest("calls/small.c"))
     show(trace)
@@ -62,8 +98,14 @@ def test_every_part_is_drawn(browser, show, trace):
     assert texts(browser, "#functions td")[:2] == ["fill", "small"]
     assert {"main", "15 calls"} <= set(texts(browser, "#graph text"))
     assert "stack" in texts(browser, "#heat text")
-    assert len(texts(browser, "#curve circle")) > 10
-    assert texts(browser, "#threads td")[::3] == ["small", f"{facts['instructions']:,}"]
+    assert len(texts(browser, "#curve .point")) > 10
+    assert texts(browser, "#threads td")[::3] == ["small", f"{facts['instructions']:,}100.0%"]
+    assert find(browser, "#selected").text == "Showing the whole trace."
+    assert any("the hot store" in line for line in texts(browser, "#source .code"))
+    simulated = footfall_json("cache", trace)
+    assert totals(browser)["D1 misses"] == simulated["D1"]["misses"]
+    assert texts(browser, "#function-misses td")[0] == simulated["functions"][0]["function"]
+    assert "not checked: that needs a trace recorded with" in find(browser, "#findings").text
     assert "mmap" in texts(browser, "#syscalls td")
 
 
@@ -80,13 +122,94 @@ def test_click_search_and_sort(browser, show, trace):
     find(browser, "#reset").click()
     assert frame(browser, "middle").size["width"] < whole - 10
 
-    find(browser, "#functions th:nth-child(5)").click()
+    find(browser, "#functions th:nth-child(5) button").click()
     most_called = footfall_json("profile", trace, "--sort", "calls")["functions"][0]
     assert texts(browser, "#functions td")[4] == f"{most_called['calls']:,}"
 
     find(browser, "#search").send_keys("MIDDL")
-    assert texts(browser, ".frame.found") == texts(browser, "#functions td.link") == ["middle"]
+    assert texts(browser, ".frame.found") == texts(browser, "#functions .link") == ["middle"]
     assert f"1 function found, on the stack for {share:.1%}" in find(browser, "#matches").text
+
+
+def test_the_filter_applies_everywhere(browser, show, teams):
+    show(teams)
+    choices = texts(browser, "#scope option")
+    assert len(choices) == 1 + 2 + 3
+    everything, sums = totals(browser), collections.Counter()
+    assert everything["instructions"] == info(teams)["instructions"]
+    assert texts(browser, "#data-misses td")[0] == "left_cells"
+    threads = {"work_left": "getuid", "work_right": "getgid", "work_in_child": "getegid"}
+    tab_to(browser, "#scope")
+    for choice in choices[1:]:
+        press(browser, Keys.DOWN)
+        kind, number = choice.split()[:2]
+        profile = footfall_json("profile", teams, "--pid" if kind == "Process" else "--tid", number)
+        ran = [row["name"] for row in profile["functions"]]
+        assert f"{kind.lower()} {number}" in find(browser, "#selected").text
+        assert totals(browser)["instructions"] == profile["total"]["instructions"]
+        assert totals(browser)["calls"] == sum(row["calls"] for row in profile["functions"])
+        sums.update(totals(browser) if kind == "Process" else {})
+        for function, syscall in threads.items():
+            places = [".frame", "#functions .link", "#function-misses .link", "#graph text"]
+            seen = [function in texts(browser, place) for place in places]
+            seen.append(any(function in option for option in texts(browser, "#source option")))
+            cells = function.split("_")[-1] + "_cells"
+            seen.append(cells in texts(browser, "#data-misses td"))
+            seen.append(syscall in browser.execute_script("return tables.syscalls.rows.map(row => row.name)"))
+            assert seen == [function in ran] * len(seen), (choice, function)
+        assert all(number in row for row in texts(browser, "#threads tbody tr"))
+    assert sums == everything
+
+
+def test_the_keyboard_finds_a_deep_and_narrow_function(browser, show, teams):
+    show(teams)
+    assert "needle" not in texts(browser, ".frame")
+    press(browser, "/", "needl")
+    assert texts(browser, ".frame.found") == ["needle"]
+    assert is_in_sight(browser, frame(browser, "needle"))
+
+    tab_to(browser, ".frames")
+    press(browser, *[Keys.UP] * 62)
+    assert find(browser, "#flame .current").text.startswith("work_left")
+    assert is_in_sight(browser, frame(browser, "work_left"))
+    tab_to(browser, "#functions .link")
+    press(browser, Keys.ENTER)
+    assert find(browser, "#search").get_property("value") == '"needle"'
+    for selector in "#heat .cells", "#curve .point":
+        tab_to(browser, selector)
+        assert "access" in find(browser, "#tip").text
+    tab_to(browser, "#graph .node")
+    press(browser, Keys.ENTER)
+    assert len(texts(browser, "#graph .found")) == 1
+
+
+def test_the_theme_follows_the_system_and_its_button(browser, show, teams):
+    def lightness():
+        colour = find(browser, "body").value_of_css_property("background-color")
+        return int(re.search(r"\d+", colour)[0])
+
+    dark = {"features": [{"name": "prefers-color-scheme", "value": "dark"}]}
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", dark)
+    show(teams, "--count", "1k")
+    assert lightness() < 50 and "brighter" in find(browser, "#heat").text
+    tab_to(browser, "#theme")
+    press(browser, Keys.ENTER)
+    assert lightness() > 200 and "darker" in find(browser, "#heat").text
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
+
+
+@pytest.mark.parametrize(
+    "flags, options, verdicts",
+    [
+        ([], [], ["none found", "none found"]),
+        ([], ["--checks", "never"], ["not checked"]),
+        (["--function", "main"], [], ["not checked"]),
+    ],
+)
+def test_only_a_check_that_ran_finds_nothing(browser, show, trace, flags, options, verdicts):
+    record(trace, guest("calls/small.c"), level="replay", flags=flags)
+    show(trace, *options)
+    assert re.findall("none found|not checked", find(browser, "#findings").text) == verdicts
 
 
 def test_names_stay_text(browser, show, trace, tmp_path):
@@ -96,7 +219,7 @@ def test_names_stay_text(browser, show, trace, tmp_path):
     assert SHOWN["middle"] in texts(browser, ".frame")
     assert find(browser, "#command").get_property("textContent").endswith("</script><!--")
     assert texts(browser, "img, b") == []
-    assert "selection" in find(browser, "#warnings").text
+    assert "the selection --function main" in find(browser, "#selected").text
 
 
 def test_a_flow_trace_in_mid_call_without_graphviz(browser, show, trace, tmp_path):

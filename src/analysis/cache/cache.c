@@ -250,10 +250,7 @@ ff_status cache_simulate(const struct view *view, const struct cache_options *op
     static const struct relay relay = {feed_share, settle};
     unsigned want = FF_WANT_ACCESSES | (warms ? WALK_CONTEXT : 0);
     bool shares = can_share(options) && walk_can_share(view, want);
-    *simulation = NULL;
-    ff_status status = view_need_level(view, FF_LEVEL_MEMORY, "cache", error);
-    if (status == FF_OK)
-        status = open_for(view, options, shares ? walk_worker_count() : 1, simulation, error);
+    ff_status status = open_for(view, options, shares ? walk_worker_count() : 1, simulation, error);
     if (status != FF_OK)
         return status;
     status = shares ? walk_relay(view, want, &relay, (*simulation)->workers, sizeof(struct worker),
@@ -293,16 +290,15 @@ struct cache_counts cache_total(const cache_simulation *simulation, unsigned par
     return sum.counts;
 }
 
-struct miss_curve cache_curve(const cache_simulation *simulation, unsigned part)
+struct miss_curve cache_curve(const cache_simulation *simulation, unsigned part,
+                              const struct cache_counts *total)
 {
     uint64_t reached[MISS_CURVE_MOST_POINTS + 1] = {0};
     for (unsigned each = 0; each < simulation->options.part_count; each++)
         for (unsigned i = 0; i <= MISS_CURVE_MOST_POINTS; i++)
             reached[i] +=
                 each == part || part == CACHE_ALL_PARTS ? simulation->reached[each][i] : 0;
-    const struct cache_counts total = cache_total(simulation, part);
-    return miss_curve_of(simulation->options.shapes[CACHE_D1], cache_data_accesses(&total),
-                         reached);
+    return miss_curve_of(simulation->options.shapes[CACHE_D1], cache_data_accesses(total), reached);
 }
 
 struct cache_data *cache_data_of(const cache_simulation *simulation)

@@ -48,7 +48,8 @@ void cache_visit_instructions(const cache_simulation *simulation, tally_visitor 
 #define CACHE_ALL_PARTS UINT_MAX
 
 struct cache_counts cache_total(const cache_simulation *simulation, unsigned part);
-/* From D1's size up. It needs the option `curve`. */
-struct miss_curve cache_curve(const cache_simulation *simulation, unsigned part);
+/* From D1's size up. It needs the option `curve`, and takes its `accesses` from `total`. */
+struct miss_curve cache_curve(const cache_simulation *simulation, unsigned part,
+                              const struct cache_counts *total);
 /* For cache_data_rows(). NULL without the option `by_data`. */
 struct cache_data *cache_data_of(const cache_simulation *simulation);

@@ -63,6 +63,11 @@ static int compare_misses(const void *left, const void *right, void *cache)
     return order ? order : compare_places(a, b);
 }
 
+void cache_rows_sort(GPtrArray *rows, enum cache_name cache)
+{
+    g_ptr_array_sort_with_data(rows, compare_misses, &cache);
+}
+
 GPtrArray *cache_rows(const struct view *view, const cache_simulation *simulation, bool by_line,
                       enum cache_name cache)
 {
@@ -70,6 +75,6 @@ GPtrArray *cache_rows(const struct view *view, const cache_simulation *simulatio
     struct gathering gathering = {view->symbols, by_line, rows,
                                   g_ptr_array_new_with_free_func(g_free)};
     cache_visit_instructions(simulation, add_instruction, &gathering);
-    g_ptr_array_sort_with_data(gathering.list, compare_misses, &cache);
+    cache_rows_sort(gathering.list, cache);
     return gathering.list;
 }

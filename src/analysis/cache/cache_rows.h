@@ -13,3 +13,4 @@ struct cache_row {
  * Code of no known line has no row by line. */
 GPtrArray *cache_rows(const struct view *view, const cache_simulation *simulation, bool by_line,
                       enum cache_name cache);
+void cache_rows_sort(GPtrArray *rows, enum cache_name cache); /* into that order */

@@ -6,29 +6,33 @@
 #include "model/space/areas.h"
 #include "model/walk/walk.h"
 
-enum { LEAST_SLICE_BITS = 6, MOST_SLICES = 4096, RECENT_SLICES = 1024 };
+enum { LEAST_SLICE_BITS = 6, MOST_SLICES = 4096, TALLIES = 8192 };
 
 struct slice {
     uint64_t number; /* its first address, shifted down; first, as it is the key */
-    uint64_t lowest; /* address that was accessed */
+    uint64_t sample; /* an address in it that was accessed */
     uint64_t counts[];
 };
 
-struct slices {
-    const struct heat_map *map;
-    unsigned bits;
-    GHashTable *all; /* a set of struct slice */
-    struct slice *recent[RECENT_SLICES];
+struct heat_counter {
+    const struct view *view;
+    struct heat_map map;
+    unsigned bits, column;
+    GHashTable *slices; /* a set of struct slice */
+    /* Accesses in the current column that the slices have yet to be told of, by slice number. */
+    struct tally {
+        uint64_t sample, count;
+    } tallies[TALLIES];
 };
 
-static struct slice *slice_at(struct slices *slices, uint64_t address)
+static struct slice *slice_at(struct heat_counter *counter, uint64_t address)
 {
-    uint64_t number = address >> slices->bits;
-    struct slice *slice = g_hash_table_lookup(slices->all, &number);
+    uint64_t number = address >> counter->bits;
+    struct slice *slice = g_hash_table_lookup(counter->slices, &number);
     if (!slice) {
-        slice = g_malloc0(sizeof *slice + slices->map->column_count * sizeof *slice->counts);
+        slice = g_malloc0(sizeof *slice + counter->map.column_count * sizeof *slice->counts);
         *slice = (struct slice){number, address};
-        g_hash_table_add(slices->all, slice);
+        g_hash_table_add(counter->slices, slice);
     }
     return slice;
 }
@@ -38,43 +42,52 @@ static GHashTable *slice_set_new(void)
     return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 }
 
-/* Frees the set, whose slices must be no larger than those it is merged into. */
-static void merge_slices(struct slices *slices, GHashTable *set)
+static void double_slices(struct heat_counter *counter)
 {
+    g_autoptr(GHashTable) smaller = counter->slices;
+    counter->slices = slice_set_new();
+    counter->bits++;
     GHashTableIter iterator;
     void *key;
-    for (g_hash_table_iter_init(&iterator, set); g_hash_table_iter_next(&iterator, &key, NULL);) {
-        const struct slice *part = key;
-        struct slice *slice = slice_at(slices, part->lowest);
-        slice->lowest = MIN(slice->lowest, part->lowest);
-        for (unsigned i = 0; i < slices->map->column_count; i++)
-            slice->counts[i] += part->counts[i];
+    for (g_hash_table_iter_init(&iterator, smaller);
+         g_hash_table_iter_next(&iterator, &key, NULL);) {
+        const struct slice *half = key;
+        struct slice *slice = slice_at(counter, half->sample);
+        for (unsigned i = 0; i < counter->map.column_count; i++)
+            slice->counts[i] += half->counts[i];
     }
-    g_hash_table_unref(set);
 }
 
-static void double_slices(struct slices *slices)
+static void restart_tally(struct heat_counter *counter, struct tally *tally, uint64_t sample)
 {
-    GHashTable *smaller = slices->all;
-    slices->all = slice_set_new();
-    slices->bits++;
-    memset(slices->recent, 0, sizeof slices->recent);
-    merge_slices(slices, smaller);
+    if (tally->count)
+        slice_at(counter, tally->sample)->counts[counter->column] += tally->count;
+    *tally = (struct tally){.sample = sample};
 }
 
-static void count_accesses(struct slices *slices, const ff_access *accesses, size_t count,
+static void settle_tallies(struct heat_counter *counter)
+{
+    for (size_t i = 0; i < TALLIES; i++)
+        restart_tally(counter, &counter->tallies[i], UINT64_MAX);
+    while (g_hash_table_size(counter->slices) > MOST_SLICES)
+        double_slices(counter);
+}
+
+static void count_accesses(struct heat_counter *counter, const ff_access *accesses, size_t count,
                            unsigned column)
 {
+    if (column != counter->column || g_hash_table_size(counter->slices) > MOST_SLICES)
+        settle_tallies(counter);
+    counter->column = column;
+    const unsigned bits = counter->bits;
+    const uint64_t slice_size = (uint64_t)1 << bits;
     for (size_t i = 0; i < count; i++) {
-        uint64_t address = accesses[i].address, number = address >> slices->bits;
-        struct slice **recent = &slices->recent[number % RECENT_SLICES];
-        if (!*recent || (*recent)->number != number)
-            *recent = slice_at(slices, address);
-        (*recent)->lowest = MIN((*recent)->lowest, address);
-        (*recent)->counts[column]++;
+        uint64_t address = accesses[i].address;
+        struct tally *tally = &counter->tallies[(address >> bits) % TALLIES];
+        if (G_UNLIKELY((tally->sample ^ address) >= slice_size))
+            restart_tally(counter, tally, address);
+        tally->count++;
     }
-    while (g_hash_table_size(slices->all) > MOST_SLICES)
-        double_slices(slices);
 }
 
 static unsigned column_of(const struct heat_map *map, uint64_t position)
@@ -82,21 +95,45 @@ static unsigned column_of(const struct heat_map *map, uint64_t position)
     return MIN((position - map->first_position) / map->column_width, map->column_count - 1);
 }
 
-static ff_status count_batch(void *state, const ff_batch *batch, ff_error *error G_GNUC_UNUSED)
+void heat_counter_add(struct heat_counter *counter, const ff_batch *batch)
 {
-    struct slices *slices = state;
-    const struct heat_map *map = slices->map;
+    const struct heat_map *map = &counter->map;
     if (batch->access_count == 0 || batch->kind == FF_BATCH_FAULTED_ACCESSES ||
+        !view_selects_thread(counter->view, batch->thread) ||
         image_executed(batch->thread->image) != map->image)
-        return FF_OK;
+        return;
     unsigned column = column_of(map, batch->position);
     if (column == column_of(map, batch->position + batch->instruction_count)) {
-        count_accesses(slices, batch->accesses, batch->access_count, column);
-        return FF_OK;
+        count_accesses(counter, batch->accesses, batch->access_count, column);
+        return;
     }
     for (struct step step = steps_of(batch); step_next(&step);)
-        count_accesses(slices, step.accesses, step.access_count, column_of(map, step.position));
-    return FF_OK;
+        count_accesses(counter, step.accesses, step.access_count, column_of(map, step.position));
+}
+
+struct heat_counter *heat_counter_new(const struct view *view, unsigned columns)
+{
+    const struct selection *selection = &view->selection;
+    uint64_t length = MAX(view->summary->instructions - selection->from, 1);
+    if (selection->count && !selection_filters(selection))
+        length = MIN(length, selection->count);
+    uint64_t width = (length - 1) / columns + 1;
+    struct heat_counter *counter = g_new0(struct heat_counter, 1);
+    counter->view = view;
+    counter->map = (struct heat_map){busiest_image(view), selection->from, width,
+                                     .column_count = (length - 1) / width + 1};
+    counter->bits = LEAST_SLICE_BITS;
+    counter->slices = slice_set_new();
+    settle_tallies(counter);
+    return counter;
+}
+
+void heat_counter_free(struct heat_counter *counter)
+{
+    g_hash_table_unref(counter->slices);
+    g_free(counter->map.rows);
+    g_free(counter->map.counts);
+    g_free(counter);
 }
 
 /* ---- Rows ---- */
@@ -147,17 +184,18 @@ static void add_row(struct heat_map *map, const struct packing *packing, guint f
     }
 }
 
-static void pack_rows(const struct slices *slices, const struct areas *areas, unsigned rows,
-                      struct heat_map *map)
+static void pack_rows(struct heat_counter *counter, const struct areas *areas, unsigned rows)
 {
+    struct heat_map *map = &counter->map;
     guint count;
-    g_autofree struct slice **sorted = (void *)g_hash_table_get_keys_as_array(slices->all, &count);
+    g_autofree struct slice **sorted =
+        (void *)g_hash_table_get_keys_as_array(counter->slices, &count);
     qsort(sorted, count, sizeof *sorted, compare_slices);
     const char **labels = g_new(const char *, count);
     for (guint i = 0; i < count; i++)
-        labels[i] = g_intern_string(areas_label(areas, sorted[i]->lowest));
+        labels[i] = g_intern_string(areas_label(areas, sorted[i]->sample));
 
-    struct packing packing = {sorted, labels, count, slices->bits, true};
+    struct packing packing = {sorted, labels, count, counter->bits, true};
     packing.by_label = rows_needed(&packing, count) <= rows;
     guint slices_per_row = 1;
     while (rows_needed(&packing, slices_per_row) > rows)
@@ -171,63 +209,15 @@ static void pack_rows(const struct slices *slices, const struct areas *areas, un
     g_free(labels);
 }
 
-/* ---- The walks ---- */
-
-static void set_columns(const struct view *view, unsigned columns, struct heat_map *map)
+const struct heat_map *heat_counter_finish(struct heat_counter *counter, struct spaces *spaces,
+                                           unsigned rows)
 {
-    const struct selection *selection = &view->selection;
-    uint64_t length = view->summary->instructions - selection->from;
-    if (selection->count && !selection_filters(selection))
-        length = MIN(length, selection->count);
-    map->first_position = selection->from;
-    map->column_width = (length + columns - 1) / columns;
-    map->column_count = (length + map->column_width - 1) / map->column_width;
-}
-
-/* Leaves all the counts with the first worker. */
-static ff_status count_slices(const struct view *view, const struct heat_map *map,
-                              struct slices *workers, ff_error *error)
-{
-    for (unsigned i = 0; i < walk_worker_count(); i++)
-        workers[i] = (struct slices){.map = map, .bits = LEAST_SLICE_BITS, .all = slice_set_new()};
-    ff_status status =
-        walk_parallel(view, FF_WANT_ACCESSES, count_batch, workers, sizeof *workers, error);
-    for (unsigned i = 1; i < walk_worker_count(); i++) {
-        while (workers->bits < workers[i].bits)
-            double_slices(workers);
-        merge_slices(workers, workers[i].all);
-    }
-    while (g_hash_table_size(workers->all) > MOST_SLICES)
-        double_slices(workers);
-    return status;
-}
-
-ff_status heat_map_compute(const struct view *view, unsigned columns, unsigned rows,
-                           struct heat_map *map, ff_error *error)
-{
-    *map = (struct heat_map){.image = busiest_image(view)};
-    ff_status status = view_need_level(view, FF_LEVEL_MEMORY, "the heat map", error);
-    if (status != FF_OK || !map->image)
-        return status;
-    set_columns(view, columns, map);
-
-    g_autofree struct slices *workers = g_new(struct slices, walk_worker_count());
-    g_autoptr(spaces_t) spaces = NULL;
-    status = count_slices(view, map, workers, error);
-    if (status == FF_OK)
-        status = spaces_load(view, NULL, NULL, &spaces, error);
-    if (status == FF_OK) {
-        struct areas *areas = areas_new(spaces, map->image);
+    settle_tallies(counter);
+    if (counter->map.image) {
+        struct areas *areas = areas_new(spaces, counter->map.image);
         areas_accumulate(areas);
-        pack_rows(workers, areas, rows, map);
+        pack_rows(counter, areas, rows);
         areas_free(areas);
     }
-    g_hash_table_unref(workers->all);
-    return status;
-}
-
-void heat_map_clear(struct heat_map *map)
-{
-    g_clear_pointer(&map->rows, g_free);
-    g_clear_pointer(&map->counts, g_free);
+    return &counter->map;
 }

@@ -1,7 +1,7 @@
 /* heat_map.h: how often each range of addresses was accessed in each stretch of time. */
 #pragma once
 
-#include "model/select.h"
+#include "model/space/space.h"
 
 /* Addresses that were not accessed take no rows. */
 struct heat_row {
@@ -21,8 +21,10 @@ struct heat_map {
     uint64_t highest;                 /* of the counts */
 };
 
-/* Gives at most `columns` by `rows` cells; 256 by 128 suits a page. The trace must have
- * FF_LEVEL_MEMORY or more. Labels live as long as the view. */
-ff_status heat_map_compute(const struct view *view, unsigned columns, unsigned rows,
-                           struct heat_map *map, ff_error *error);
-void heat_map_clear(struct heat_map *map); /* also after a failure */
+/* It borrows the view, and counts only the threads that this selects. */
+struct heat_counter *heat_counter_new(const struct view *view, unsigned columns);
+void heat_counter_add(struct heat_counter *counter, const ff_batch *batch);
+/* Gives at most `columns` by `rows` cells, which live as long as the counter. */
+const struct heat_map *heat_counter_finish(struct heat_counter *counter, struct spaces *spaces,
+                                           unsigned rows);
+void heat_counter_free(struct heat_counter *counter);

@@ -47,10 +47,7 @@ static char *lasting_name(const struct side *side, const struct profile_row *row
         return g_strdup(name);
     if (!*function->symbol)
         return g_strdup(g_hash_table_contains(side->rebuilt, function->module) ? NAMELESS : name);
-    const char *clone = strstr(name, " [clone ");
-    if (!is_mangled(function->symbol))
-        clone = clone_suffix(name);
-    return clone ? g_strndup(name, (size_t)(clone - name)) : g_strdup(name);
+    return name_without_clone(name);
 }
 
 static void change_free(void *element)

@@ -1,7 +1,7 @@
 /* profile.h: who called whom, and what each function, module, line and call path cost. */
 #pragma once
 
-#include "model/select.h"
+#include "model/stack/stack.h"
 
 struct cost {
     uint64_t instructions;
@@ -96,9 +96,10 @@ struct profile {
     struct cost total;
     GPtrArray *functions, *modules, *lines; /* of struct profile_row, by falling self cost */
     GPtrArray *opcodes;                     /* likewise, from profile_mix() */
-    GPtrArray *sites;  /* of struct profile_call: one for each block, instruction and callee */
-    GPtrArray *edges;  /* the same, summed for each caller and callee, by falling count */
-    GPtrArray *places; /* of struct profile_place: one for each mapping and address */
+    GPtrArray
+        *sites; /* of struct profile_call; with PROFILE_PLACES, one for each site and callee */
+    GPtrArray *edges;          /* the same, summed for each caller and callee, by falling count */
+    GPtrArray *places;         /* of struct profile_place: one for each mapping and address */
     struct profile_path *root; /* with PROFILE_PATHS */
     bool paths_cut;            /* past those limits, new paths count as their callers */
     bool counts_only;          /* from a text trace, where an entry stands for an instruction */
@@ -115,3 +116,16 @@ ff_status profile_mix(const struct view *view, unsigned details, bool by_extensi
 void profile_free(struct profile *profile); /* accepts NULL */
 typedef struct profile profile_t;           /* for g_autoptr */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_free)
+
+/* ---- Sets of threads, apart ---- */
+
+/* For a stack walk that the caller makes, with the profiler as the visitor's state. It borrows
+ * `part_of_thread`, which is by the threads' indexes. */
+struct profiler *profiler_new(const struct view *view, unsigned details,
+                              const uint32_t *part_of_thread, unsigned part_count);
+extern const struct stack_visitor profiler_visitor;
+/* Frees the profiler, and gives an array that owns a profile for each part. */
+GPtrArray *profiler_finish(struct profiler *profiler);
+
+/* Adds up the functions, edges and paths of profiles that have PROFILE_PATHS. */
+struct profile *profile_sum(const struct view *view, const GPtrArray *profiles);

@@ -51,7 +51,8 @@ static void adopt_orphan(struct gatherer *gatherer, struct thread_profile *threa
     thread->orphan.caller = caller ? caller : stand_in_row(gatherer, STAND_IN_UNKNOWN);
     if (caller == thread->orphan.callee)
         thread->orphan.inclusive = (struct cost){0};
-    call_add(call_record(gatherer, &thread->orphan), &thread->orphan);
+    call_add(call_record(gatherer, thread->orphan.caller, thread->orphan.callee, NULL, 0),
+             &thread->orphan);
     thread->orphan = (struct profile_call){0};
 }
 
@@ -126,9 +127,9 @@ static void enter(void *state, struct stack *stack)
         (struct activation){function_row(gatherer, frame->function), .start = thread->total};
     struct profile_row *caller = caller_row(gatherer, stack, activation);
     if (caller) {
-        activation->call = call_record(
-            gatherer, &(struct profile_call){caller, activation->function, frame->site,
-                                             .site_index = frame->site ? frame->site_index : 0});
+        const ff_block *site = gatherer->details & PROFILE_PLACES ? frame->site : NULL;
+        activation->call =
+            call_record(gatherer, caller, activation->function, site, site ? frame->site_index : 0);
         activation->call->count += is_counted;
     }
     if (gatherer->details & PROFILE_MODULES &&

@@ -4,7 +4,7 @@
 #include "analysis/profile/profile.h"
 #include "model/walk/stack_walk.h"
 
-enum { RECENT_CALLS = 1 << 12, RECENT_PATHS = 1 << 14 };
+enum { RECENT_CALLS = 1 << 16, RECENT_PATHS = 1 << 19 };
 
 enum stand_in { STAND_IN_UNKNOWN, STAND_IN_SIGNAL, STAND_IN_COROUTINE, STAND_IN_COUNT };
 
@@ -79,8 +79,11 @@ struct profile_row *module_row(struct gatherer *gatherer, const ff_module *modul
 struct profile_row *line_row(struct gatherer *gatherer, const ff_source_line *line,
                              const struct profile_row *function);
 struct profile_row *stand_in_row(struct gatherer *gatherer, enum stand_in which);
-/* `key` has the caller, callee and site. */
-struct profile_call *call_record(struct gatherer *gatherer, const struct profile_call *key);
+/* The gatherer's own row for a function or stand-in of any profile. */
+struct profile_row *twin_row(struct gatherer *gatherer, const struct profile_row *row);
+struct profile_call *call_record(struct gatherer *gatherer, struct profile_row *caller,
+                                 struct profile_row *callee, const ff_block *site,
+                                 unsigned site_index);
 void call_add(struct profile_call *sum, const struct profile_call *more);
 
 /* profile_places.c */
@@ -96,6 +99,9 @@ void places_finish(const struct profile *profile);
 GHashTable *path_table_new(void);
 struct profile_path *path_enter(struct gatherer *gatherer, struct thread_profile *thread,
                                 const struct stack *stack);
+/* Adds a path of any profile, with all that it leads to. */
+void path_merge_under(struct gatherer *gatherer, struct profile_path *parent,
+                      const struct profile_path *loose);
 void paths_finish(struct gatherer *gatherer);
 
 /* profile_witnesses.c */

@@ -101,14 +101,14 @@ struct profile_path *path_enter(struct gatherer *gatherer, struct thread_profile
     return deeper_path(gatherer, parent, activation->function);
 }
 
-static void merge_under(struct gatherer *gatherer, struct profile_path *parent,
-                        const struct profile_path *loose)
+void path_merge_under(struct gatherer *gatherer, struct profile_path *parent,
+                      const struct profile_path *loose)
 {
-    struct profile_path *path = child_of(gatherer, parent, loose->function);
+    struct profile_path *path = child_of(gatherer, parent, twin_row(gatherer, loose->function));
     path->self += loose->self;
     path->calls += loose->calls;
     for (const struct profile_path *child = loose->first_child; child; child = child->next_sibling)
-        merge_under(gatherer, path, child);
+        path_merge_under(gatherer, path, child);
 }
 
 /* Also drops the paths that cost nothing, and puts the others in the order of first entry. */
@@ -131,7 +131,7 @@ void paths_finish(struct gatherer *gatherer)
     for (guint i = 0; i < gatherer->loose_paths->len; i++) {
         const struct profile_path *loose = gatherer->loose_paths->pdata[i];
         if (!loose->parent)
-            merge_under(gatherer, gatherer->profile->root, loose);
+            path_merge_under(gatherer, gatherer->profile->root, loose);
     }
     sum_path(gatherer->profile->root);
 }

@@ -2,6 +2,7 @@
 #include "analysis/profile/profile_gather.h"
 
 #include "symbols/demangle.h"
+#include "util/order.h"
 
 #include <string.h>
 
@@ -122,13 +123,22 @@ struct profile_row *line_row(struct gatherer *gatherer, const ff_source_line *li
     return row;
 }
 
+static const char *const stand_in_names[] = {"[unknown]", "[signal]", "[coroutine]"};
+
 struct profile_row *stand_in_row(struct gatherer *gatherer, enum stand_in which)
 {
-    static const char *const names[] = {"[unknown]", "[signal]", "[coroutine]"};
     if (!gatherer->stand_ins[which])
         gatherer->stand_ins[which] =
-            row_new(gatherer->profile, gatherer->profile->functions, names[which], "");
+            row_new(gatherer->profile, gatherer->profile->functions, stand_in_names[which], "");
     return gatherer->stand_ins[which];
+}
+
+struct profile_row *twin_row(struct gatherer *gatherer, const struct profile_row *row)
+{
+    for (enum stand_in which = 0; which < STAND_IN_COUNT; which++)
+        if (row->name == stand_in_names[which])
+            return stand_in_row(gatherer, which);
+    return function_row(gatherer, row->function);
 }
 
 /* ---- Calls ---- */
@@ -148,23 +158,24 @@ static gboolean same_call(const void *left, const void *right)
 }
 
 static struct profile_call *find_or_add_call(struct profile *profile, GHashTable *table,
-                                             GPtrArray *list, const struct profile_call *key)
+                                             GPtrArray *list, struct profile_call key)
 {
-    struct profile_call *call = g_hash_table_lookup(table, key);
+    struct profile_call *call = g_hash_table_lookup(table, &key);
     if (!call) {
-        call = profile_allocate(profile, sizeof *call);
-        *call = (struct profile_call){key->caller, key->callee, key->site,
-                                      .site_index = key->site_index};
+        call = profile_keep(profile, g_memdup2(&key, sizeof key));
         g_hash_table_add(table, call);
         g_ptr_array_add(list, call);
     }
     return call;
 }
 
-struct profile_call *call_record(struct gatherer *gatherer, const struct profile_call *key)
+struct profile_call *call_record(struct gatherer *gatherer, struct profile_row *caller,
+                                 struct profile_row *callee, const ff_block *site,
+                                 unsigned site_index)
 {
-    struct profile_call **recent = &gatherer->recent_calls[hash_call(key) % RECENT_CALLS];
-    if (!*recent || !same_call(*recent, key))
+    const struct profile_call key = {caller, callee, site, .site_index = site_index};
+    struct profile_call **recent = &gatherer->recent_calls[hash_call(&key) % RECENT_CALLS];
+    if (!*recent || !same_call(*recent, &key))
         *recent =
             find_or_add_call(gatherer->profile, gatherer->calls, gatherer->profile->sites, key);
     return *recent;
@@ -218,11 +229,6 @@ struct gatherer *gatherer_new(const struct view *view, unsigned details)
     return gatherer;
 }
 
-static int compare_falling(uint64_t left, uint64_t right)
-{
-    return (left < right) - (left > right);
-}
-
 /* The sort is stable, so ties stay in the order in which they first ran. */
 static int compare_rows(const void *left, const void *right)
 {
@@ -246,7 +252,7 @@ static void finish_calls(struct profile *profile)
             continue;
         profile->sites->pdata[kept++] = site;
         const struct profile_call key = {.caller = site->caller, .callee = site->callee};
-        call_add(find_or_add_call(profile, edges, profile->edges, &key), site);
+        call_add(find_or_add_call(profile, edges, profile->edges, key), site);
         if (!*site->caller->module)
             cost_add(&site->caller->inclusive, &site->inclusive);
     }

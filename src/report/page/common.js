@@ -1,84 +1,75 @@
-// common.js: the data, number formats, the tooltip and sortable tables.
+// common.js: the data, number formats and the tooltip.
 // Names come from the traced program, so they reach the page only through text().
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const functionsById = new Map(data.profile.functions.map(row => [row.id, row]));
+// Everywhere else, the data has a function's index in this list.
+const functions = data.functions.map(([name, module], id) => ({id, name, module: data.modules[module]}));
 
 const count = number => number.toLocaleString("en-US");
 const brief = number => number.toLocaleString("en-US", {notation: "compact"}).replace("B", "G");
 const plural = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
-const share = instructions => 100 * instructions / Math.max(data.profile.instructions, 1);
-const percent = instructions => `${share(instructions).toFixed(1)}%`;
+const share = (part, whole) => 100 * part / Math.max(whole, 1);
+const size = bytes => bytes < 2 ** 20 ? `${bytes / 2 ** 10} KiB` : `${bytes / 2 ** 20} MiB`;
+const sentences = (...parts) => parts.filter(Boolean).join(" ");
+const isDark = () => document.documentElement.dataset.theme === "dark";
+
+function percent(part, whole) {
+  return part > 0 && share(part, whole) < 0.05 ? "<0.1%" : `${share(part, whole).toFixed(1)}%`;
+}
 
 function duration(nanoseconds) {
   const units = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
-  const [size, unit] = units.find(([least]) => nanoseconds >= least) || units[2];
-  return `${(nanoseconds / size).toFixed(1)} ${unit}`;
+  const [least, unit] = units.find(([least]) => nanoseconds >= least) || units[2];
+  return `${(nanoseconds / least).toFixed(1)} ${unit}`;
 }
 
-// For selection.call(): `describe` gives the lines to show beside the pointer.
-function tooltip(selection, describe) {
-  const tip = document.getElementById("tip");
-  selection.on("mouseleave", () => { tip.hidden = true; });
-  selection.on("mousemove", function (datum) {
-    tip.textContent = describe.call(this, datum).filter(Boolean).join("\n");
-    tip.hidden = false;
-    const {clientWidth, clientHeight} = document.documentElement;
-    tip.style.left = "0";
-    tip.style.left = `${Math.min(d3.event.clientX + 14, clientWidth - tip.offsetWidth - 4)}px`;
-    tip.style.top = `${Math.min(d3.event.clientY + 16, clientHeight - tip.offsetHeight - 4)}px`;
+// A table in the data is its `keys`, then `rows` of values, which may be fewer than `count`.
+function objectsOf({keys, rows}) {
+  return rows.map(values => {
+    const row = Object.fromEntries(keys.map((key, index) => [key, values[index]]));
+    return {...functions[row.id], ...row};
   });
 }
 
-// A column has `key` and `title`, and may have `text`, `format`, `bar` and `click`.
-class Table {
-  constructor(selector, columns, sortKey) {
-    const root = d3.select(selector);
-    const table = root.append("table");
-    Object.assign(this, {columns, rows: [], sortKey, rising: false, limit: 15});
-    this.headings = table.append("thead").append("tr").selectAll("th").data(columns).enter()
-      .append("th").text(column => column.title).classed("text", column => column.text)
-      .attr("tabindex", 0)
-      .on("click", column => this.sortBy(column))
-      .on("keydown", column => d3.event.key === "Enter" && this.sortBy(column));
-    this.body = table.append("tbody");
-    this.more = root.append("button").on("click", () => {
-      this.limit *= 4;
-      this.draw();
-    });
-    this.note = root.append("span").attr("class", "note");
-  }
+// Whether the process or thread that the page is narrowed to has this thread, or any of a process's.
+function scopeHas(scope, {pid, tid}) {
+  return (!scope.pid || scope.pid === pid) && (!scope.tid || !tid || scope.tid === tid);
+}
 
-  // `unlisted` rows were left out of the page.
-  show(rows, unlisted) {
-    this.rows = [...rows];
-    this.note.text(unlisted ? ` The page leaves out ${count(unlisted)} lesser rows.` : "");
-    this.draw();
-  }
+function showTip(lines, x, y) {
+  const tip = document.getElementById("tip");
+  const {clientWidth, clientHeight} = document.documentElement;
+  tip.textContent = lines.filter(Boolean).join("\n");
+  tip.hidden = false;
+  tip.style.left = "0";
+  tip.style.left = `${Math.min(x + 14, clientWidth - tip.offsetWidth - 4)}px`;
+  tip.style.top = `${Math.min(y + 16, clientHeight - tip.offsetHeight - 4)}px`;
+}
 
-  sortBy(column) {
-    this.rising = column.key === this.sortKey ? !this.rising : Boolean(column.text);
-    this.sortKey = column.key;
-    this.draw();
-  }
+function showTipAt(element, lines) {
+  const {left, top} = element.getBoundingClientRect();
+  showTip(lines, left, top);
+}
 
-  draw() {
-    const order = this.rising ? d3.ascending : d3.descending;
-    const direction = this.rising ? "ascending" : "descending";
-    this.rows.sort((left, right) => order(left[this.sortKey], right[this.sortKey]));
-    this.headings.attr("aria-sort", column => column.key === this.sortKey ? direction : null);
-    this.more.property("hidden", this.rows.length <= this.limit)
-      .text(`Show more of ${count(this.rows.length)}`);
-    this.body.selectAll("tr").remove();
-    const lines = this.body.selectAll("tr").data(this.rows.slice(0, this.limit)).enter().append("tr");
-    for (const {key, text, format, bar, click} of this.columns) {
-      lines.append("td").attr("class", text ? "text" : bar ? "bar" : null)
-        .classed("link", Boolean(click))
-        .text(row => (format || (text ? String : count))(row[key]))
-        .attr("title", row => text ? row[key] : null)
-        .style("--share", row => bar ? `${share(row[key])}%` : null)
-        .on("click", click || null);
-    }
-  }
+function hideTip() {
+  document.getElementById("tip").hidden = true;
+}
+
+// For selection.call(): `describe` gives the lines to show beside the pointer, or the focus.
+function tooltip(selection, describe) {
+  selection.on("mouseleave", hideTip).on("blur", hideTip)
+    .on("focus", function (datum) { showTipAt(this, describe(datum)); })
+    .on("mousemove", datum => showTip(describe(datum), d3.event.clientX, d3.event.clientY));
+}
+
+// For selection.call(): `actions` has a function for each key that the element takes.
+function onKeys(selection, actions) {
+  selection.on("keydown", datum => {
+    const {key, altKey, ctrlKey, metaKey} = d3.event;
+    if (!actions[key] || altKey || ctrlKey || metaKey)
+      return;
+    d3.event.preventDefault();
+    actions[key](datum);
+  });
 }

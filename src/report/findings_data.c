@@ -1,0 +1,168 @@
+/* findings_data.c: crashes, and what `check` and `races` find.
+ *
+ * Each check ends in a verdict, which says "none" only if it went through the whole run. A failure
+ * here is such a verdict too, as the rest of the page is still worth having. */
+#include "abi/syscalls.h"
+#include "analysis/check/check.h"
+#include "analysis/races/races.h"
+#include "model/space/image.h"
+#include "print/findings.h"
+#include "report/data.h"
+#include "util/fail.h"
+
+#include <sys/wait.h>
+
+enum {
+    LONGEST_CHECKED_RUN = 200000000, /* instructions, unless the checks are asked for */
+    MOST_CRASHES = 4,
+    MOST_FINDINGS = 50, /* of each check */
+    MOST_FRAMES = 12,
+    MOST_STEPS = 12,
+};
+
+struct inquiry {
+    const struct view *view; /* of the whole trace */
+    const struct report_options *options;
+    json_t *findings, *verdicts;
+};
+
+static G_GNUC_PRINTF(2, 3) void add_verdict(const struct inquiry *inquiry, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    json_array_append_new(inquiry->verdicts, sentence_json(text));
+}
+
+static json_t *add_finding(const struct inquiry *inquiry, const char *kind, const char *message)
+{
+    json_t *finding = json_pack("{ss so s[] s[]}", "kind", kind, "message", sentence_json(message),
+                                "threads", "stacks");
+    json_array_append_new(inquiry->findings, finding);
+    return finding;
+}
+
+/* The filter shows a finding with any of its threads. A `tid` of 0 stands for all of a process's.
+ */
+static void add_thread(json_t *finding, int32_t pid, int32_t tid)
+{
+    json_array_append_new(json_object_get(finding, "threads"),
+                          json_pack("{si si}", "pid", pid, "tid", tid));
+}
+
+/* Returns its list of lines. */
+static json_t *add_part(json_t *finding, const char *label)
+{
+    json_t *lines = json_array();
+    json_array_append_new(json_object_get(finding, "stacks"),
+                          json_pack("{so so}", "label", sentence_json(label), "frames", lines));
+    return lines;
+}
+
+static void add_line(json_t *lines, const char *name, const char *place)
+{
+    json_array_append_new(
+        lines, json_pack("{so so}", "function", name_json(name), "place", name_json(place)));
+}
+
+static void add_stack(json_t *finding, const char *label, const ff_stack *stack)
+{
+    json_t *lines = add_part(finding, label);
+    for (size_t i = 0; i < MIN(stack->count, MOST_FRAMES); i++) {
+        g_autofree char *place = frame_place(&stack->frames[i]);
+        add_line(lines, frame_short_name(&stack->frames[i]), place);
+    }
+    if (stack->count > MOST_FRAMES)
+        add_line(lines, "…", "");
+    if (stack->thread)
+        add_thread(finding, stack->thread->image->pid, stack->thread->tid);
+}
+
+static void add_stack_with_moment(json_t *finding, const char *what, const ff_stack *stack)
+{
+    g_autofree char *label =
+        stack->thread ? g_strdup_printf("%s in thread %d at position %s", what, stack->thread->tid,
+                                        text_count(stack->position).text)
+                      : g_strdup(what);
+    add_stack(finding, label, stack);
+}
+
+/* ---- Checks ---- */
+
+static ff_status allow_checks(const struct inquiry *inquiry, ff_error *error)
+{
+    ff_status status = findings_need_whole_run(inquiry->view, "that", error);
+    if (status != FF_OK || inquiry->options->checks == CHECKS_ALWAYS)
+        return status;
+    if (inquiry->options->checks == CHECKS_NEVER)
+        return FAIL(error, FF_ERR_UNAVAILABLE, "the report was written with --checks never");
+    if (inquiry->view->summary->instructions > LONGEST_CHECKED_RUN)
+        return FAIL(error, FF_ERR_UNAVAILABLE, "a run this long needs --checks always");
+    return FF_OK;
+}
+
+/* Returns how many there are, listed or not. */
+static size_t list_findings(const struct inquiry *inquiry, const ff_findings *findings)
+{
+    size_t count = 0;
+    for (const ff_finding *each; (each = ff_findings_at(findings, count)); count++) {
+        if (count >= MOST_FINDINGS)
+            continue;
+        json_t *finding = add_finding(inquiry, ff_finding_kind_name(each->kind), each->message);
+        struct finding_part parts[FINDING_MOST_PARTS];
+        for (size_t i = 0, end = finding_parts(each, parts); i < end; i++)
+            add_stack_with_moment(finding, parts[i].label, parts[i].stack);
+    }
+    return count;
+}
+
+static void run_check(const struct inquiry *inquiry, const char *subject, fault_finder *find,
+                      const void *options)
+{
+    g_autoptr(ff_findings) findings = findings_new(inquiry->view);
+    ff_error gap;
+    ff_status status = find(inquiry->view, options, findings, &gap);
+    if (status == FF_OK)
+        status = findings_need_complete(inquiry->view, &gap);
+    ff_status finished = findings_finish(findings, inquiry->options->suppressions, &gap);
+    size_t count = finished == FF_OK ? list_findings(inquiry, findings) : 0;
+    size_t suppressed = ff_findings_suppressed(findings);
+
+    g_autoptr(GString) outcome = g_string_new(count ? text_count(count).text : "none");
+    g_string_append(outcome, " found");
+    if (count > MOST_FINDINGS)
+        g_string_append_printf(outcome, ", of which the page has %d", MOST_FINDINGS);
+    if (suppressed)
+        g_string_append_printf(outcome, ", and %s suppressed", text_count(suppressed).text);
+    if (status == FF_OK && finished == FF_OK)
+        add_verdict(inquiry, "%s: %s.", subject, outcome->str);
+    else if (count)
+        add_verdict(inquiry, "%s: %s, but there may be more: %s.", subject, outcome->str, gap.text);
+    else
+        add_verdict(inquiry, "%s were not checked: %s.", subject, gap.text);
+}
+
+ff_status add_findings(const struct view *view, const struct report_options *options, json_t *root,
+                       ff_error *error)
+{
+    /* They need all of the run, and may replay it at a higher level than the rest does. */
+    g_autoptr(view_t) whole = NULL;
+    ff_status status = view_open(view->path, NULL, &whole, error);
+    if (status != FF_OK)
+        return status;
+    whole->progress = view->progress;
+    const struct inquiry inquiry = {whole, options, json_array(), json_array()};
+    ff_error refusal;
+    if (allow_checks(&inquiry, &refusal) == FF_OK) {
+        run_check(&inquiry, "Heap errors and leaks", check_heap,
+                  &(ff_check_options){.allocators = options->allocators});
+        run_check(&inquiry, "Data races", races_find,
+                  &(ff_races_options){.allocators = options->allocators});
+    } else {
+        add_verdict(&inquiry, "Heap errors and races were not checked: %s.", refusal.text);
+    }
+    json_object_set_new(root, "findings", inquiry.findings);
+    json_object_set_new(root, "verdicts", inquiry.verdicts);
+    return FF_OK;
+}
