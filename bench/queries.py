@@ -204,7 +204,11 @@ def long_run(session: Session) -> None:
     for billions, heap in (20, 0), (100, 1024):
         command: Command = [session.build / "bench" / "haystack", str(billions * 10**9), str(heap)]
         native = session.run(command)
-        whole, rows = debug(session, session.make_trace("replay", command), "long_run.gdb")
+        trace = session.make_trace("replay", command)
+        whole, rows = debug(session, trace, "long_run.gdb")
         rows.append(["The whole session, over native", ratio(whole.wall / native.wall)])
         rows.append(["Its peak memory", megabytes(whole.memory)])
+        if not heap:
+            who = session.run(session.footfall("who", trace, "needle"))
+            rows.append(["`who`, over native", ratio(who.wall / native.wall)])
         print_table(f"Debugging {billions} G instructions", ["Command", "Cost"], rows)

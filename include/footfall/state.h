@@ -7,7 +7,7 @@
  *     ff_state_writes(state, &range, 0, 1, &writes, &error);
  *
  * An answer is true or missing, never guessed: what the trace does not hold is FF_ERR_UNAVAILABLE.
- * Bytes and registers need FF_LEVEL_FULL, and writers FF_LEVEL_MEMORY.
+ * Bytes and registers need FF_LEVEL_FULL, and writers FF_LEVEL_MEMORY. A recording has them all.
  *
  * One thread at a time may use a state; several states may share a trace. A state remembers what it
  * has searched, so keep one for many questions. Close it before its trace. */
@@ -72,7 +72,8 @@ typedef struct {
  * its place cannot be found at all, `range->size` is 0.
  *
  * In place of SYMBOL there may be a C expression, such as "config.limit" or "node->next", over the
- * globals and the locals of the thread's frames. One that is in a register is FF_ERR_UNAVAILABLE. */
+ * globals and the locals of the thread's frames. One that is in a register is FF_ERR_UNAVAILABLE.
+ */
 FF_API ff_status ff_state_variable(ff_state *state, const char *name, ff_range *range,
                                    ff_error *error);
 

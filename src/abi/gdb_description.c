@@ -1,7 +1,5 @@
 /* gdb_description.c: GDB's "target description" of x86-64 Linux.
- *
- * It names the registers that no stored trace holds too. Without them GDB would read a 256-bit
- * value from two xmm registers, and not call its upper half unavailable. */
+ */
 #include "abi/gdb_layout.h"
 
 /* `names` is a list, or a pattern whose # stands for each number from `first` to `last`. */
@@ -9,32 +7,32 @@ static const struct group {
     const char *feature; /* NULL to stay in the last */
     const char *names, *type;
     unsigned bits;
-    bool recorded;
+    enum register_set set;
     unsigned first, last;
 } groups[] = {
-    {"core", "rax rbx rcx rdx rsi rdi", "int64", 64, true, 0, 0},
-    {NULL, "rbp rsp", "data_ptr", 64, true, 0, 0},
-    {NULL, "r#", "int64", 64, true, 8, 15},
-    {NULL, "rip", "code_ptr", 64, true, 0, 0},
-    {NULL, "eflags", "flags", 32, false, 0, 0},
-    {NULL, "cs ss ds es fs gs", "int32", 32, false, 0, 0},
-    {NULL, "st#", "i387_ext", 80, false, 0, 7},
-    {NULL, "fctrl fstat ftag fiseg fioff foseg fooff fop", "int", 32, false, 0, 0},
-    {"sse", "xmm#", "vec128", 128, true, 0, 15},
-    {NULL, "mxcsr", "int", 32, false, 0, 0},
-    {"linux", "orig_rax", "int", 64, false, 0, 0},
-    {"segments", "fs_base gs_base", "int", 64, true, 0, 0},
-    {"avx", "ymm#h", "uint128", 128, false, 0, 15},
-    {"avx512", "xmm#", "vec128", 128, false, 16, 31},
-    {NULL, "ymm#h", "uint128", 128, false, 16, 31},
-    {NULL, "k#", "uint64", 64, false, 0, 7},
-    {NULL, "zmm#h", "v2ui128", 256, false, 0, 31},
+    {"core", "rax rbx rcx rdx rsi rdi", "int64", 64, REGISTERS_STORED, 0, 0},
+    {NULL, "rbp rsp", "data_ptr", 64, REGISTERS_STORED, 0, 0},
+    {NULL, "r#", "int64", 64, REGISTERS_STORED, 8, 15},
+    {NULL, "rip", "code_ptr", 64, REGISTERS_STORED, 0, 0},
+    {NULL, "eflags", "flags", 32, REGISTERS_BASIC, 0, 0},
+    {NULL, "cs ss ds es fs gs", "int32", 32, REGISTERS_BASIC, 0, 0},
+    {NULL, "st#", "i387_ext", 80, REGISTERS_BASIC, 0, 7},
+    {NULL, "fctrl fstat ftag fiseg fioff foseg fooff fop", "int", 32, REGISTERS_BASIC, 0, 0},
+    {"sse", "xmm#", "vec128", 128, REGISTERS_STORED, 0, 15},
+    {NULL, "mxcsr", "int", 32, REGISTERS_BASIC, 0, 0},
+    {"linux", "orig_rax", "int", 64, REGISTERS_BASIC, 0, 0},
+    {"segments", "fs_base gs_base", "int", 64, REGISTERS_STORED, 0, 0},
+    {"avx", "ymm#h", "uint128", 128, REGISTERS_AVX, 0, 15},
+    {"avx512", "xmm#", "vec128", 128, REGISTERS_AVX512, 16, 31},
+    {NULL, "ymm#h", "uint128", 128, REGISTERS_AVX512, 16, 31},
+    {NULL, "k#", "uint64", 64, REGISTERS_AVX512, 0, 7},
+    {NULL, "zmm#h", "v2ui128", 256, REGISTERS_AVX512, 0, 31},
 };
 
-GArray *gdb_described_registers(void)
+GArray *gdb_described_registers(enum register_set most)
 {
     GArray *registers = g_array_new(FALSE, FALSE, sizeof(struct gdb_described));
-    for (unsigned i = 0; i < G_N_ELEMENTS(groups); i++) {
+    for (unsigned i = 0; i < G_N_ELEMENTS(groups) && groups[i].set <= most; i++) {
         g_auto(GStrv) parts = g_strsplit_set(groups[i].names, " #", -1);
         unsigned count =
             groups[i].last ? groups[i].last - groups[i].first + 1 : g_strv_length(parts);
@@ -83,9 +81,9 @@ static void describe_flags(GString *xml)
     g_string_append(xml, "</flags>\n");
 }
 
-char *gdb_target_description(bool numbers_only_recorded)
+char *gdb_target_description(enum register_set most, enum register_set numbered)
 {
-    g_autoptr(GArray) registers = gdb_described_registers();
+    g_autoptr(GArray) registers = gdb_described_registers(most);
     GString *xml =
         g_string_new("<target><architecture>i386:x86-64</architecture><osabi>GNU/Linux</osabi>\n");
     const struct group *group = NULL;
@@ -103,7 +101,7 @@ char *gdb_target_description(bool numbers_only_recorded)
             describe_vectors(xml);
         g_string_append_printf(xml, "<reg name=\"%s\" bitsize=\"%u\" type=\"%s\" regnum=\"%u\"/>\n",
                                described->name, group->bits, group->type,
-                               group->recorded || !numbers_only_recorded ? number++ : UINT_MAX);
+                               group->set <= numbered ? number++ : UINT_MAX);
     }
     return g_string_free(g_string_append(xml, "</feature></target>\n"), FALSE);
 }

@@ -1,7 +1,8 @@
 /* gdb_layout.h: registers as GDB lays them out for x86-64 Linux. */
 #pragma once
 
-#include <footfall/footfall.h>
+#include "abi/all_registers.h"
+
 #include <glib.h>
 
 enum {
@@ -30,9 +31,13 @@ struct gdb_described {
     unsigned group; /* private */
 };
 
-/* A new array of struct gdb_described, in the order of their numbers. */
-GArray *gdb_described_registers(void);
+/* For a stored trace. Without the registers that it lacks, GDB would read a 256-bit value from two
+ * xmm registers, and not call its upper half unavailable. */
+#define GDB_ANY_REGISTERS REGISTERS_AVX512
 
-/* Lines of XML; free with g_free. A register that is not recorded can be given the number -1, which
+/* A new array of struct gdb_described, in the order of their numbers. */
+GArray *gdb_described_registers(enum register_set most);
+
+/* Lines of XML; free with g_free. A register beyond `numbered` gets the number -1, which
  * keeps it out of a trace frame's block. */
-char *gdb_target_description(bool numbers_only_recorded);
+char *gdb_target_description(enum register_set most, enum register_set numbered);

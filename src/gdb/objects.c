@@ -50,9 +50,10 @@ static void write_threads(const struct session *session, GString *xml)
     g_string_append(xml, "</threads>");
 }
 
-static void write_features(G_GNUC_UNUSED const struct session *session, GString *xml)
+static void write_features(const struct session *session, GString *xml)
 {
-    g_autofree char *description = gdb_target_description(false);
+    g_autofree char *description =
+        gdb_target_description(session->target->registers, session->target->registers);
     g_string_append(xml, description);
 }
 

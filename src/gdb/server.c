@@ -99,7 +99,7 @@ ff_status gdb_serve(struct target *target, int input, int output, ff_error *erro
 {
     g_autoptr(GString) reply = g_string_new(NULL);
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    g_autoptr(GArray) registers = gdb_described_registers();
+    g_autoptr(GArray) registers = gdb_described_registers(target->registers);
     g_autoptr(GHashTable) bookmarks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct session session = {target->view,          target->image,          target,
                               .reply = reply,        .registers = registers, .files = files,

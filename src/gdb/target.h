@@ -2,6 +2,7 @@
  * holds (stored/), and a recording by running again (replayed/). */
 #pragma once
 
+#include "abi/all_registers.h"
 #include "model/space/modules.h"
 #include "model/state/lives.h"
 
@@ -53,7 +54,8 @@ struct target {
     const struct spaces *spaces;
     const struct lives *lives;
     const struct modules *modules;
-    struct stop stop; /* the latest, where it is */
+    struct stop stop;            /* the latest, where it is */
+    enum register_set registers; /* that GDB is told of */
 };
 
 struct target_kind {

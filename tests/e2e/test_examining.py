@@ -48,3 +48,13 @@ def test_the_last_of_many_stores_with_callers_from_long_before(crowded):
     last, earlier = agreed(crowded, "hot", "--count", 2)["writes"]
     assert (last["value"], earlier["value"]) == (hex(999999), hex(999998))
     assert names(last["stack"])[:5] == ["deep"] * 4 + ["main"]
+
+
+def test_changes_of_mappings_and_what_the_kernel_does_for_threads(trace, tmp_path):
+    output = record_inputs(trace, guest("replay/writers.c"), "replayable", tmp_path / "file").stdout
+    assert not info(trace)["fallbacks"]
+    traces = trace, expand(trace, "full")
+    places = [f"{line.split()[1]}:8" for line in output.splitlines() if "fresh" not in line]
+    assert len(places) > 8
+    for place in [*places, "abandoned:4"]:
+        assert agreed(traces, place)["writes"]

@@ -34,6 +34,15 @@ def test_registers_are_those_of_the_live_program_both_ways(short):
     assert states[:40] == states[:39:-1] and len({state[0] for state in states}) > 2
 
 
+def test_gdb_is_told_of_the_registers_that_the_program_had(short):
+    commands = ["break *mix", "continue", "info all-registers"]
+    live = run("gdb", *gdb_arguments(["starti", *commands]), guest("replay/callable.c")).stdout
+    shown = debug(short, *commands)
+    names = [set(re.findall(r"^(\w+) {2,}", text, re.M)) - {"pkru"} for text in (shown, live)]
+    assert names[0] - {"fs_base", "gs_base"} == names[1] - {"fs_base", "gs_base"}
+    assert "fioff" in names[0] and "unavailable" not in shown
+
+
 def test_calls_leave_the_replay_as_it_was(short):
     commands = ["break finished", "continue", "print $pc", "print bump(2)", "print bump(3)"]
     commands += ["print counter", 'print joined("left", "right")', "print halved(5)", "print $pc"]
@@ -72,6 +81,13 @@ def test_a_watchpoint_on_a_busy_page_stops_where_it_does_live(short):
     output = debug(short, *commands, *back)
     assert printed(output) == printed(live) + printed(live)[::-2] and len(printed(live)) == 12
     assert frames(output) == [("jostle", line_of("callable.c", "rare store"))] * 6
+
+
+def test_an_access_watchpoint_on_a_busy_page(short):
+    commands = ["break jostle", "continue", "awatch -l crowded.watched"]
+    commands += ["continue", "print (char *)$pc - (char *)jostle", "p/d crowded.after[0]"] * 6
+    live = run("gdb", *gdb_arguments(["starti", *commands]), guest("replay/callable.c")).stdout
+    assert printed(debug(short, *commands)) == printed(live) and len(printed(live)) == 12
 
 
 def test_bookmarks(short):

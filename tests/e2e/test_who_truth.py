@@ -111,7 +111,7 @@ def test_what_version_1_did_not_log(name, expected):
     assert story(ROOT / "tests" / "traces" / "v1-writes.trace", name) == expected
 
 
-@pytest.fixture(scope="module", params=["memory", "full"])
+@pytest.fixture(scope="module", params=["memory", "full", "replay"])
 def plugins(request, tmp_path_factory):
     trace = tmp_path_factory.mktemp("plugins") / "plugins.trace"
     built = [guest("replay/plugin.c", f"-DNAME={name}") for name in "ab"]
@@ -133,7 +133,7 @@ def test_a_variable_lives_from_load_to_unload(plugins):
 
 def test_a_plugins_thread_local_variable_and_its_names_in_gdb(plugins):
     level, trace = plugins
-    if level != "full":
+    if level == "memory":
         assert "--level full" in footfall("who", trace, "local_a", status=2).stderr
         return
     places = []

@@ -17,7 +17,7 @@ enum {
 
 static void describe_target(struct writer *out)
 {
-    g_autofree char *description = gdb_target_description(true);
+    g_autofree char *description = gdb_target_description(GDB_ANY_REGISTERS, REGISTERS_STORED);
     g_auto(GStrv) lines = g_strsplit(description, "\n", -1);
     for (char **line = lines; *line && **line; line++)
         writer_printf(out, "tdesc %s\n", *line);

@@ -3,6 +3,7 @@
 
 #include "gdb/replayed/replayed.h"
 #include "model/space/thread_block.h"
+#include "trace/recording/recording.h"
 
 enum { SYSCALL_INSTRUCTION_SIZE = 2 };
 
@@ -47,7 +48,7 @@ static bool read_register(struct target *base, const ff_thread *thread, const ch
     registers.rip -= wait ? SYSCALL_INSTRUCTION_SIZE : 0;
     enum register_set set;
     registers_get(&registers, name, value, &set);
-    return set <= registers_of_cpu(explorer_cpu(target->explorer));
+    return set <= base->registers;
 }
 
 static size_t read_memory(struct target *base, uint64_t address, uint8_t *bytes, size_t size)
@@ -152,6 +153,7 @@ ff_status replayed_target_open(const struct view *view, const ff_image *image, u
         return status;
     }
     opened->script = explorer_script(opened->explorer);
+    opened->base.registers = registers_of_cpu(&trace_recording(view->trace)->cpu);
     opened->base.spaces = opened->spaces;
     opened->base.modules = opened->modules = modules_of(opened->spaces, image);
     *target = &opened->base;

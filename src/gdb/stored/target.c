@@ -1,6 +1,7 @@
 /* target.c: threads, registers and memory, from the state. */
 #include "gdb/stored/target.h"
 
+#include "abi/gdb_layout.h"
 #include "gdb/stored/stored.h"
 
 enum { MOST_TRAPS = 65536 };
@@ -137,10 +138,16 @@ ff_status stored_target_open(const struct view *view, const ff_image *image, str
     state_move(state, first, 0);
     struct history *history = state->history;
     struct stored *opened = g_new(struct stored, 1);
-    *opened = (struct stored){
-        {&kind, view, image, history->spaces, &history->lives, state->modules, {.thread = first}},
-        state,
-        history};
+    *opened = (struct stored){{&kind,
+                               view,
+                               image,
+                               history->spaces,
+                               &history->lives,
+                               state->modules,
+                               {.thread = first},
+                               GDB_ANY_REGISTERS},
+                              state,
+                              history};
     *target = &opened->base;
     return FF_OK;
 }

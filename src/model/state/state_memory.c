@@ -69,14 +69,27 @@ static void move_cache(struct history *history, struct memory_cache *cache, stru
         forget(cache, SPAN_OF_ALL);
 }
 
+/* A replay empties the place that pages move from at once, and a trace only with its next event. */
+static moment moment_in_replay(const struct spaces *spaces, struct spot spot)
+{
+    const GArray *changes = space_of(spaces, spot.space)->changes;
+    guint count = count_until(changes, spot.when);
+    const struct map_change *last =
+        count ? &g_array_index(changes, struct map_change, count - 1) : NULL;
+    bool has_left = last && last->kind == CHANGE_MOVED &&
+                    span_has(span_at(last->offset, span_size(last->at.span)), spot.span.start);
+    return has_left ? last->at.when - 1 : spot.when;
+}
+
 /* Leaves the page as it is if the replay does not have it truly. */
 static void read_from_replay(struct history *history, struct spot spot, struct cached_page *page)
 {
     struct examined_page replayed;
     ff_error error;
-    ff_status status =
-        examine_page(history->view->trace, examined_place(history->examined, spot.space, spot.when),
-                     page->number * SPACE_PAGE, &replayed, &error);
+    ff_status status = examine_page(
+        history->view->trace,
+        examined_place(history->examined, spot.space, moment_in_replay(history->spaces, spot)),
+        page->number * SPACE_PAGE, &replayed, &error);
     if (!history_check(history, status, &error) || replayed.kind == PAGE_SHADOWED)
         return;
     memcpy(page->bytes, replayed.bytes, SPACE_PAGE);

@@ -6,6 +6,8 @@
 
 #define STRIDE ((uint64_t)1 << 27) /* the work between checkpoints, as they are first made */
 #define CLOSING_FACTOR 12
+#define FEW_STEPS ((uint64_t)1 << 12) /* likewise work */
+#define NOTICEABLE_MICROSECONDS 3000
 
 static struct replayer *chosen(const struct explorer *explorer, bool in_copy)
 {
@@ -54,8 +56,7 @@ void explorer_add_checkpoint(struct explorer *explorer)
     struct point here = explorer->runner.point;
     uint64_t work = script_work(&explorer->script, here);
     if (checkpoints->all->len &&
-        work - checkpoint_at(checkpoints, checkpoints_find(checkpoints, here))->work <
-            CLOSE_ENOUGH / 4)
+        work - checkpoint_at(checkpoints, checkpoints_find(checkpoints, here))->work < FEW_STEPS)
         return;
     uint64_t faults = checkpoints_count_faults(checkpoints, explorer->runner.replayer->pid);
     struct replayer *fork = explorer_fork(explorer).replayer;
@@ -120,6 +121,7 @@ void explorer_seek(struct explorer *explorer, struct point to)
     explorer_drop_copy(explorer);
     if (here->step == to.step && here->position == to.position)
         return;
+    bool goes_back = point_is_before(to, *here);
     come_near(explorer, to);
     uint64_t goal = script_work(script, to);
     for (uint64_t left; !explorer_has_failed(explorer) &&
@@ -129,6 +131,13 @@ void explorer_seek(struct explorer *explorer, struct point to)
             break;
         advance(explorer, closer);
         explorer_add_checkpoint(explorer);
+    }
+    /* One step back is mostly followed by more, and code that runs for the first time is slow. */
+    if (goes_back && goal - script_work(script, *here) > 2 * FEW_STEPS) {
+        gint64 began = g_get_monotonic_time();
+        advance(explorer, script_point_at(script, goal - FEW_STEPS));
+        if (g_get_monotonic_time() - began > NOTICEABLE_MICROSECONDS)
+            explorer_add_checkpoint(explorer);
     }
     advance(explorer, to);
 }
@@ -287,11 +296,6 @@ void explorer_on_progress(struct explorer *explorer,
 const struct script *explorer_script(const struct explorer *explorer)
 {
     return &explorer->script;
-}
-
-const struct cpu_model *explorer_cpu(const struct explorer *explorer)
-{
-    return &trace_recording(explorer->replayers->trace)->cpu;
 }
 
 struct point explorer_point(const struct explorer *explorer)

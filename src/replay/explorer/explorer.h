@@ -5,7 +5,6 @@
  * apart elsewhere. After a failure nothing moves, and explorer_status() says why. */
 #pragma once
 
-#include "abi/cpu_features.h"
 #include "replay/explorer/script.h"
 #include "replay/explorer/trap_search.h"
 
@@ -22,7 +21,6 @@ ff_status explorer_status(const struct explorer *explorer, ff_error *error);
 void explorer_on_progress(struct explorer *explorer,
                           void (*progress)(uint64_t done, uint64_t total));
 const struct script *explorer_script(const struct explorer *explorer);
-const struct cpu_model *explorer_cpu(const struct explorer *explorer); /* as the program saw it */
 struct point explorer_point(const struct explorer *explorer);
 /* How many there are, and about how many bytes they take. */
 unsigned explorer_checkpoints(const struct explorer *explorer, uint64_t *bytes);

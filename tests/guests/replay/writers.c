@@ -150,6 +150,7 @@ int main(int argc, char **argv)
     mappings();
     sharing(argv[argc - 1]);
     threads();
-    kernel();
+    if (argc < 3) /* a second argument leaves out what would make a recording fall back */
+        kernel();
     return 0;
 }
