@@ -1,6 +1,7 @@
 /* select.c: open a trace with a selection, and check that it names things the trace has. */
 #include "model/select.h"
 
+#include "trace/recording/recording.h"
 #include "trace/recording/stream.h"
 #include "util/fail.h"
 #include "util/nearest.h"
@@ -155,7 +156,7 @@ ff_status view_replay(const struct view *view, const ff_replay_options *options,
 
 ff_status view_stream(struct view *view, ff_level level, ff_error *error)
 {
-    if (!trace_can_stream(view->trace))
+    if (!trace_is_all_replayed(view->trace))
         return view_replay(view, &(ff_replay_options){.level = level}, error);
     view->is_streamed = true;
     view->streamed_summary = *ff_trace_summary(view->trace);

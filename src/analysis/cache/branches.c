@@ -19,7 +19,7 @@ static bool predict_target(struct predictor *predictor, uint64_t address, uint64
     return expected != target;
 }
 
-static void close_run(struct predictor *predictor, struct tallies *tallies, uint64_t target)
+static void close_run(struct predictor *predictor, uint64_t target)
 {
     struct tally *tally = g_steal_pointer(&predictor->open.tally);
     if (!tally)
@@ -30,25 +30,24 @@ static void close_run(struct predictor *predictor, struct tallies *tallies, uint
     if (kind == BRANCH_CONDITIONAL
             ? predict_condition(predictor, address, target != address + last->length)
             : kind == BRANCH_INDIRECT && predict_target(predictor, address, target))
-        tally_counts(tallies, tally, predictor->open.instruction)->mispredicted[kind]++;
+        tally_counts(tally, predictor->open.instruction)->mispredicted[kind]++;
 }
 
-static void follow_run(struct predictor *predictor, const ff_run *run, struct tallies *tallies,
-                       struct tally *tally)
+static void follow_run(struct predictor *predictor, const ff_run *run, struct tally *tally)
 {
     const ff_instruction *instructions = run->block->instructions;
     unsigned last = run->first + run->count - 1;
-    close_run(predictor, tallies, instructions[run->first].address);
+    close_run(predictor, instructions[run->first].address);
     for (unsigned i = run->first; i < last; i++)
         if (instructions[i].kind == FF_INSTRUCTION_BRANCH &&
             predict_condition(predictor, instructions[i].address, false))
-            tally_counts(tallies, tally, i)->mispredicted[BRANCH_CONDITIONAL]++;
+            tally_counts(tally, i)->mispredicted[BRANCH_CONDITIONAL]++;
     predictor->open.tally = tally;
     predictor->open.instruction = last;
     predictor->open.address = instructions[last].address;
 }
 
-void predictor_feed(struct predictor *predictor, const ff_batch *batch, struct tallies *tallies,
+void predictor_feed(struct predictor *predictor, const ff_batch *batch,
                     struct tally *const *of_runs)
 {
     if (batch->kind == FF_BATCH_ACCESSES)
@@ -58,7 +57,7 @@ void predictor_feed(struct predictor *predictor, const ff_batch *batch, struct t
         batch->position != predictor->open.next_position)
         predictor->open.tally = NULL;
     for (size_t i = 0; i < batch->run_count; i++)
-        follow_run(predictor, &batch->runs[i], tallies, of_runs[i]);
+        follow_run(predictor, &batch->runs[i], of_runs[i]);
     predictor->open.thread = batch->thread;
     predictor->open.next_position = batch->position + batch->instruction_count;
 }

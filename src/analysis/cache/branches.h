@@ -22,6 +22,6 @@ struct predictor {
     } open;
 };
 
-/* Takes an event, or a batch of runs with their tallies, and adds to their mispredictions. */
-void predictor_feed(struct predictor *predictor, const ff_batch *batch, struct tallies *tallies,
+/* Takes an event, or a batch of runs with their and adds to their mispredictions. */
+void predictor_feed(struct predictor *predictor, const ff_batch *batch,
                     struct tally *const *of_runs);

@@ -13,6 +13,7 @@
 enum {
     MOST_WAITING_MISSES = 1 << 18, /* in a worker's lists */
     MOST_SHARED_LINES = 1 << 14,   /* of a first level; each share ends by going through them */
+    PREFETCH_DISTANCE = 4,         /* in misses */
 };
 
 struct worker {
@@ -22,7 +23,7 @@ struct worker {
 
 /* The access whose misses are being counted. */
 struct missed_access {
-    struct miss miss;
+    uint64_t position, address, line;
     enum cache_name cache;
     unsigned curve_sizes; /* that it has missed in */
 };
@@ -93,24 +94,25 @@ void cache_simulation_close(cache_simulation *simulation)
 
 /* ---- Settling misses ---- */
 
-static bool misses_in(struct cache_level *cache, const struct miss *miss, uint64_t space)
+static bool misses_in(const struct cache_level *cache, const struct miss *miss)
 {
+    uint64_t space = miss->line >> CACHE_SPACE_SHIFT << CACHE_SPACE_SHIFT;
     uint64_t line = miss->address >> cache->line_bits | space;
-    bool missed = cache_level_use(cache, line) != CACHE_HIT;
+    bool missed = cache_level_use(cache, line) != line;
     if ((miss->address ^ (miss->address + miss->size - 1)) >> cache->line_bits)
-        missed |= cache_level_use(cache, line + 1) != CACHE_HIT;
+        missed |= cache_level_use(cache, line + 1) != line + 1;
     return missed;
 }
 
 /* Returns a bit for each cache that the access misses in. */
 static unsigned go_down(cache_simulation *simulation, enum cache_name first,
-                        const struct miss *miss, uint64_t space)
+                        const struct miss *miss)
 {
     unsigned missed = 1U << first;
     for (enum cache_name name = CACHE_L2; first != CACHE_DTLB && name < CACHE_NAMES; name++) {
         if (!simulation->caches[name].lines)
             continue;
-        if (!misses_in(&simulation->caches[name], miss, space))
+        if (!misses_in(&simulation->caches[name], miss))
             break;
         missed |= 1U << name;
     }
@@ -123,71 +125,89 @@ static void add_misses(struct cache_counts *counts, unsigned caches, enum cache_
         counts->misses[__builtin_ctz(caches)][traffic]++;
 }
 
-static void extend_curve(cache_simulation *simulation, uint64_t line, uint64_t victim)
+static void extend_curve(cache_simulation *simulation, const struct miss *miss, uint64_t victim)
 {
     struct missed_access *latest = &simulation->latest;
-    uint64_t *reached = simulation->reached[latest->miss.tally->part];
-    unsigned sizes = larger_caches_use(simulation->larger, line, victim);
+    uint64_t *reached = simulation->reached[miss->part];
+    unsigned sizes = larger_caches_use(simulation->larger, miss->line, victim);
     reached[latest->curve_sizes]--; /* an access counts once, even with two lines */
     latest->curve_sizes = MAX(latest->curve_sizes, sizes);
     reached[latest->curve_sizes]++;
 }
 
-static ff_status settle_miss(struct worker *worker, enum cache_name name, const struct miss *miss,
-                             ff_error *error)
+static ff_status charge_data(const cache_simulation *simulation, const struct miss *miss,
+                             unsigned missed, ff_error *error)
 {
-    cache_simulation *simulation = worker->simulation;
-    struct cache_level *cache = &simulation->caches[name];
-    const ff_thread *thread = ff_trace_thread(simulation->view->trace, miss->thread);
-    uint64_t space = cache_space_of(thread->image);
-    uint64_t line = (miss->address >> cache->line_bits | space) + miss->is_second_line;
-    uint64_t victim = miss->victim ? miss->victim : cache_level_use(cache, line);
-    if (victim == CACHE_HIT)
-        return FF_OK;
-
-    struct missed_access *latest = &simulation->latest;
-    bool is_counted = miss->is_second_line && latest->cache == name &&
-                      latest->miss.position == miss->position &&
-                      latest->miss.address == miss->address;
-    if (!is_counted)
-        *latest = (struct missed_access){*miss, name, 0};
-    if (name == CACHE_D1 && simulation->larger)
-        extend_curve(simulation, line, victim);
-    if (is_counted)
-        return FF_OK;
-
-    unsigned missed = go_down(simulation, name, miss, space), part = miss->tally->part;
-    add_misses(tally_counts(&worker->first.tallies, miss->tally, miss->instruction), missed,
-               miss->traffic);
-    if (!simulation->data || part == simulation->options.part_count)
+    unsigned part = miss->part;
+    if (part == simulation->options.part_count)
         return FF_OK;
     struct cache_counts *counts = cache_data_of_code(simulation->data, part);
-    ff_status status = name == CACHE_I1
-                           ? FF_OK
-                           : cache_data_find(simulation->data, part, thread, miss->position,
-                                             miss->address, &counts, error);
+    ff_status status = FF_OK;
+    if (miss->traffic != CACHE_FETCH)
+        status = cache_data_find(simulation->data, part,
+                                 ff_trace_thread(simulation->view->trace, miss->thread),
+                                 miss->position, miss->address, &counts, error);
     add_misses(counts, missed, miss->traffic);
     return status;
 }
 
-/* Merges the lists by position. An instruction's fetch comes before its accesses. */
+static ff_status settle_miss(cache_simulation *simulation, enum cache_name name,
+                             const struct miss *miss, ff_error *error)
+{
+    uint64_t victim =
+        miss->victim ? miss->victim : cache_level_use(&simulation->caches[name], miss->line);
+    if (victim == miss->line)
+        return FF_OK;
+
+    struct missed_access *latest = &simulation->latest;
+    bool is_second_line = latest->address == miss->address && latest->line + 1 == miss->line &&
+                          latest->position == miss->position && latest->cache == name;
+    if (!is_second_line)
+        *latest = (struct missed_access){miss->position, miss->address, miss->line, name, 0};
+    if (simulation->larger && name == CACHE_D1)
+        extend_curve(simulation, miss, victim);
+    if (is_second_line)
+        return FF_OK;
+
+    unsigned missed = go_down(simulation, name, miss);
+    add_misses(miss->counts, missed, miss->traffic);
+    return simulation->data ? charge_data(simulation, miss, missed, error) : FF_OK;
+}
+
+/* The last level is too large for the host's own caches. */
+static void prepare_for(const cache_simulation *simulation, const struct miss_list *list,
+                        size_t index)
+{
+    const struct cache_level *last = &simulation->caches[CACHE_LL];
+    if (last->lines && index < list->count)
+        __builtin_prefetch(cache_level_set(last, list->items[index].address >> last->line_bits));
+}
+
+/* Orders misses by position. An instruction's fetch comes before its accesses. */
+static uint64_t rank_of(const struct miss_list *list, size_t index, enum cache_name name)
+{
+    return index < list->count ? list->items[index].position * CACHE_FIRST_LEVELS + name
+                               : UINT64_MAX;
+}
+
+/* Merges the lists, taking from each for as long as it is ahead of the others. */
 static ff_status settle(void *state, bool ends_share, ff_error *error)
 {
     struct worker *worker = state;
     struct miss_list *lists = worker->first.misses;
     size_t taken[CACHE_FIRST_LEVELS] = {0};
     ff_status status = FF_OK;
-    while (status == FF_OK) {
-        const struct miss *next = NULL;
-        enum cache_name from = 0;
+    for (enum cache_name from = 0, idle = 0; idle < CACHE_L2; from = (from + 1) % CACHE_L2) {
+        uint64_t limit = UINT64_MAX;
         for (enum cache_name name = 0; name < CACHE_L2; name++)
-            if (taken[name] < lists[name].count &&
-                (!next || lists[name].items[taken[name]].position < next->position))
-                next = &lists[from = name].items[taken[name]];
-        if (!next)
-            break;
-        taken[from]++;
-        status = settle_miss(worker, from, next, error);
+            limit = name == from ? limit : MIN(limit, rank_of(&lists[name], taken[name], name));
+        size_t next = taken[from];
+        for (; status == FF_OK && rank_of(&lists[from], next, from) < limit; next++) {
+            prepare_for(worker->simulation, &lists[from], next + PREFETCH_DISTANCE);
+            status = settle_miss(worker->simulation, from, &lists[from].items[next], error);
+        }
+        idle = next == taken[from] ? idle + 1 : 0;
+        taken[from] = next;
     }
     for (enum cache_name name = 0; name < CACHE_L2; name++) {
         lists[name].count = 0;
@@ -203,14 +223,13 @@ static void feed_worker(struct worker *worker, const ff_batch *batch, bool is_co
 {
     const cache_simulation *simulation = worker->simulation;
     const struct cache_options *options = &simulation->options;
-    struct first_levels *first = &worker->first;
     if (batch->kind == FF_BATCH_FAULTED_ACCESSES)
         return;
     unsigned part = options->part_of_thread ? options->part_of_thread[batch->thread->index] : 0;
-    if (batch->run_count)
-        first_levels_feed(first, is_counted ? part : options->part_count, batch);
+    struct tally *const *of_runs =
+        first_levels_feed(&worker->first, is_counted ? part : options->part_count, batch);
     if (simulation->predictor)
-        predictor_feed(simulation->predictor, batch, &first->tallies, (void *)first->of_runs->data);
+        predictor_feed(simulation->predictor, batch, of_runs);
 }
 
 ff_status cache_simulation_feed(cache_simulation *simulation, const ff_batch *batch,

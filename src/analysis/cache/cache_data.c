@@ -42,6 +42,22 @@ static void note_stack_top(void *context, const ff_batch *batch, G_GNUC_UNUSED m
         data->stack_tops[batch->thread->index] = batch->event->resume.stack_pointer;
 }
 
+static ff_status open_heap(struct cache_data *data, const char *const *allocators, ff_error *error)
+{
+    const ff_summary *summary = data->view->summary;
+    if (!summary->is_replay && summary->level < FF_LEVEL_FULL) {
+        describe_failure(&data->gap,
+                         "a trace of level memory does not hold what the allocator returned; "
+                         "record with --level replay");
+        return FF_OK;
+    }
+    const struct heap_options options = {.allocators = allocators};
+    ff_status status = heap_open(data->view, &options, &data->heap, &data->gap);
+    if (status == FF_OK || status == FF_ERR_UNAVAILABLE)
+        return FF_OK;
+    return FAIL(error, status, "%s", data->gap.text);
+}
+
 static struct field *add_tree(struct part *part, const void *key, struct datum datum)
 {
     struct field *root = field_tree_new(datum);
@@ -69,8 +85,8 @@ ff_status cache_data_open(const struct view *view, unsigned part_count,
         part->code = area_tree(part, "[code]");
     }
     ff_status status = spaces_load(view, note_stack_top, opened, &opened->spaces, error);
-    (void)allocators;
-    describe_failure(&opened->gap, "the allocator is not followed");
+    if (status == FF_OK)
+        status = open_heap(opened, allocators, error);
     if (status != FF_OK)
         g_clear_pointer(data, cache_data_close);
     return status;
@@ -84,6 +100,7 @@ void cache_data_close(struct cache_data *data)
         g_hash_table_unref(part->trees);
         g_ptr_array_unref(part->rows);
     }
+    heap_close(data->heap);
     g_ptr_array_unref(data->followed);
     spaces_free(data->spaces);
     g_free(data->stack_tops);
@@ -117,10 +134,22 @@ static struct cache_counts *in_module(const struct cache_data *data, struct part
         root = add_tree(part, key, (struct datum){DATUM_VARIABLE, .module = module});
         field_tree_describe(root, data->view->symbols, variable);
     } else if (!root) {
-        char *name = g_strdup_printf("[%s]", module_name(module));
+        char *name = g_strdup_printf(module_is_vdso(module) ? "%s" : "[%s]", module_name(module));
         root = add_tree(part, key, (struct datum){DATUM_AREA, name, .module = module});
     }
     return variable ? field_of_variable(root, file_address - variable->address) : &root->own;
+}
+
+static struct cache_counts *in_block(struct part *part, const struct heap_block *block,
+                                     uint64_t address)
+{
+    const struct probe_stack *stack = block->allocated.stack;
+    struct field *root = g_hash_table_lookup(part->trees, stack);
+    if (!root) {
+        root = add_tree(part, stack, (struct datum){.kind = DATUM_BLOCKS});
+        root->datum.allocated = probe_stack_frames(stack, &root->datum.depth);
+    }
+    return field_of_block(root, block->size, address - block->address);
 }
 
 /* The C library keeps a thread's own variables above its stack, in the same mapping. */
@@ -141,7 +170,15 @@ ff_status cache_data_find(struct cache_data *data, unsigned part, const ff_threa
                           ff_error *error)
 {
     struct part *of = &data->parts[part];
-    (void)error;
+    ff_status status = data->heap ? heap_advance(data->heap, position, error) : FF_OK;
+    if (status != FF_OK)
+        return status;
+    const struct heap_block *block =
+        data->heap ? heap_block_at(data->heap, thread->image, address) : NULL;
+    if (block && heap_block_is_live(block)) {
+        *counts = in_block(of, block, address);
+        return FF_OK;
+    }
     const struct area *area = area_at(data, thread->image, position, address);
     *counts = area && area->kind == AREA_MODULE
                   ? in_module(data, of, area->module, address - area->anchor)

@@ -1,7 +1,4 @@
-/* cache_level.h: one set-associative cache that evicts the least recently used line.
- *
- * Lines stay where they were put, and each has the time of its latest use. A table of hints says
- * where a line was last found, so nearly every hit takes two loads and a store, and no search. */
+/* cache_level.h: one set-associative cache that evicts the least recently used line. */
 #pragma once
 
 #include "analysis/cache/cache_shape.h"
@@ -17,14 +14,14 @@ static inline uint64_t cache_space_of(const ff_image *image)
 
 static inline uint64_t cache_set_of(uint64_t line, uint64_t sets)
 {
-    return sets & (sets - 1) ? (line & ((1ULL << CACHE_SPACE_SHIFT) - 1)) % sets
-                             : line & (sets - 1);
+    return G_UNLIKELY(sets & (sets - 1)) ? (line & ((1ULL << CACHE_SPACE_SHIFT) - 1)) % sets
+                                         : line & (sets - 1);
 }
 
 struct cache_level {
-    uint64_t *lines, *times; /* `ways` for each set; 0 in an empty way */
-    uint32_t *hints;         /* places in those, by a hash of the line; any may be stale */
-    uint64_t hint_mask, sets, now;
+    uint64_t *lines;  /* `ways` for each set, the latest first; 0 in an empty way */
+    uint64_t *latest; /* for cache_level_use_all() */
+    uint64_t sets;
     unsigned ways, line_bits;
 };
 
@@ -32,34 +29,42 @@ struct cache_level {
 void cache_level_init(struct cache_level *level, struct cache_shape shape);
 void cache_level_clear(struct cache_level *level);
 
+/* Moves a line to the front of its set. Returns what that pushes out: the line itself after a hit,
+ * and 0 if the set had room. */
+static inline uint64_t cache_set_use(uint64_t *set, unsigned ways, uint64_t line)
+{
+    uint64_t moved = line;
+    for (unsigned way = 0; way < ways; way++) {
+        uint64_t held = set[way];
+        set[way] = moved;
+        if ((moved = held) == line)
+            break;
+    }
+    return moved;
+}
+
+static inline uint64_t *cache_level_set(const struct cache_level *level, uint64_t line)
+{
+    return level->lines + cache_set_of(line, level->sets) * level->ways;
+}
+
+static inline uint64_t cache_level_use(const struct cache_level *level, uint64_t line)
+{
+    return cache_set_use(cache_level_set(level, line), level->ways, line);
+}
+
+struct line_miss {
+    size_t index;
+    uint64_t victim;
+};
+
+enum { CACHE_LINES_PADDING = 8 };
+
+/* The faster way, which must not be mixed with that one. Uses the lines in order, notes the misses
+ * in `missed`, which has room for `count`, and returns their number. It may overwrite
+ * CACHE_LINES_PADDING elements after the lines. */
+size_t cache_level_use_all(const struct cache_level *level, uint64_t *lines, size_t count,
+                           struct line_miss *missed);
+
 /* Uses each line of `from` in `level`, the least recent first, and empties `from`. */
-void cache_level_take_over(struct cache_level *level, struct cache_level *from);
-
-/* A use returns this, or else the line that made room, which is 0 if the set had room. */
-#define CACHE_HIT UINT64_MAX
-
-static inline uint32_t *cache_level_hint(const struct cache_level *level, uint64_t line)
-{
-    return &level->hints[(line ^ line >> 13) & level->hint_mask];
-}
-
-/* A use in two steps, for loops that keep a copy of the level in registers. The second is for when
- * the first returns false. */
-static inline bool cache_level_hits_at_once(const struct cache_level *level, uint64_t line,
-                                            uint64_t time)
-{
-    uint32_t place = *cache_level_hint(level, line);
-    if (G_UNLIKELY(level->lines[place] != line))
-        return false;
-    level->times[place] = time;
-    return true;
-}
-
-uint64_t cache_level_search(const struct cache_level *level, uint64_t line, uint64_t time);
-
-static inline uint64_t cache_level_use(struct cache_level *level, uint64_t line)
-{
-    return cache_level_hits_at_once(level, line, ++level->now)
-               ? CACHE_HIT
-               : cache_level_search(level, line, level->now);
-}
+void cache_level_take_over(const struct cache_level *level, const struct cache_level *from);

@@ -39,8 +39,14 @@ static void give_type(struct field *field, char *path, const struct type *type)
 
 void field_tree_describe(struct field *root, ff_symbolizer *symbols, const ff_symbol *variable)
 {
-    (void)symbols;
-    root->datum.name = g_strdup(variable->name);
+    struct data_name name;
+    if (!data_name_of_global(symbols, root->datum.module, variable->address, variable->size,
+                             &name)) {
+        root->datum.name = g_strdup(variable->name);
+        return;
+    }
+    root->datum.name = g_strndup(name.text, name.variable_length);
+    give_type(root, name.text, name.address == variable->address ? name.type : NULL);
 }
 
 static struct field **place_below(struct field *field, size_t index)
@@ -50,25 +56,12 @@ static struct field **place_below(struct field *field, size_t index)
     return (struct field **)&field->below->pdata[index];
 }
 
-static const struct member *member_at(const struct type *type, uint64_t offset)
-{
-    for (const struct member *member = type->members; member < type->members + type->member_count;
-         member++) {
-        uint64_t size = member->bit_size ? (member->bit_offset + member->bit_size + 7U) / 8
-                                         : member->type->size;
-        if (!member->is_virtual && offset - member->offset < size)
-            return member;
-    }
-    return NULL;
-}
-
 static struct field *member_field(struct field *outer, const struct member *member)
 {
     struct field **known = place_below(outer, (size_t)(member - outer->type->members));
     if (!*known) {
-        bool is_named = member->name && !member->is_base;
-        *known = field_tree_new((struct datum){DATUM_VARIABLE});
-        give_type(*known, g_strconcat(outer->path, is_named ? "." : NULL, member->name, NULL),
+        *known = field_tree_new((struct datum){.kind = DATUM_VARIABLE});
+        give_type(*known, g_strconcat(outer->path, member->name ? "." : NULL, member->name, NULL),
                   member->type);
         (*known)->datum.name = g_strdup((*known)->path);
     }
@@ -83,7 +76,7 @@ struct cache_counts *field_of_variable(struct field *root, uint64_t offset)
         const struct type *type = field->type;
         if (!type || type->kind != TYPE_STRUCT || type->is_atomic || !type->size)
             break;
-        const struct member *member = member_at(type, offset %= type->size);
+        const struct member *member = type_member_at(type, offset %= type->size, 1);
         if (!member)
             break;
         offset -= member->offset;

@@ -1,13 +1,50 @@
 #include "analysis/cache/first_levels.h"
 
-enum { OWNER_GROUP = 8 };
+enum { QUAD = 4, LONGEST_INSTRUCTION = 15 };
+
+typedef uint64_t line_quad __attribute__((vector_size(QUAD * 8), aligned(8), may_alias));
+typedef uint32_t index_quad __attribute__((vector_size(QUAD * 4), aligned(4), may_alias));
+
+/* Has the compiler make a second form of a function, for processors with wide vectors. */
+#define ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default")))
+
+struct run_notes {
+    uint64_t *runs;    /* to add one to */
+    uint64_t position; /* where its block's first instruction would be */
+    uint64_t first_line;
+    uint32_t lines_end, accesses_end; /* counted from the start of the batch */
+};
+
+/* What the steps on one batch share. Each array has `room` elements. */
+struct scratch {
+    const ff_batch *batch;
+    uint64_t space;
+    unsigned part;
+    size_t room;
+    struct tally **of_runs;
+    struct run_notes *runs;
+    uint32_t *owners; /* for each access, its run */
+    /* For the cache under way: the lines that it is to use, and the run or access of each. */
+    uint64_t *lines;
+    uint32_t *origins;
+    struct line_miss *missed;
+};
+
+static void resize_scratch(struct scratch *scratch, size_t room)
+{
+    scratch->room = room;
+    scratch->of_runs = g_renew(struct tally *, scratch->of_runs, room);
+    scratch->runs = g_renew(struct run_notes, scratch->runs, room);
+    scratch->owners = g_renew(uint32_t, scratch->owners, room);
+    scratch->lines = g_renew(uint64_t, scratch->lines, room);
+    scratch->origins = g_renew(uint32_t, scratch->origins, room);
+    scratch->missed = g_renew(struct line_miss, scratch->missed, room);
+}
 
 void first_levels_init(struct first_levels *levels, const struct view *view,
                        const struct cache_shape shapes[CACHE_FIRST_LEVELS])
 {
-    *levels = (struct first_levels){.of_runs = g_array_new(FALSE, FALSE, sizeof(struct tally *)),
-                                    .positions = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-                                    .owners = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+    *levels = (struct first_levels){.scratch = g_new0(struct scratch, 1)};
     tallies_init(&levels->tallies, view);
     for (enum cache_name name = 0; name < CACHE_L2; name++)
         cache_level_init(&levels->caches[name], shapes[name]);
@@ -20,147 +57,211 @@ void first_levels_clear(struct first_levels *levels)
         cache_level_clear(&levels->caches[name]);
         g_free(levels->misses[name].items);
     }
-    g_array_unref(levels->of_runs);
-    g_array_unref(levels->positions);
-    g_array_unref(levels->owners);
+    resize_scratch(levels->scratch, 0);
+    g_free(levels->scratch);
 }
 
-static void *room_for(GArray *array, size_t count)
+/* Uses the listed lines. Returns the first of the misses that it adds, for the caller to complete
+ * from the scratch's `missed`. */
+static struct miss *use_lines(struct first_levels *levels, enum cache_name name, size_t *count)
 {
-    if (array->len < count)
-        g_array_set_size(array, count);
-    return array->data;
-}
-
-/* Notes what a miss needs to find its instruction. */
-static void index_runs(struct first_levels *levels, const ff_batch *batch)
-{
-    typedef uint32_t group __attribute__((vector_size(OWNER_GROUP / 2 * sizeof(uint32_t))));
-    uint64_t *positions = room_for(levels->positions, batch->run_count), position = batch->position;
-    uint32_t *owner = room_for(levels->owners, batch->access_count + OWNER_GROUP);
-    group index = {0};
-    for (const ff_run *run = batch->runs, *end = run + batch->run_count; run < end; run++) {
-        *positions++ = position - run->first;
-        position += run->count;
-        /* Writing too many, which the next run overwrites, makes the loop predictable. */
-        uint32_t *next = owner;
-        owner += run->access_count;
-        do {
-            memcpy(next, &index, sizeof index);
-            memcpy(next + OWNER_GROUP / 2, &index, sizeof index);
-        } while (G_UNLIKELY((next += OWNER_GROUP) < owner));
-        index += 1;
-    }
-}
-
-/* The caller fills in the rest. */
-static struct miss *add_miss(struct first_levels *levels, enum cache_name name,
-                             const ff_batch *batch, size_t run, unsigned instruction)
-{
+    const struct scratch *scratch = levels->scratch;
     struct miss_list *list = &levels->misses[name];
-    if (G_UNLIKELY(list->count == list->room)) {
-        list->room = MAX(2 * list->room, 1024);
+    *count = cache_level_use_all(&levels->caches[name], scratch->lines, *count, scratch->missed);
+    if (list->count + *count >= list->room) {
+        list->room = 2 * (list->count + *count) + 1;
         list->items = g_renew(struct miss, list->items, list->room);
     }
-    struct miss *miss = &list->items[list->count++];
-    miss->position = g_array_index(levels->positions, uint64_t, run) + instruction;
-    miss->tally = g_array_index(levels->of_runs, struct tally *, run);
-    miss->thread = batch->thread->index;
-    miss->instruction = instruction;
-    return miss;
+    list->count += *count;
+    return list->items + list->count - *count;
+}
+
+static inline void place_miss(struct miss *miss, const struct scratch *scratch,
+                              const struct line_miss *missed, size_t run, unsigned instruction)
+{
+    miss->position = scratch->runs[run].position + instruction;
+    miss->line = scratch->lines[missed->index];
+    miss->victim = missed->victim;
+    miss->counts = tally_counts(scratch->of_runs[run], instruction);
+    miss->thread = scratch->batch->thread->index;
+    miss->part = scratch->part;
+}
+
+/* ---- Runs and their fetches ---- */
+
+/* Without I1 the runs list lines all the same, and long lines make those few. */
+static unsigned fetch_line_bits(const struct first_levels *levels)
+{
+    const struct cache_level *cache = &levels->caches[CACHE_I1];
+    return cache->lines ? cache->line_bits : 16;
+}
+
+/* A load may have to wait for the address of each earlier store. So the look-ups for all runs come
+ * first, and the stores that depend on them have a loop of their own. */
+static void note_runs(struct first_levels *levels)
+{
+    const struct scratch at = *levels->scratch; /* a copy stays in registers */
+    struct tally *const *table = tallies_of_part(&levels->tallies, at.part);
+    struct tally **of_run = at.of_runs;
+    struct run_notes *notes = at.runs;
+    unsigned line_bits = fetch_line_bits(levels);
+    uint32_t lines = 0, accesses = 0;
+    uint64_t position = at.batch->position;
+    for (const ff_run *run = at.batch->runs, *end = run + at.batch->run_count; run < end; run++) {
+        struct tally *tally = table[run->block->id];
+        uint64_t start;
+        struct tally_stop *stop;
+        if (G_LIKELY(tally_is_usual(tally, run))) {
+            start = tally->start;
+            stop = &tally->stops[run->count];
+            notes->runs = &stop->runs;
+            notes->position = position;
+        } else {
+            tally = tallies_count(&levels->tallies, at.part, run, at.batch->accesses + accesses);
+            start = tally->start + tally->stops[run->first].end;
+            stop = &tally->stops[run->first + run->count];
+            notes->runs = &tally->stops[0].runs;
+            notes->position = position - run->first;
+        }
+        uint64_t first = start >> line_bits, last = (tally->start + stop->end - 1) >> line_bits;
+        notes->first_line = first | at.space;
+        notes->lines_end = lines += (uint32_t)(last - first + 1);
+        notes++->accesses_end = accesses += run->access_count;
+        position += run->count;
+        *of_run++ = tally;
+    }
+}
+
+/* Also lists the lines that they fetch, and returns how many those are. Writing too many lines and
+ * owners, which the next run overwrites, makes those loops predictable. */
+ALSO_FOR_AVX2 static size_t count_runs(const struct scratch *scratch)
+{
+    const struct scratch at = *scratch;
+    size_t lines = 0, accesses = 0;
+    index_quad number = {0};
+    for (const struct run_notes *notes = at.runs, *end = notes + at.batch->run_count; notes < end;
+         notes++, number += 1) {
+        const struct run_notes run = *notes;
+        line_quad some = run.first_line + (line_quad){0, 1, 2, 3};
+        do {
+            *(line_quad *)&at.lines[lines] = some;
+            *(index_quad *)&at.origins[lines] = number;
+            some += QUAD;
+        } while (G_UNLIKELY((lines += QUAD) < run.lines_end));
+        do {
+            *(index_quad *)&at.owners[accesses] = number;
+            *(index_quad *)&at.owners[accesses + QUAD] = number;
+        } while (G_UNLIKELY((accesses += 2 * QUAD) < run.accesses_end));
+        lines = run.lines_end;
+        accesses = run.accesses_end;
+        ++*run.runs;
+    }
+    return lines;
 }
 
 /* A miss belongs to the run's first instruction that reaches into the line. */
-G_GNUC_NO_INLINE static void fetch_slowly(struct first_levels *levels, const ff_batch *batch,
-                                          const ff_run *run, uint64_t line, uint64_t time)
+static void fetch(struct first_levels *levels, size_t count)
 {
-    const struct cache_level *cache = &levels->caches[CACHE_I1];
-    uint64_t victim = cache_level_search(cache, line, time);
-    if (victim == CACHE_HIT)
-        return;
-    const struct tally *tally = g_array_index(levels->of_runs, struct tally *, run - batch->runs);
-    uint64_t line_start = (line ^ cache_space_of(batch->thread->image)) << cache->line_bits;
-    unsigned index = run->first;
-    while (index + 1 < (unsigned)run->first + run->count &&
-           tally->start + tally->stops[index + 1].end <= line_start)
-        index++;
-    struct miss *miss = add_miss(levels, CACHE_I1, batch, (size_t)(run - batch->runs), index);
-    miss->address = tally->start + tally->stops[index].end;
-    miss->victim = victim;
-    miss->size = tally->stops[index + 1].end - tally->stops[index].end;
-    miss->traffic = CACHE_FETCH;
-    miss->is_second_line = miss->address < line_start;
-}
-
-static void fetch(struct first_levels *levels, const ff_batch *batch)
-{
-    const struct cache_level cache = levels->caches[CACHE_I1];
-    struct tally *const *tally = (void *)levels->of_runs->data;
-    uint64_t space = cache_space_of(batch->thread->image), time = cache.now;
-    for (const ff_run *run = batch->runs, *end = run + batch->run_count; run < end; run++) {
-        const struct tally_stop *before = &(*tally)->stops[run->first];
-        uint64_t start = (*tally++)->start;
-        uint64_t line = (start + before->end) >> cache.line_bits | space;
-        uint64_t last = (start + before[run->count].end - 1) >> cache.line_bits | space;
-        /* Using one line twice changes nothing, and spares a branch between one line and two. */
-        do {
-            if (!cache_level_hits_at_once(&cache, line, ++time))
-                fetch_slowly(levels, batch, run, line, time);
-        } while (G_UNLIKELY(++line < last));
-        if (!cache_level_hits_at_once(&cache, last, ++time))
-            fetch_slowly(levels, batch, run, last, time);
+    const struct scratch *scratch = levels->scratch;
+    struct miss *miss = use_lines(levels, CACHE_I1, &count);
+    for (const struct line_miss *missed = scratch->missed; count--; missed++, miss++) {
+        size_t number = scratch->origins[missed->index];
+        const ff_run *run = &scratch->batch->runs[number];
+        const struct tally *tally = scratch->of_runs[number];
+        uint64_t line_start = (scratch->lines[missed->index] ^ scratch->space)
+                              << fetch_line_bits(levels);
+        unsigned index = run->first;
+        while (index + 1 < (unsigned)run->first + run->count &&
+               tally->start + tally->stops[index + 1].end <= line_start)
+            index++;
+        place_miss(miss, scratch, missed, number, index);
+        miss->address = tally->start + tally->stops[index].end;
+        miss->size = tally->stops[index + 1].end - tally->stops[index].end;
+        miss->traffic = CACHE_FETCH;
     }
-    levels->caches[CACHE_I1].now = time;
 }
 
-/* As in cachegrind, an access counts as no longer than a line. It takes two ticks of time. */
-G_GNUC_NO_INLINE static void access_slowly(struct first_levels *levels, enum cache_name name,
-                                           const ff_batch *batch, const ff_access *access,
-                                           uint64_t time)
+/* ---- Loads and stores ---- */
+
+/* As in cachegrind, an access counts as no longer than a line. */
+static inline uint32_t counted_size(const ff_access *access, unsigned line_bits)
 {
-    const struct cache_level *cache = &levels->caches[name];
-    uint64_t size = MIN(MIN(access->size, UINT16_MAX), 1ULL << cache->line_bits);
-    uint64_t line = access->address >> cache->line_bits | cache_space_of(batch->thread->image);
-    unsigned straddles = (access->address ^ (access->address + size - 1)) >> cache->line_bits != 0;
-    for (unsigned i = 0; i <= straddles; i++) {
-        uint64_t victim = straddles && cache_level_hits_at_once(cache, line + i, time + i)
-                              ? CACHE_HIT
-                              : cache_level_search(cache, line + i, time + i);
-        if (victim == CACHE_HIT)
+    return MIN(access->size, 1U << line_bits);
+}
+
+static inline size_t list_one_access(const struct scratch *at, size_t index, unsigned line_bits,
+                                     size_t listed)
+{
+    const ff_access *access = &at->batch->accesses[index];
+    uint64_t line = access->address >> line_bits | at->space;
+    uint64_t end = access->address + counted_size(access, line_bits);
+    at->lines[listed] = line;
+    at->lines[listed + 1] = line + 1;
+    at->origins[listed] = at->origins[listed + 1] = (uint32_t)index;
+    return listed + 1 + ((access->address ^ (end - 1)) >> line_bits > 0);
+}
+
+/* Four accesses at a time, unless one of them straddles two lines. */
+ALSO_FOR_AVX2 static size_t list_accesses(const struct scratch *scratch, unsigned line_bits)
+{
+    const struct scratch at = *scratch;
+    const ff_access *accesses = at.batch->accesses;
+    size_t i = 0, listed = 0, count = at.batch->access_count;
+    for (index_quad indexes = {0, 1, 2, 3}; i + QUAD <= count; i += QUAD, indexes += QUAD) {
+        line_quad low = *(const line_quad *)&accesses[i];
+        line_quad high = *(const line_quad *)&accesses[i + 2];
+        line_quad addresses = __builtin_shufflevector(low, high, 0, 2, 4, 6);
+        line_quad sizes = __builtin_shufflevector(low, high, 1, 3, 5, 7) & UINT32_MAX;
+        line_quad apart = (addresses ^ (addresses + sizes - 1)) >> line_bits;
+        apart |= __builtin_shufflevector(apart, apart, 2, 3, 0, 1);
+        if (G_UNLIKELY(apart[0] | apart[1])) {
+            for (size_t j = 0; j < QUAD; j++)
+                listed = list_one_access(&at, i + j, line_bits, listed);
             continue;
-        uint32_t run = g_array_index(levels->owners, uint32_t, access - batch->accesses);
-        struct miss *miss = add_miss(levels, name, batch, run, access->instruction);
+        }
+        *(line_quad *)&at.lines[listed] = addresses >> line_bits | at.space;
+        *(index_quad *)&at.origins[listed] = indexes;
+        listed += QUAD;
+    }
+    for (; i < count; i++)
+        listed = list_one_access(&at, i, line_bits, listed);
+    return listed;
+}
+
+static void access_data(struct first_levels *levels, enum cache_name name)
+{
+    const struct scratch at = *levels->scratch;
+    unsigned line_bits = levels->caches[name].line_bits;
+    size_t count = list_accesses(&at, line_bits);
+    struct miss *miss = use_lines(levels, name, &count);
+    for (const struct line_miss *missed = at.missed; count--; missed++, miss++) {
+        size_t index = at.origins[missed->index];
+        const ff_access *access = &at.batch->accesses[index];
+        place_miss(miss, &at, missed, at.owners[index], access->instruction);
         miss->address = access->address;
-        miss->victim = victim;
-        miss->size = size;
+        miss->size = counted_size(access, line_bits);
         miss->traffic = access->kind == FF_STORE ? CACHE_WRITE : CACHE_READ;
-        miss->is_second_line = i;
     }
 }
 
-static void access_data(struct first_levels *levels, enum cache_name name, const ff_batch *batch)
+struct tally *const *first_levels_feed(struct first_levels *levels, unsigned part,
+                                       const ff_batch *batch)
 {
-    const struct cache_level cache = levels->caches[name];
-    uint64_t space = cache_space_of(batch->thread->image), time = cache.now;
-    uint64_t line_size = 1ULL << cache.line_bits;
-    const ff_access *access = batch->accesses;
-    for (size_t left = batch->access_count; left; left--, access++) {
-        uint64_t address = access->address;
-        time += 2;
-        if (G_UNLIKELY((address ^ (address + access->size - 1)) >= line_size) ||
-            !cache_level_hits_at_once(&cache, address >> cache.line_bits | space, time))
-            access_slowly(levels, name, batch, access, time);
-    }
-    levels->caches[name].now = time + 1;
-}
-
-void first_levels_feed(struct first_levels *levels, unsigned part, const ff_batch *batch)
-{
-    tallies_count(&levels->tallies, part, batch, room_for(levels->of_runs, batch->run_count));
-    index_runs(levels, batch);
-    if (batch->kind == FF_BATCH_RUNS && levels->caches[CACHE_I1].lines)
-        fetch(levels, batch);
+    struct scratch *scratch = levels->scratch;
+    size_t fetches = 2 * batch->run_count +
+                     (batch->instruction_count * LONGEST_INSTRUCTION >> fetch_line_bits(levels));
+    size_t room = MAX(fetches, 2 * batch->access_count) + CACHE_LINES_PADDING;
+    if (room > scratch->room)
+        resize_scratch(scratch, 2 * room);
+    scratch->batch = batch;
+    scratch->space = cache_space_of(batch->thread->image);
+    scratch->part = part;
+    note_runs(levels);
+    fetches = count_runs(scratch);
+    if (levels->caches[CACHE_I1].lines && batch->kind == FF_BATCH_RUNS)
+        fetch(levels, fetches);
     for (enum cache_name name = CACHE_D1; name <= CACHE_DTLB; name++)
         if (levels->caches[name].lines)
-            access_data(levels, name, batch);
+            access_data(levels, name);
+    return scratch->of_runs;
 }

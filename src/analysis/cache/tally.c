@@ -1,20 +1,26 @@
 #include "analysis/cache/tally.h"
 
+static void free_tally(void *data)
+{
+    struct tally *tally = data;
+    for (unsigned i = 1; i <= tally->block->count; i++)
+        g_free(tally->stops[i].counts);
+    g_free(tally);
+}
+
 void tallies_init(struct tallies *tallies, const struct view *view)
 {
     *tallies = (struct tallies){view, g_ptr_array_new_with_free_func(g_free),
-                                g_ptr_array_new_with_free_func(g_free),
-                                g_array_new(FALSE, TRUE, sizeof(struct cache_counts))};
+                                g_ptr_array_new_with_free_func(free_tally)};
 }
 
 void tallies_clear(struct tallies *tallies)
 {
     g_ptr_array_unref(tallies->by_part);
     g_ptr_array_unref(tallies->all);
-    g_array_unref(tallies->counts);
 }
 
-static struct tally **table_of(struct tallies *tallies, unsigned part)
+struct tally **tallies_of_part(struct tallies *tallies, unsigned part)
 {
     if (part >= tallies->by_part->len)
         g_ptr_array_set_size(tallies->by_part, (int)part + 1);
@@ -51,11 +57,10 @@ static void learn(struct tally *tally, const ff_run *run, const ff_access *acces
     }
 }
 
-/* A run of a block that is new or has moved, that goes further than any before, or is irregular. */
-G_GNUC_NO_INLINE static struct tally *count_slowly(struct tallies *tallies, unsigned part,
-                                                   const ff_run *run, const ff_access *accesses)
+struct tally *tallies_count(struct tallies *tallies, unsigned part, const ff_run *run,
+                            const ff_access *accesses)
 {
-    struct tally **known = &table_of(tallies, part)[run->block->id];
+    struct tally **known = &tallies_of_part(tallies, part)[run->block->id];
     struct tally *tally = *known ? *known : (*known = tally_new(tallies, part, run->block));
     tally->mapping = run->block->mapping;
     tally->start = run->block->instructions[0].address;
@@ -65,33 +70,15 @@ G_GNUC_NO_INLINE static struct tally *count_slowly(struct tallies *tallies, unsi
     unsigned regular = run->first ? 0 : MIN(run->count, tally->learned);
     tally->stops[regular].runs++;
     for (unsigned i = regular; i < run->count; i++)
-        tally_counts(tallies, tally, run->first + i)->accesses[CACHE_FETCH]++;
+        tally_counts(tally, run->first + i)->accesses[CACHE_FETCH]++;
     for (const ff_access *access = accesses; access < accesses + run->access_count; access++)
         if (access->instruction >= regular)
-            tally_counts(tallies, tally, access->instruction)
+            tally_counts(tally, access->instruction)
                 ->accesses[access->kind == FF_STORE ? CACHE_WRITE : CACHE_READ]++;
     return tally;
 }
 
-void tallies_count(struct tallies *tallies, unsigned part, const ff_batch *batch,
-                   struct tally **of_runs)
-{
-    struct tally *const *table = table_of(tallies, part);
-    const ff_access *accesses = batch->accesses;
-    for (const ff_run *run = batch->runs, *end = run + batch->run_count; run < end; run++) {
-        struct tally *tally = table[run->block->id];
-        if (G_LIKELY(tally && tally->mapping == run->block->mapping && !run->first &&
-                     run->count - 1U < tally->learned))
-            tally->stops[run->count].runs++;
-        else
-            tally = count_slowly(tallies, part, run, accesses);
-        *of_runs++ = tally;
-        accesses += run->access_count;
-    }
-}
-
-static void visit_tally(const struct tallies *tallies, const struct tally *tally,
-                        tally_visitor *visit, void *state)
+static void visit_tally(const struct tally *tally, tally_visitor *visit, void *state)
 {
     uint64_t runs = 0;
     for (unsigned i = tally->block->count; i-- > 0;) {
@@ -101,8 +88,7 @@ static void visit_tally(const struct tallies *tallies, const struct tally *tally
             continue;
         struct cache_counts counts = {.accesses = {runs, runs * stop->reads, runs * stop->writes}};
         if (stop->counts)
-            cache_counts_add(
-                &counts, &g_array_index(tallies->counts, struct cache_counts, stop->counts - 1));
+            cache_counts_add(&counts, stop->counts);
         enum branch_kind kind = branch_kind_of(&tally->block->instructions[i]);
         if (kind < BRANCH_KINDS)
             counts.branches[kind] = counts.accesses[CACHE_FETCH];
@@ -116,6 +102,6 @@ void tallies_visit(const struct tallies *tallies, unsigned part_count, tally_vis
     for (guint i = 0; i < tallies->all->len; i++) {
         const struct tally *tally = tallies->all->pdata[i];
         if (tally->part < part_count)
-            visit_tally(tallies, tally, visit, state);
+            visit_tally(tally, visit, state);
     }
 }

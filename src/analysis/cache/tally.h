@@ -12,11 +12,12 @@ struct tally {
     const ff_mapping *mapping; /* that it last ran in */
     uint64_t start;            /* its address there */
     uint32_t part, learned;    /* instructions whose accesses are known, and never vary */
-    /* Element N is for the first N instructions, and for the last of those. */
+    /* Element N is for the first N instructions, and for the last of those. The `runs` of element 0
+     * count for nothing. */
     struct tally_stop {
         uint64_t runs;
-        uint32_t counts; /* the place of what else was counted for it, from 1 */
-        uint16_t end;    /* in bytes from the block's start */
+        struct cache_counts *counts; /* whatever else was counted for it, or NULL */
+        uint16_t end;                /* in bytes from the block's start */
         uint8_t reads, writes;
     } stops[];
 };
@@ -26,24 +27,30 @@ struct tallies {
     const struct view *view;
     GPtrArray *by_part; /* of tables by block id */
     GPtrArray *all;
-    GArray *counts; /* of struct cache_counts */
 };
 
 void tallies_init(struct tallies *tallies, const struct view *view);
 void tallies_clear(struct tallies *tallies);
 
-/* Counts the batch's instructions and accesses, and gives each run's tally in `of_runs`. */
-void tallies_count(struct tallies *tallies, unsigned part, const ff_batch *batch,
-                   struct tally **of_runs);
+/* By block id, with gaps. */
+struct tally **tallies_of_part(struct tallies *tallies, unsigned part);
 
-/* Where to add an instruction's misses. It lives until the next call on these tallies. */
-static inline struct cache_counts *tally_counts(struct tallies *tallies, struct tally *tally,
-                                                unsigned instruction)
+/* Whether it is enough to add one to the `runs` of the run's stop. Accepts NULL. */
+static inline bool tally_is_usual(const struct tally *tally, const ff_run *run)
 {
-    uint32_t *place = &tally->stops[instruction + 1].counts;
-    if (G_UNLIKELY(!*place))
-        *place = g_array_set_size(tallies->counts, tallies->counts->len + 1)->len;
-    return &g_array_index(tallies->counts, struct cache_counts, *place - 1);
+    return tally && tally->mapping == run->block->mapping && !run->first &&
+           run->count - 1U < tally->learned;
+}
+
+/* Counts any run, and returns its tally. */
+struct tally *tallies_count(struct tallies *tallies, unsigned part, const ff_run *run,
+                            const ff_access *accesses);
+
+/* Where to add an instruction's misses. */
+static inline struct cache_counts *tally_counts(struct tally *tally, unsigned instruction)
+{
+    struct cache_counts **counts = &tally->stops[instruction + 1].counts;
+    return G_LIKELY(*counts) ? *counts : (*counts = g_new0(struct cache_counts, 1));
 }
 
 /* `block` is an `original`. */

@@ -15,7 +15,7 @@ static bool holds(uint64_t start, uint64_t length, uint64_t address, uint64_t si
 
 /* Bit-fields share their bytes, so none of them is the answer. In a union, an atomic member comes
  * first, then one that fits exactly. */
-static const struct member *member_at(const struct type *type, uint64_t offset, uint64_t size)
+const struct member *type_member_at(const struct type *type, uint64_t offset, uint64_t size)
 {
     const struct member *best = NULL;
     for (const struct member *m = type->members; m < type->members + type->member_count; m++) {
@@ -44,7 +44,7 @@ static bool enter_part(struct data_name *name, uint64_t offset, uint64_t size, G
         name->address += offset - offset % element->size;
         name->type = element;
     } else {
-        const struct member *member = type_is_record(type) ? member_at(type, offset, size) : NULL;
+        const struct member *member = type_is_record(type) ? type_member_at(type, offset, size) : NULL;
         if (!member)
             return false;
         if (member->name)

@@ -44,6 +44,9 @@ char *place_value(ff_state *state, const struct value_place *place);
 
 /* ---- names.c: from bytes to a name ---- */
 
+/* The member of a structure or a union that holds all of some bytes, or NULL. */
+const struct member *type_member_at(const struct type *type, uint64_t offset, uint64_t size);
+
 struct data_name {
     char *text; /* "stats.hits" or "table[3].key"; "stats+8" without debug information */
     size_t variable_length;  /* of the variable's own name, with which the text begins */

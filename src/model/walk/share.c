@@ -2,6 +2,7 @@
 #include "model/walk/share.h"
 
 #include <glib.h>
+#include <sched.h>
 
 enum { MOST_WORKERS = 64 };
 
@@ -29,8 +30,11 @@ struct member {
 unsigned walk_worker_count(void)
 {
     static _Atomic unsigned count; /* fixed once, since callers size arrays by it */
+    cpu_set_t allowed;
     if (count == 0)
-        count = MIN(g_get_num_processors(), (unsigned)MOST_WORKERS);
+        count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                    ? MIN(CPU_COUNT(&allowed), MOST_WORKERS)
+                    : MOST_WORKERS;
     return count;
 }
 

@@ -17,12 +17,6 @@ struct stream_source {
     uint64_t offset;      /* of that head, as if the pipe were a file */
 };
 
-bool trace_can_stream(const ff_trace *trace)
-{
-    return trace->summary.is_replay && !trace->fallbacks.size &&
-           !trace_needs_replay_to_count(trace);
-}
-
 void stream_read_at(const ff_trace *stream, void *into, size_t size, uint64_t offset)
 {
     memcpy(into, stream->source->record.data + (offset - stream->source->offset), size);

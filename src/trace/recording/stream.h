@@ -9,10 +9,8 @@
 
 #define STREAM_MOST_BLOCKS ((uint32_t)1 << 24)
 
-/* True of a recording, unless its log alone does not give the positions of all its instructions. */
-bool trace_can_stream(const ff_trace *trace);
-
-/* Starts a replay, which ends when the cursor is closed. The cursor can seek forwards, and back as
+/* For a recording of which trace_is_all_replayed() holds. The replay ends when the cursor is
+ * closed. The cursor can seek forwards, and back as
  * far as the start of its latest batch. Its blocks are as after ff_trace_open_shared(), but have
  * ids of their own. Originals last as long as the recording. */
 ff_status stream_open(ff_trace *recording, const ff_replay_options *options, unsigned want,
