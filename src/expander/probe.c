@@ -8,56 +8,59 @@
 #include <errno.h>
 #include <glib.h>
 #include <sys/shm.h>
-#include <sys/socket.h>
 
 #define PATIENCE_MS 100
 
 struct relay {
     struct probe_post *post;
+    uint32_t sent; /* the post's own count is for replayers to read, and they can write it too */
     bool must_end;
 };
 
-static void send_parcel(struct probe_post *post)
+static void send_parcel(struct relay *relay)
 {
-    uint32_t size = __atomic_exchange_n(&post->size, 0, __ATOMIC_SEQ_CST);
-    if (!size || size > sizeof post->parcel)
-        return;
-    caller_send(&size, sizeof size);
-    caller_send(post->parcel, size);
+    struct probe_post *post = relay->post;
+    struct posted_parcel *parcel = &post->parcels[relay->sent++ % POST_PARCELS];
+    uint32_t size = __atomic_exchange_n(&parcel->size, 0, __ATOMIC_SEQ_CST);
+    if (size && size <= sizeof parcel->records) {
+        caller_send(&size, sizeof size);
+        caller_send(parcel->records, size);
+        if (__atomic_exchange_n(&parcel->asks, false, __ATOMIC_SEQ_CST))
+            caller_receive(&post->answer, sizeof post->answer);
+    }
+    __atomic_store_n(&post->sent, relay->sent, __ATOMIC_SEQ_CST);
+    futex_wake(&post->sent, 1);
 }
 
 static void *relay_parcels(void *data)
 {
     struct relay *relay = data;
-    struct probe_post *post = relay->post;
     while (!__atomic_load_n(&relay->must_end, __ATOMIC_SEQ_CST)) {
-        uint32_t state = __atomic_load_n(&post->state, __ATOMIC_SEQ_CST);
-        if (state == POST_FILLING) {
-            futex_wait(&post->state, state, PATIENCE_MS);
-            continue;
-        }
-        send_parcel(post);
-        if (state == POST_ASKS)
-            caller_receive(&post->answer, sizeof post->answer);
-        __atomic_store_n(&post->state, POST_FILLING, __ATOMIC_SEQ_CST);
-        futex_wake(&post->state, 1);
+        if (__atomic_load_n(&relay->post->filled, __ATOMIC_SEQ_CST) == relay->sent)
+            futex_wait(&relay->post->filled, relay->sent, PATIENCE_MS);
+        else
+            send_parcel(relay);
     }
+    /* The replayers have ended. Parcels that they did not get to are empty. */
+    for (unsigned i = 0; i < POST_PARCELS; i++)
+        send_parcel(relay);
     return NULL;
 }
 
 static ff_status replay_with_post(ff_trace *trace, const char *name, int post_id,
                                   struct probe_post *post, ff_error *error)
 {
-    /* With room for a parcel or two, the replayer need not wait for the library. */
-    setsockopt(EXPANDER_SOCKET, SOL_SOCKET, SO_SNDBUF, &(int){2 * PROBE_PARCEL_SIZE}, sizeof(int));
+    const struct probe_plan *plan = (const struct probe_plan *)post->plan;
     struct relay relay = {.post = post};
     GThread *thread = g_thread_new("relay", relay_parcels, &relay);
-    const struct expand_options options = {.output = -1, .has_probes = true, .post_id = post_id};
+    const struct expand_options options = {.output = -1,
+                                           .has_probes = true,
+                                           .post_id = post_id,
+                                           .program = ff_trace_image(trace, plan->program - 1)};
     ff_status status = expand_recording(trace, name, &options, &(uint64_t){0}, error);
     __atomic_store_n(&relay.must_end, true, __ATOMIC_SEQ_CST);
-    futex_wake(&post->state, 1);
+    futex_wake(&post->filled, 1);
     g_thread_join(thread);
-    send_parcel(post);
     return status;
 }
 

@@ -108,7 +108,7 @@ ff_status expand_recording(ff_trace *trace, const char *name, const struct expan
     recorder.settings.post_id = options->post_id;
     if (!recorder_create_channel(&recorder, error))
         return FF_ERR_NOMEM;
-    const struct feed_options feed = {name, &recorder, options->progress};
+    const struct feed_options feed = {name, &recorder, options->progress, options->program};
     if (options->output < 0)
         return feeder_run(trace, &feed, error);
     recorder.output = (struct output){.file = options->output};

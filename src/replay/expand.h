@@ -11,7 +11,8 @@ struct expand_options {
     void (*progress)(uint64_t done, uint64_t total); /* or NULL */
     void (*warn)(const char *message);               /* likewise */
     bool has_probes;
-    int post_id; /* then, of the shared memory that has their plan */
+    int post_id;             /* then, of the shared memory that has their plan */
+    const ff_image *program; /* as in feed_options */
 };
 
 /* Waits for any child of this process, so the caller must have none. `name` is for messages. */

@@ -31,6 +31,9 @@ static void leave_current(struct feeder *feeder)
 static bool enter(void *context, struct logged_space *space, const ff_batch *slice)
 {
     struct feeder *feeder = context;
+    const ff_image *program = feeder->options->program;
+    if (program && space->founder != &feeder->survey.spaces[program->index])
+        return false;
     if (feeder->current != space->replayer)
         leave_current(feeder);
     if (!space->replayer && space->founder == space)

@@ -8,6 +8,7 @@ struct feed_options {
     const char *name;          /* of the recording, for messages */
     struct recorder *recorder; /* whose channel the replayers log to */
     void (*progress)(uint64_t done, uint64_t total);
+    const ff_image *program; /* if set, only this image and its forks are replayed */
 };
 
 /* Returns once every replayer has ended. */

@@ -6,19 +6,33 @@
 
 enum { BUCKETS = 1 << 14, MOST_SITES = 1 << 20 };
 
-/* The registers that compilers and the loader find frames by. Following all takes much longer. */
-static const uint8_t followed[] = {UNWIND_RIP, UNWIND_RSP, UNWIND_RBP, UNWIND_RBX};
+#define IS_RETURN_ADDRESS (1ULL << 63)
 
+/* Besides rsp, the registers that compilers and the loader find frames by. */
+static const uint8_t followed[] = {UNWIND_RBP, UNWIND_RBX};
+
+/* Nearly every rule is *plain*: the frame address is rsp or rbp plus a number, the return address
+ * lies just below it, and a followed register is either saved in the frame or left alone. */
 struct site {
-    uint64_t address; /* within the call, if it was a return address */
-    uint32_t next;    /* in its bucket */
-    uint32_t number;  /* the library's */
-    struct unwind_place frame_address, registers[COUNT_OF(followed)];
-    bool is_return_address, is_signal_frame;
+    uint64_t key;    /* the address, within the call if it has IS_RETURN_ADDRESS */
+    uint32_t next;   /* in its bucket */
+    uint32_t caller; /* the last time, which mostly saves a look-up */
+    uint32_t number; /* the library's */
+    int32_t frame_offset;
+    int16_t saved_at[COUNT_OF(followed)]; /* from the frame address, or 0 */
+    bool is_plain, is_based_on_rbp;
+};
+
+/* A followed register is only loaded once a rule needs it. */
+struct cursor {
+    uint64_t rip, rsp, frame_address;
+    uint64_t places[COUNT_OF(followed)]; /* where each lies; 0 if it is lost */
+    uint64_t safe_page;                  /* has been read, so it needs no guard */
 };
 
 static uint32_t buckets[BUCKETS], site_count; /* site 0 ends a bucket */
 static struct site *sites;
+static struct unwind_rule *rules; /* by site, of those that are not plain */
 
 static void forget_all(void)
 {
@@ -29,108 +43,144 @@ static void forget_all(void)
 void backtrace_forget(uint64_t start, uint64_t end)
 {
     for (uint32_t i = 1; i <= site_count; i++)
-        if (sites[i].address - start < end - start)
+        if ((sites[i].key & ~IS_RETURN_ADDRESS) - start < end - start)
             forget_all();
 }
 
-static struct site ask_about(const struct thread *thread, uint64_t address, bool is_return_address)
+static bool is_place(struct unwind_place place, unsigned base, bool is_loaded, int32_t offset)
 {
+    return place.base == base && place.is_loaded == is_loaded && place.offset == offset;
+}
+
+static void simplify(const struct unwind_rule *rule, struct site *site)
+{
+    site->frame_offset = rule->frame_address.offset;
+    site->is_based_on_rbp = rule->frame_address.base == UNWIND_RBP;
+    site->is_plain = !rule->is_signal_frame &&
+                     is_place(rule->frame_address, site->is_based_on_rbp ? UNWIND_RBP : UNWIND_RSP,
+                              false, site->frame_offset) &&
+                     is_place(rule->registers[UNWIND_RIP], UNWIND_FRAME_ADDRESS, true, -8) &&
+                     is_place(rule->registers[UNWIND_RSP], UNWIND_FRAME_ADDRESS, false, 0);
+    for (size_t i = 0; i < COUNT_OF(followed); i++) {
+        struct unwind_place place = rule->registers[followed[i]];
+        int16_t offset = site->saved_at[i] = (int16_t)place.offset;
+        site->is_plain &=
+            is_place(place, offset ? UNWIND_FRAME_ADDRESS : followed[i], offset, offset);
+    }
+}
+
+static uint32_t add_site(const struct thread *thread, uint64_t key, uint32_t *bucket)
+{
+    uint64_t address = key & ~IS_RETURN_ADDRESS;
     const struct code_range *code = code_map_find(address);
     const struct probe_answer *answer =
         post_ask((struct probe_record){.kind = RECORD_QUESTION,
-                                       .is_return_address = is_return_address,
+                                       .is_return_address = key != address,
                                        .thread = thread->log.index,
                                        .subject = code ? code_original_of(code->mapping) : 0,
                                        .address = address});
-    struct site site = {.address = address,
-                        .number = answer->site,
-                        .frame_address = answer->rule.frame_address,
-                        .is_return_address = is_return_address,
-                        .is_signal_frame = answer->rule.is_signal_frame};
-    for (size_t i = 0; i < COUNT_OF(followed); i++)
-        site.registers[i] = answer->rule.registers[followed[i]];
-    return site;
-}
-
-static const struct site *site_at(const struct thread *thread, uint64_t address,
-                                  bool is_return_address)
-{
-    uint32_t *bucket = &buckets[input_mix(0, address) % BUCKETS];
-    for (uint32_t i = *bucket; i; i = sites[i].next)
-        if (sites[i].address == address && sites[i].is_return_address == is_return_address)
-            return &sites[i];
-    if (!sites)
-        sites = must_map_memory((MOST_SITES + 1) * sizeof *sites);
-    if (site_count == MOST_SITES)
-        forget_all();
     struct site *site = &sites[++site_count];
-    *site = ask_about(thread, address, is_return_address);
-    site->next = *bucket;
-    *bucket = site_count;
-    return site;
+    *site = (struct site){.key = key, .next = *bucket, .number = answer->site};
+    simplify(&answer->rule, site);
+    if (!site->is_plain)
+        rules[site_count] = answer->rule;
+    return *bucket = site_count;
 }
 
-/* `context` is a page that has been read, which then needs no guard. */
-static inline bool read_word(void *context, uint64_t address, uint64_t *word)
+static uint32_t find_site(const struct thread *thread, uint64_t key)
 {
-    uint64_t *safe_page = context;
-    if (address - *safe_page <= PAGE - sizeof *word) {
-        memcpy(word, (const void *)address, sizeof *word);
-        return true;
+    uint32_t *bucket = &buckets[input_mix(0, key) % BUCKETS], index = *bucket;
+    while (index && sites[index].key != key)
+        index = sites[index].next;
+    return index ? index : add_site(thread, key, bucket);
+}
+
+static inline bool read_word(void *cursor, uint64_t address, uint64_t *word)
+{
+    uint64_t *safe_page = &((struct cursor *)cursor)->safe_page, tried;
+    if (address - *safe_page > PAGE - sizeof *word) {
+        if (!address || !guest_read(&tried, address, sizeof tried))
+            return false;
+        *safe_page = PAGE_DOWN(address);
     }
-    uint64_t found;
-    if (!guest_read(&found, address, sizeof found))
-        return false;
-    *safe_page = PAGE_DOWN(address);
-    *word = found;
+    memcpy(word, (const void *)address, sizeof *word);
     return true;
 }
 
-/* As unwind_step(), in place. */
-static bool step_out(struct unwind_frame *frame, const struct site *site, uint64_t *safe_page)
+static inline bool step_plainly(struct cursor *at, const struct site *site)
 {
-    uint64_t values[COUNT_OF(followed)] = {0};
-    uint32_t known = 0;
-    if (!unwind_find(frame, site->frame_address, read_word, safe_page,
-                     &frame->values[UNWIND_FRAME_ADDRESS]))
+    uint64_t base = at->rsp;
+    if (site->is_based_on_rbp && !read_word(at, at->places[0], &base))
         return false;
-    frame->known |= 1U << UNWIND_FRAME_ADDRESS;
-#pragma GCC unroll 4
+    at->rsp = at->frame_address = base + (uint64_t)(int64_t)site->frame_offset;
     for (size_t i = 0; i < COUNT_OF(followed); i++)
-        if (unwind_find(frame, site->registers[i], read_word, safe_page, &values[i]))
-            known |= 1U << followed[i];
-#pragma GCC unroll 4
+        at->places[i] = site->saved_at[i] ? at->rsp + (uint64_t)site->saved_at[i] : at->places[i];
+    return read_word(at, at->rsp - sizeof at->rip, &at->rip);
+}
+
+static bool step_by_rule(struct cursor *at, const struct unwind_rule *rule)
+{
+    static struct unwind_frame caller; /* the cursor's places lead into it */
+    struct unwind_frame frame = {.values = {[UNWIND_RSP] = at->rsp, [UNWIND_RIP] = at->rip},
+                                 .known = 1U << UNWIND_RSP | 1U << UNWIND_RIP};
     for (size_t i = 0; i < COUNT_OF(followed); i++)
-        frame->values[followed[i]] = values[i];
-    frame->known = known;
-    return known >> UNWIND_RIP & 1;
+        if (read_word(at, at->places[i], &frame.values[followed[i]]))
+            frame.known |= 1U << followed[i];
+    bool has_caller = unwind_step(&frame, rule, read_word, at, &caller);
+    at->frame_address = frame.values[UNWIND_FRAME_ADDRESS];
+    at->rip = caller.values[UNWIND_RIP];
+    at->rsp = caller.values[UNWIND_RSP];
+    for (size_t i = 0; i < COUNT_OF(followed); i++)
+        at->places[i] = caller.known >> followed[i] & 1 ? (uint64_t)&caller.values[followed[i]] : 0;
+    return has_caller;
+}
+
+static bool is_outermost(const struct unwind_rule *rule)
+{
+    return rule->frame_address.base != UNWIND_LOST &&
+           rule->registers[UNWIND_RIP].base == UNWIND_LOST;
+}
+
+/* Returns whether it got to the outermost frame. */
+static bool unwind(const struct thread *thread, struct backtrace *trace)
+{
+    struct cursor at = {
+        .rip = thread->pc,
+        .rsp = thread->registers[RSP],
+        .places = {(uint64_t)&thread->registers[RBP], (uint64_t)&thread->registers[RBX]},
+        .safe_page = PAGE_DOWN(thread)};
+    uint32_t index = find_site(thread, at.rip);
+    for (unsigned count = 0; count < PROBE_MOST_FRAMES;) {
+        struct site *site = &sites[index];
+        const struct unwind_rule *rule = site->is_plain ? NULL : &rules[index];
+        bool is_last = rule && is_outermost(rule);
+        bool has_caller = !is_last && (rule ? step_by_rule(&at, rule) : step_plainly(&at, site));
+        trace->sites[count] = site->number;
+        trace->slots[count] = has_caller ? at.frame_address - sizeof at.rip : 0;
+        if (++count == 1 && thread->probing.tail_call) {
+            trace->sites[count] = sites[find_site(thread, thread->probing.tail_call)].number;
+            trace->slots[count++] = trace->slots[0];
+        }
+        trace->count = count;
+        if (!has_caller || !at.rip)
+            return is_last || has_caller;
+        uint64_t key = rule && rule->is_signal_frame ? at.rip : (at.rip - 1) | IS_RETURN_ADDRESS;
+        if (sites[site->caller].key != key)
+            site->caller = find_site(thread, key);
+        index = site->caller;
+    }
+    return false;
 }
 
 const struct backtrace *backtrace_take(const struct thread *thread)
 {
     static struct backtrace trace;
-    struct unwind_frame frame = unwind_frame_of(thread->registers, thread->pc);
-    uint64_t safe_page = PAGE_DOWN(&trace);
-    bool is_return_address = false;
-    for (trace.count = 0; trace.count < PROBE_MOST_FRAMES;) {
-        const struct site *site =
-            site_at(thread, frame.values[UNWIND_RIP] - is_return_address, is_return_address);
-        bool has_caller = step_out(&frame, site, &safe_page);
-        trace.sites[trace.count] = site->number;
-        trace.slots[trace.count++] =
-            has_caller ? frame.values[UNWIND_FRAME_ADDRESS] - sizeof(uint64_t) : 0;
-        if (!has_caller || !frame.values[UNWIND_RIP]) {
-            bool is_outermost =
-                site->frame_address.base != UNWIND_LOST && site->registers[0].base == UNWIND_LOST;
-            trace.is_cut = !has_caller && !is_outermost;
-            return &trace;
-        }
-        is_return_address = !site->is_signal_frame;
-        if (trace.count == 1 && thread->probing.tail_call) {
-            trace.sites[1] = site_at(thread, thread->probing.tail_call, false)->number;
-            trace.slots[trace.count++] = trace.slots[0];
-        }
+    if (!sites) {
+        sites = must_map_memory(MOST_SITES * sizeof *sites);
+        rules = must_map_memory(MOST_SITES * sizeof *rules);
     }
-    trace.is_cut = true;
+    if (site_count + PROBE_MOST_FRAMES + 1 >= MOST_SITES)
+        forget_all();
+    trace.is_cut = !unwind(thread, &trace);
     return &trace;
 }

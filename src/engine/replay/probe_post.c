@@ -20,28 +20,36 @@ const struct probe_plan *post_attach(int id)
     return (const struct probe_plan *)post->plan;
 }
 
-static void hand_over(uint32_t state)
+static struct posted_parcel *open_parcel(void)
 {
-    __atomic_store_n(&post->state, state, __ATOMIC_SEQ_CST);
-    futex_wake(&post->state, 1);
-    while (__atomic_load_n(&post->state, __ATOMIC_SEQ_CST) != POST_FILLING) {
+    return &post->parcels[post->filled % POST_PARCELS];
+}
+
+/* Waits for the answer, or else only for a parcel to fill next. */
+static void hand_over(bool asks)
+{
+    open_parcel()->asks = asks;
+    uint32_t filled = __atomic_add_fetch(&post->filled, 1, __ATOMIC_SEQ_CST), sent;
+    futex_wake(&post->filled, 1);
+    while (filled - (sent = __atomic_load_n(&post->sent, __ATOMIC_SEQ_CST)) >=
+           (asks ? 1 : POST_PARCELS)) {
         if (!recorder_is_listening())
             raw_syscall(SYS_exit_group, 1);
-        futex_wait(&post->state, state, PATIENCE_MS);
+        futex_wait(&post->sent, sent, PATIENCE_MS);
     }
 }
 
 struct probe_record *post_reserve(void)
 {
-    if (post->size > sizeof post->parcel - LONGEST_RECORD)
-        hand_over(POST_FULL);
-    return (struct probe_record *)(post->parcel + post->size);
+    if (open_parcel()->size > PROBE_PARCEL_SIZE - LONGEST_RECORD)
+        hand_over(false);
+    return (struct probe_record *)(open_parcel()->records + open_parcel()->size);
 }
 
 void post_commit(struct probe_record *record, const void *end)
 {
     record->size = ((uint32_t)((const uint8_t *)end - (uint8_t *)record) + 7) & ~7U;
-    post->size += record->size;
+    open_parcel()->size += record->size;
 }
 
 const struct probe_answer *post_ask(struct probe_record question)
@@ -49,6 +57,6 @@ const struct probe_answer *post_ask(struct probe_record question)
     struct probe_record *record = post_reserve();
     *record = question;
     post_commit(record, record + 1);
-    hand_over(POST_ASKS);
+    hand_over(true);
     return &post->answer;
 }

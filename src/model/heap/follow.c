@@ -139,8 +139,8 @@ ff_status heap_open(const struct view *view, const struct heap_options *options,
     choose_memories(opened, options->only);
     ff_status status = choose_points(opened, options, error);
     if (status == FF_OK)
-        status = probe_open(view, (struct probe_point *)opened->points->data, opened->points->len,
-                            &opened->probe, error);
+        status = probe_open_for(view, options->only, (struct probe_point *)opened->points->data,
+                                opened->points->len, &opened->probe, error);
     if (status == FF_OK)
         status = find_forks(opened, error);
     if (status != FF_OK)

@@ -21,7 +21,7 @@ static const struct unwind_rule entry_rule = {
     .registers = {[UNWIND_RBX] = {UNWIND_RBX},
                   [UNWIND_RBP] = {UNWIND_RBP},
                   [UNWIND_RSP] = {UNWIND_FRAME_ADDRESS},
-                  [UNWIND_RIP] = {UNWIND_RSP, true}},
+                  [UNWIND_RIP] = {UNWIND_FRAME_ADDRESS, true, -8}},
 };
 
 static void clear_site(void *site)

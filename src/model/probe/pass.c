@@ -1,5 +1,6 @@
 /* pass.c: a probe's points, calls and stacks, whichever way its hits are found. */
 #include "model/probe/pass.h"
+#include "model/space/image.h"
 #include "trace/recording/recording.h"
 
 #define XXH_INLINE_ALL
@@ -111,13 +112,15 @@ struct probe_call *probe_enter(struct probe *probe, const struct probe_point *po
     return call;
 }
 
-ff_status probe_open(const struct view *view, const struct probe_point *points, size_t count,
-                     struct probe **probe, ff_error *error)
+ff_status probe_open_for(const struct view *view, const ff_image *image,
+                         const struct probe_point *points, size_t count, struct probe **probe,
+                         ff_error *error)
 {
     for (size_t i = 0; i < count; i++)
         g_assert(points[i].peek_count <= PROBE_MOST_PEEKS);
     const struct probe base = {
         .view = view,
+        .program = image ? image_executed(image) : NULL,
         .points = points,
         .point_count = count,
         .open_calls = g_hash_table_new_full(NULL, NULL, NULL, g_free),

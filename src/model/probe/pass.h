@@ -16,6 +16,7 @@ struct interned_stack {
 /* The first member of each way's own state. */
 struct probe {
     const struct view *view;
+    const ff_image *program; /* the only one that is wanted, or NULL */
     const struct probe_point *points;
     size_t point_count;
     /* Fills in `hit`. A return's call must have been taken out of `open_calls`. */

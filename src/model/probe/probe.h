@@ -71,9 +71,18 @@ size_t probe_hit_read(const struct probe_hit *hit, uint64_t address, size_t size
 
 struct probe;
 
-/* The points, with their peeks, are borrowed. */
-ff_status probe_open(const struct view *view, const struct probe_point *points, size_t count,
-                     struct probe **probe, ff_error *error);
+/* The points, with their peeks, are borrowed. If `image` is not NULL, the hits of programs other
+ * than the one that it runs may be left out, which saves replaying them. */
+ff_status probe_open_for(const struct view *view, const ff_image *image,
+                         const struct probe_point *points, size_t count, struct probe **probe,
+                         ff_error *error);
+
+static inline ff_status probe_open(const struct view *view, const struct probe_point *points,
+                                   size_t count, struct probe **probe, ff_error *error)
+{
+    return probe_open_for(view, NULL, points, count, probe, error);
+}
+
 void probe_close(struct probe *probe); /* accepts NULL */
 
 /* In order of position, and FF_END after the last. The hit lives until the next call. */

@@ -77,7 +77,7 @@ static void send_plan(const struct probe *probe, int socket)
     for (uint32_t i = 0; i < probe->point_count; i++)
         plan_point(probe, i, planned, peeks);
     plan_stubs(probe, planned);
-    const struct probe_plan plan = {planned->len};
+    const struct probe_plan plan = {probe->program ? probe->program->index + 1 : 0, planned->len};
     size_t points_size = planned->len * sizeof(struct planned_point);
     size_t peeks_size = peeks->len * sizeof(struct peek);
     uint32_t size = (uint32_t)(sizeof plan + points_size + peeks_size);

@@ -21,7 +21,8 @@ struct planned_point {
 
 /* The peeks follow the points. */
 struct probe_plan {
-    uint64_t point_count;
+    uint32_t program; /* 0, or the only image to replay with its forks, plus 1 */
+    uint32_t point_count;
     struct planned_point points[];
 };
 
