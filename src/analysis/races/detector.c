@@ -38,28 +38,58 @@ static void check_access(struct detector *detector, struct follower *follower, c
                     });
 }
 
-static void follow_runs(struct detector *detector, struct follower *follower, const ff_batch *batch)
+/* A place among a batch's runs, which is moved only for the accesses that need it. */
+struct run_cursor {
+    const ff_run *run;
+    const ff_access *first_access;
+    uint64_t position;
+};
+
+static void check_access_at(struct detector *detector, struct follower *follower,
+                            struct run_cursor *at, const ff_access *access)
+{
+    for (; access >= at->first_access + at->run->access_count; at->run++) {
+        at->first_access += at->run->access_count;
+        at->position += at->run->count;
+    }
+    check_access(
+        detector, follower, at->run, access,
+        epoch_at(at->position + access->instruction - at->run->first, follower->runner->slot));
+}
+
+static bool is_in_one_granule(const ff_access *access)
+{
+    return access->address % GRANULE_SIZE + access->size <= GRANULE_SIZE;
+}
+
+/* Coarse granules get the time of the batch's end. That can only make one fine without need. */
+static void survey_runs(struct detector *detector, struct follower *follower, const ff_batch *batch)
 {
     struct pages *pages = detector->shadow.pages;
     const struct runner *runner = follower->runner;
     const ff_image *space = follower->space;
     /* Accesses of this kind or above may be releases. */
     unsigned slow_kind = follower->context.traits & ACCESS_ORDERS ? FF_STORE : FF_MODIFY;
-    const ff_access *access = batch->accesses;
-    uint64_t position = batch->position;
-    for (const ff_run *run = batch->runs; run < batch->runs + batch->run_count; run++) {
-        epoch start = epoch_at(position - run->first, runner->slot);
-        for (const ff_access *end = access + run->access_count; access < end; access++) {
-            epoch when = start + ((epoch)access->instruction << SLOT_BITS);
-            uint64_t address = access->address;
-            if (access->kind >= slow_kind || address % GRANULE_SIZE + access->size > GRANULE_SIZE ||
-                !shadow_note_quickly(
-                    (struct shadow_page *)pages_at(pages, space, address, position), address,
-                    runner, when, access->kind == FF_STORE))
-                check_access(detector, follower, run, access, when);
-        }
-        position += run->count;
+    struct run_cursor at = {batch->runs, batch->accesses, batch->position};
+    const ff_access *end = batch->accesses + batch->access_count;
+    for (const ff_access *access = batch->accesses; access < end; access++) {
+        struct page *page = pages_at(pages, space, access->address, batch->position);
+        if (G_UNLIKELY(access->kind >= slow_kind || !is_in_one_granule(access) ||
+                       !shadow_note_quickly((struct shadow_page *)page, access->address, runner,
+                                            runner->latest, access->kind == FF_STORE)))
+            check_access_at(detector, follower, &at, access);
     }
+}
+
+static void examine_runs(struct detector *detector, struct follower *follower,
+                         const ff_batch *batch)
+{
+    const bool *filter = detector->search->fine->filter;
+    struct run_cursor at = {batch->runs, batch->accesses, batch->position};
+    const ff_access *end = batch->accesses + batch->access_count;
+    for (const ff_access *access = batch->accesses; access < end; access++)
+        if (G_UNLIKELY(filter[filter_index(access->address)] || !is_in_one_granule(access)))
+            check_access_at(detector, follower, &at, access);
 }
 
 /* ---- The kernel ---- */
@@ -196,7 +226,7 @@ static ff_status follow_batch(void *state, struct stack *stack, const ff_batch *
     if (status != FF_OK)
         return status;
     if (matters && follower->context.role != ROLE_UNSEEN && batch->access_count)
-        follow_runs(detector, follower, batch);
+        (detector->search->is_surveyed ? examine_runs : survey_runs)(detector, follower, batch);
     const ff_run *last = &batch->runs[batch->run_count - 1];
     unsigned index = last->first + last->count - 1;
     follower->stack_pointer = last->stack_pointer;

@@ -18,7 +18,8 @@ struct race_search {
     GPtrArray *handoffs;
     struct roles *roles;
     struct sites *sites;
-    GHashTable *fine;      /* see struct shadow */
+    struct fine_granules *fine;
+    bool is_surveyed;      /* a walk has shown that nothing races in the other granules */
     GHashTable *locking;   /* the set of the C library's functions whose calls take locks */
     bool syncs_processes;  /* shared memory has a synchronisation word */
     bool has_learned;      /* of atomic stores or locking functions, since the walk began */

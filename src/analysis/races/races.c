@@ -14,6 +14,7 @@ static ff_status walk_until_sure(struct race_search *search, ff_findings *findin
     do {
         g_array_set_size(races, 0);
         status = detector_walk(search, &has_missed, error);
+        search->is_surveyed = true;
         if (status == FF_OK && !has_missed && !search->has_learned)
             status = report_conflicts(search, races, texts, error);
     } while (status == FF_OK && (has_missed || search->has_learned));
@@ -36,7 +37,8 @@ ff_status races_find(const struct view *whole, const void *options, ff_findings 
     status = handoffs_load(view, &handoffs, error);
     if (status != FF_OK)
         return status;
-    g_autoptr(GHashTable) fine = g_hash_table_new(NULL, NULL);
+    g_autofree struct fine_granules *fine = g_new0(struct fine_granules, 1);
+    g_autoptr(GHashTable) by_page = fine->by_page = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) locking = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) conflicts = conflicts_new();
     struct race_search search = {

@@ -8,7 +8,7 @@ static unsigned granule_bit(uint64_t address)
 
 static unsigned fine_granules(const struct shadow *shadow, const struct page *page)
 {
-    return GPOINTER_TO_UINT(g_hash_table_lookup(shadow->fine, (void *)page->name));
+    return GPOINTER_TO_UINT(g_hash_table_lookup(shadow->fine->by_page, (void *)page->name));
 }
 
 static void make_fine(struct granule *granule)
@@ -46,7 +46,7 @@ static void finish_page(struct page *head)
     g_clear_pointer(&page->other_readers, g_array_unref);
 }
 
-void shadow_start(struct shadow *shadow, const struct spaces *spaces, GHashTable *fine)
+void shadow_start(struct shadow *shadow, const struct spaces *spaces, struct fine_granules *fine)
 {
     struct page_kind kind = {sizeof(struct shadow_page), start_page, finish_page, shadow};
     *shadow = (struct shadow){.pages = pages_new(spaces, kind), .fine = fine};
@@ -102,16 +102,24 @@ bool shadow_note_coarsely(struct shadow_page *page, uint64_t address, const stru
 
 /* ---- Fine granules ---- */
 
+static void refine(struct shadow *shadow, struct shadow_page *page, uint64_t address)
+{
+    struct granule *granule = granule_at(page, address);
+    shadow->has_missed |= granule->written || granule->read;
+    unsigned fine = fine_granules(shadow, &page->head) | granule_bit(address);
+    g_hash_table_insert(shadow->fine->by_page, (void *)page->head.name, GUINT_TO_POINTER(fine));
+    /* Others may have a shared page at any address. */
+    for (size_t i = 0; i < (page->head.is_shared ? FILTER_SIZE / PAGE_GRANULES : 1); i++)
+        shadow->fine->filter[filter_index(address + i * SPACE_PAGE)] = true;
+    page->crowded &= ~granule_bit(address);
+    make_fine(granule);
+}
+
 struct word **shadow_word(struct shadow *shadow, struct shadow_page *page, uint64_t address)
 {
     struct granule *granule = granule_at(page, address);
-    if (G_UNLIKELY(granule->written != GRANULE_IS_FINE)) {
-        shadow->has_missed |= granule->written || granule->read;
-        unsigned fine = fine_granules(shadow, &page->head) | granule_bit(address);
-        g_hash_table_insert(shadow->fine, (void *)page->head.name, GUINT_TO_POINTER(fine));
-        page->crowded &= ~granule_bit(address);
-        make_fine(granule);
-    }
+    if (G_UNLIKELY(granule->written != GRANULE_IS_FINE))
+        refine(shadow, page, address);
     struct word **word = &granule->words[address % GRANULE_SIZE / WORD_SIZE];
     if (!*word)
         *word = g_malloc0(sizeof **word + sizeof(struct access));
@@ -161,7 +169,7 @@ static void forget_part(G_GNUC_UNUSED void *context, struct page *head, struct s
             if (*word)
                 forget_bytes(word, bytes_in_word(part));
         } else if (part.start % unit == 0 && span_size(part) >= unit) {
-            *granule = (struct granule){0};
+            granule->read = granule->written = 0;
             page->crowded &= ~granule_bit(part.start);
         }
         part.start += unit - part.start % unit;

@@ -53,13 +53,14 @@ struct word {
     struct access accesses[]; /* no two of one thread and kind overlap */
 };
 
+/* No thread comes after it. */
 #define GRANULE_IS_FINE UINT64_MAX
 
 struct granule {
     epoch written; /* or GRANULE_IS_FINE */
     union {
         epoch read;
-        struct word **words; /* each may be NULL */
+        struct word **words; /* of a fine one; each may be NULL */
     };
 };
 
@@ -70,13 +71,27 @@ struct shadow_page {
     struct granule granules[PAGE_GRANULES];
 };
 
-struct shadow {
-    struct pages *pages;
-    GHashTable *fine; /* by a page's name, a bit for each granule; it outlasts the walk */
-    bool has_missed;  /* a granule became fine too late to know all its accesses */
+enum { FILTER_SIZE = 1 << 16 };
+
+/* The granules that have become fine. They outlast a walk. */
+struct fine_granules {
+    GHashTable *by_page; /* by a page's name, a bit for each */
+    /* By filter_index(): false for most addresses that are in none, in any process. */
+    bool filter[FILTER_SIZE];
 };
 
-void shadow_start(struct shadow *shadow, const struct spaces *spaces, GHashTable *fine);
+static inline size_t filter_index(uint64_t address)
+{
+    return address / GRANULE_SIZE % FILTER_SIZE;
+}
+
+struct shadow {
+    struct pages *pages;
+    struct fine_granules *fine;
+    bool has_missed; /* a granule became fine too late to know all its accesses */
+};
+
+void shadow_start(struct shadow *shadow, const struct spaces *spaces, struct fine_granules *fine);
 
 static inline struct granule *granule_at(struct shadow_page *page, uint64_t address)
 {
@@ -89,14 +104,11 @@ static inline bool shadow_note_quickly(struct shadow_page *page, uint64_t addres
                                        const struct runner *runner, epoch when, bool writes)
 {
     struct granule *granule = granule_at(page, address);
-    if (granule->written == GRANULE_IS_FINE || !runner_comes_after(runner, granule->written) ||
-        !runner_comes_after(runner, granule->read))
+    if (G_UNLIKELY(!runner_comes_after(runner, granule->written) |
+                   !runner_comes_after(runner, granule->read) | (writes & (page->crowded != 0))))
         return false;
-    if (!writes)
-        granule->read = when;
-    else if (!page->crowded)
-        granule->written = when;
-    return !writes || !page->crowded;
+    *(writes ? &granule->written : &granule->read) = when;
+    return true;
 }
 
 bool shadow_note_coarsely(struct shadow_page *page, uint64_t address, const struct runner *runner,

@@ -5,7 +5,7 @@
 
 /* With this many slots, a new thread takes that of the longest dead even if it does not come after
  * it. Clocks then stay small, and only races between those two are missed. */
-enum { AMPLE_SLOTS = 256, MOST_SLOTS = 1 << SLOT_BITS };
+enum { AMPLE_SLOTS = 256, MOST_SLOTS = (1 << SLOT_BITS) - 1 };
 
 #define STILL_RUNNING UINT64_MAX
 

@@ -61,9 +61,10 @@ struct runner {
 
 static inline bool runner_comes_after(const struct runner *runner, epoch when)
 {
-    unsigned slot = epoch_slot(when);
-    return slot == runner->slot ||
-           (slot < runner->clock->size && when <= runner->clock->known[slot]);
+    /* Without branches, as it is asked for every access and the reasons vary. */
+    unsigned slot = epoch_slot(when), is_in_clock = slot < runner->clock->size;
+    epoch known = runner->clock->known[slot * is_in_clock];
+    return (slot == runner->slot) | (is_in_clock & (when <= known));
 }
 
 /* From now on it comes after `when`, and after all that `clock` does, unless that is NULL. */
