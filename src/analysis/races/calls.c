@@ -1,5 +1,8 @@
-/* calls.c: the calls whose arguments matter: the allocator's, and those of read-write locks. */
+/* calls.c: the calls whose arguments matter: of the allocator, of read-write locks, and of
+ * string functions. */
 #include "analysis/races/detector.h"
+
+#include "model/probe/string_calls.h"
 
 enum { RAX = 0, RDI = 7 };
 
@@ -28,6 +31,9 @@ ff_status calls_open(struct detector *detector, ff_error *error)
     for (size_t i = 0; i < G_N_ELEMENTS(lock_functions); i++)
         probe_points_add(points, search->view, lock_functions[i].name,
                          (struct probe_point){.user = &lock_functions[i]});
+    /* The first walk only finds where to look, for which their loads will do. */
+    if (search->is_surveyed)
+        string_calls_add_points(points, search->view);
     struct heap_options options = {
         .allocators = search->allocators,
         .points = (struct probe_point *)points->data,
@@ -63,6 +69,23 @@ static void follow_lock(struct detector *detector, struct follower *follower,
         order_take(detector->order, follower->runner, channel_named(CHANNEL_READERS, name));
         g_hash_table_add(detector->write_holders, (void *)name);
     }
+}
+
+/* The reads count as made at the return, as no earlier access may come after a later one. */
+static void follow_string_call(struct detector *detector, struct follower *follower,
+                               const struct probe_hit *hit)
+{
+    const struct context *context = &follower->context;
+    if (context->role == ROLE_UNSEEN || (!hit->is_return && context->string_call))
+        return;
+    if (!hit->is_return)
+        context_scan(follower, hit->position);
+    else if (context->string_call == hit->call->position && context->call)
+        for (unsigned i = 0; i < STRING_CALL_ARGUMENTS; i++)
+            conflicts_check(detector, follower, string_call_read(hit, i),
+                            (struct access){.when = epoch_at(hit->position, follower->runner->slot),
+                                            .site = context->call,
+                                            .traits = (uint16_t)(ACCESS_READS | context->traits)});
 }
 
 struct freeing {
@@ -116,7 +139,8 @@ static void follow_event(struct detector *detector, const struct heap_event *eve
         follow_free(detector, follower, event);
         break;
     case HEAP_PROBED:
-        follow_lock(detector, follower, event->hit);
+        (string_call_name(event->hit) ? follow_string_call : follow_lock)(detector, follower,
+                                                                          event->hit);
         break;
     default:
         break;

@@ -27,6 +27,12 @@ void context_hide(struct detector *detector, struct follower *follower)
     push(follower, context);
 }
 
+void context_scan(struct follower *follower, uint64_t position)
+{
+    push(follower, follower->context);
+    follower->context.string_call = position;
+}
+
 /* Whether a function that is called in one role starts another. */
 static bool takes_over(enum role inner, enum role outer)
 {

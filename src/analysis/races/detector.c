@@ -17,6 +17,8 @@ static void check_access(struct detector *detector, struct follower *follower, c
     static const uint8_t kinds[] = {[FF_LOAD] = ACCESS_READS,
                                     [FF_STORE] = ACCESS_WRITES,
                                     [FF_MODIFY] = ACCESS_READS | ACCESS_WRITES};
+    if (access->kind == FF_LOAD && follower->context.string_call)
+        return;
     struct site *site = sites_at(detector->search->sites, run->block, access->instruction);
     unsigned traits = kinds[access->kind];
     if (access->kind == FF_MODIFY && site_decoded(site)->is_locked) {
@@ -29,6 +31,8 @@ static void check_access(struct detector *detector, struct follower *follower, c
     }
     if (access->size <= WORD_SIZE && !(access->address & (access->size - 1)))
         traits |= ACCESS_WHOLE;
+    if (access->size > WORD_SIZE)
+        traits |= ACCESS_VECTOR;
     follower->stack_pointer = run->stack_pointer;
     conflicts_check(detector, follower, span_at(access->address, access->size),
                     (struct access){

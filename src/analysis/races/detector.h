@@ -48,6 +48,7 @@ struct context {
     unsigned traits;             /* of their accesses */
     const ff_function *function; /* the first */
     struct site *call;           /* of it, if its accesses count as the caller's; or NULL */
+    uint64_t string_call;        /* the position of one that is under way, or 0 */
 };
 
 struct follower {
@@ -77,7 +78,7 @@ struct detector {
 /* Fills the search's `conflicts`. They are all there are unless `*has_missed`. */
 ff_status detector_walk(struct race_search *search, bool *has_missed, ff_error *error);
 
-/* ---- calls.c: the allocator's and the read-write locks' ---- */
+/* ---- calls.c ---- */
 
 ff_status calls_open(struct detector *detector, ff_error *error);
 /* Applies those that begin or end before a position. */
@@ -90,6 +91,8 @@ void context_leave(struct follower *follower);
 /* For the allocator: passes over the thread's accesses until its innermost frame is left. The
  * context has no `call` if the C library makes it for itself. */
 void context_hide(struct detector *detector, struct follower *follower);
+/* For a string function: likewise, but only its loads. */
+void context_scan(struct follower *follower, uint64_t position);
 /* For each locked instruction. */
 void context_note_lock(struct detector *detector, struct follower *follower);
 

@@ -66,11 +66,19 @@ static const char *verb(const struct side *side, const char *const words[3])
     return words[side->traits & ACCESS_FREES ? 2 : side->traits & ACCESS_WRITES ? 1 : 0];
 }
 
+static bool may_read_ahead(const struct side *side)
+{
+    return (side->traits & (ACCESS_VECTOR | ACCESS_WRITES | ACCESS_IN_LIBC)) == ACCESS_VECTOR &&
+           !side->site->has_lines && site_decoded(side->site)->polls;
+}
+
 /* Why it may be no race after all, or NULL. */
 static const char *doubt_of(const struct race_search *search, const struct conflict *conflict)
 {
     if (conflict->is_polled)
         return "unless that is an atomic flag, which only debug information could show";
+    if (may_read_ahead(&conflict->earlier) || may_read_ahead(&conflict->later))
+        return "unless a search read beyond its string, which only symbols could show";
     if (search->syncs_processes &&
         image_space(conflict->earlier.thread->image) != image_space(conflict->later.thread->image))
         return "unless a lock in shared memory does, as the trace has no exact order of processes";

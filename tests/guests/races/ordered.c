@@ -282,6 +282,18 @@ static void *use_own_byte(void *number)
     return NULL;
 }
 
+/* String functions load whole vectors, and so their neighbours' bytes too. */
+char names[THREADS][8];
+static volatile size_t name_size = 4;
+
+static void *use_own_string(void *number)
+{
+    char *name = names[(intptr_t)number];
+    snprintf(name, sizeof names[0], "t%d", (int)(intptr_t)number);
+    sink = (long)strlen(name) + strcmp(name, "t1") + !memchr(name, 'x', name_size);
+    return NULL;
+}
+
 static void *use_fresh_memory(void *unused)
 {
     volatile int on_stack[64], *on_heap = malloc(5000);
@@ -317,7 +329,8 @@ int main(void)
     pthread_spin_init(&spin, 0);
     sem_init(&done, 0, 0);
     file = fopen("/dev/null", "w");
-    routine *crowds[] = {use_locks, take_turns, meet, deal, use_own_locks, use_own_byte, use_libc};
+    routine *crowds[] = {use_locks,     take_turns,   meet,           deal,
+                         use_own_locks, use_own_byte, use_own_string, use_libc};
     for (size_t i = 0; i < sizeof crowds / sizeof *crowds; i++)
         crowd(crowds[i], THREADS);
     pair(announce, await, NULL);
