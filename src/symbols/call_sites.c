@@ -212,7 +212,10 @@ static void append_tail_callers(const struct chain *chain, const ff_mapping *map
     if (!entered.function || entered.function == chain->callee || depth == LONGEST_TAIL_CHAIN)
         return;
     struct branch jump;
-    if (find_jumps(chain, entered, depth, &jump) != 1)
+    unsigned count = find_jumps(chain, entered, depth, &jump);
+    if (!count)
+        return; /* the call has not got there: the loader is binding it, or a signal has come */
+    if (count > 1)
         jump = (struct branch){0};
     append_tail_callers(chain, entered.mapping, jump.target, depth + 1, frames);
     append_frames(chain->symbolizer, entered, jump.address, frames);

@@ -272,6 +272,8 @@ def test_the_sandbox_holds_native_code(trace, tmp_path):
     results = dict(word.split("=") for word in said.split())
     assert results.pop("map") == "0"
     assert len(results) == 11 and set(results.values()) == {"-1"}
+    forged = run(copy, "heap", trace, "--allocator", "_start=malloc", status=1)
+    assert "overwrote the replayer's memory" in one_line(forged.stderr)
 
 
 def test_a_replay_without_room_says_so(trace, tmp_path):

@@ -3,6 +3,7 @@
  * It is linked into a copy of the replayer in place of the replay itself, so it runs natively with
  * the real sandbox closed. It says what it could and could not do as the replayer's failure. */
 #include "engine/base/thread.h"
+#include "engine/replay/probe_post.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -18,6 +19,16 @@ static long through_32_bit_entry(void)
     long result;
     __asm__ volatile("int $0x80" : "=a"(result) : "a"(GETPPID));
     return result;
+}
+
+/* An entry whose stack would reach far past its record. */
+static void forge_record(void)
+{
+    struct probe_record *record = post_reserve();
+    struct probe_moment *moment = (struct probe_moment *)(record + 1);
+    *record = (struct probe_record){.kind = RECORD_ENTRY};
+    *moment = (struct probe_moment){.frame_count = (uint64_t)1 << 62};
+    post_commit(record, moment + 1);
 }
 
 _Noreturn void __wrap_replay_run(void);
@@ -44,6 +55,8 @@ _Noreturn void __wrap_replay_run(void)
         {"regroup", raw_syscall(SYS_setpgid, 0, 0)},
         {"int80", through_32_bit_entry()},
     };
+    if (engine.channel->settings.has_probes)
+        forge_record();
     char text[300], *end = text;
     for (size_t i = 0; i < COUNT_OF(attempts); i++)
         end += sprintf(end, " %s=%ld", attempts[i].name,
