@@ -15,7 +15,6 @@ enum {
 typedef enum {
     PEEK_REGISTER,       /* `source` indexes ff_registers' `general` */
     PEEK_ENTRY_REGISTER, /* the same, as it was at the entry */
-    PEEK_XMM,            /* `source` counts the halves of xmm0 to xmm7 */
     PEEK_POINTER,        /* the 8 bytes at `within` of the earlier peek whose index is `source` */
 } peek_base;
 
@@ -43,7 +42,7 @@ struct peeked {
 
 struct peek_source {
     bool is_return;
-    const uint64_t *general, *entry_general, *xmm;
+    const uint64_t *general, *entry_general;
     /* Returns how many leading bytes are known. They all lie in one page. */
     uint32_t (*read)(void *context, uint64_t address, uint32_t size, uint8_t *into,
                      bool *is_unmapped);
@@ -55,8 +54,9 @@ static inline bool peek_find_pointer(const struct peek *peek, const struct peek_
                                      uint64_t *pointer)
 {
     if (peek->base != PEEK_POINTER) {
-        const uint64_t *words[] = {source->general, source->entry_general, source->xmm};
-        *pointer = words[peek->base][peek->source % 16];
+        const uint64_t *registers =
+            peek->base == PEEK_REGISTER ? source->general : source->entry_general;
+        *pointer = registers[peek->source];
         return true;
     }
     if (peek->source >= count || earlier[peek->source].size < peek->within + sizeof *pointer)

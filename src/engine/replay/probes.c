@@ -56,10 +56,8 @@ static uint32_t take_peeks(const struct thread *thread, const struct open_call *
                            bool is_return, struct peeked *results, uint8_t *room)
 {
     const struct peek *peeks = (const struct peek *)(plan->points + plan->point_count);
-    struct probe_vectors vectors;
-    read_vectors(thread, &vectors);
-    const struct peek_source source = {is_return,      thread->registers, call->general,
-                                       vectors.xmm[0], true_bytes_read,   NULL};
+    const struct peek_source source = {is_return, thread->registers, call->general, true_bytes_read,
+                                       NULL};
     return peeks_take(peeks + call->point->first_peek, call->point->peek_count, &source, results,
                       room);
 }

@@ -268,14 +268,3 @@ void heap_history_add(GArray *blocks, uint64_t address, const struct heap_event 
         g_array_set_size(blocks, blocks->len - 1);
     g_array_append_vals(blocks, block, 1);
 }
-
-ff_status heap_history(struct heap *heap, const ff_image *image, uint64_t address, uint64_t before,
-                       GArray *blocks, ff_error *error)
-{
-    const struct heap_event *event;
-    ff_status status;
-    while ((status = heap_next(heap, before, &event, error)) == FF_OK)
-        if (heap_event_shows_in(heap, event, image))
-            heap_history_add(blocks, address, event);
-    return status == FF_END ? FF_OK : status;
-}

@@ -103,12 +103,7 @@ void heap_each_live_block(struct heap *heap, const ff_image *image,
 bool heap_event_shows_in(const struct heap *heap, const struct heap_event *event,
                          const ff_image *image);
 
-/* Goes on to a position, and appends to an array of heap_block each one that held the address in
- * the image's memory on the way, oldest first, as it is at that position. */
-ff_status heap_history(struct heap *heap, const ff_image *image, uint64_t address, uint64_t before,
-                       GArray *blocks, ff_error *error);
-
-/* The same for one event, for a caller that pulls them itself. */
+/* Keeps an array of heap_block up to date: those that have held the address, oldest first. */
 void heap_history_add(GArray *blocks, uint64_t address, const struct heap_event *event);
 
 /* Whether its name is that of a function that returns a new block. */

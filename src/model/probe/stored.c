@@ -194,9 +194,8 @@ static ff_status take_peeks(struct stored *stored, const struct probe_hit *hit, 
         return status;
     state_move(stored->state, hit->thread,
                hit->is_return ? moment_after(hit->position) : moment_before(hit->position));
-    const struct peek_source source = {hit->is_return,     hit->registers.general,
-                                       hit->call->general, hit->registers.xmm[0],
-                                       read_memory,        stored->state};
+    const struct peek_source source = {hit->is_return, hit->registers.general, hit->call->general,
+                                       read_memory, stored->state};
     peeks_take(point->peeks, point->peek_count, &source, stored->base.peeked, stored->room);
     return history_status(stored->state->history, error);
 }
