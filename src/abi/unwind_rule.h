@@ -29,13 +29,18 @@ struct unwind_frame {
     uint32_t known;                        /* a bit for each */
 };
 
-/* `general` is in the processor's order, as in ff_registers. */
-static inline struct unwind_frame unwind_frame_of(const uint64_t general[16], uint64_t rip)
+/* A general register's index in the processor's order, which is that of ff_registers. */
+static inline unsigned general_of_dwarf(unsigned number)
 {
     static const uint8_t order[16] = {0, 2, 1, 3, 6, 7, 5, 4, 8, 9, 10, 11, 12, 13, 14, 15};
+    return order[number];
+}
+
+static inline struct unwind_frame unwind_frame_of(const uint64_t general[16], uint64_t rip)
+{
     struct unwind_frame frame = {.values[UNWIND_RIP] = rip, .known = (1U << UNWIND_REGISTERS) - 1};
     for (unsigned i = 0; i < 16; i++)
-        frame.values[i] = general[order[i]];
+        frame.values[i] = general[general_of_dwarf(i)];
     return frame;
 }
 

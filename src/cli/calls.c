@@ -1,7 +1,8 @@
-/* calls.c: the `calls` command: the call graph as a tree, DOT, SVG or JSON. */
+/* calls.c: the `calls` command: the call graph as a tree, DOT, SVG or JSON, or a list of calls. */
 #include "print/calls.h"
 #include "cli/cli.h"
 #include "formats/pvtrace/pvtrace_reader.h"
+#include "print/call_list.h"
 #include "util/fail.h"
 #include "util/privacy.h"
 
@@ -11,7 +12,8 @@ struct request {
     int format;
     bool json, all;
     uint64_t limit;
-    const char *output, *image;
+    const char *output, *image, *where;
+    char **listed;
     struct selection selection;
 };
 
@@ -84,6 +86,28 @@ static ff_status show_trace(const char *path, const struct request *request, str
     return status == FF_OK ? write_calls(*out, profile, request, error) : status;
 }
 
+static ff_status show_list(const char *path, const struct request *request, struct writer **out,
+                           ff_error *error)
+{
+    g_autoptr(view_t) view = NULL;
+    g_autoptr(ff_calls) calls = NULL;
+    g_autofree char *names = g_strjoinv(",", request->listed);
+    uint64_t count;
+    ff_status status = cli_open_view(path, &request->selection, NEED_STATE, &view, error);
+    if (status == FF_OK)
+        status = calls_open(view, names, request->where, &calls, error);
+    if (status == FF_OK)
+        status = cli_open_output(view, request->output, out, error);
+    if (status == FF_OK)
+        status = call_list_print(*out, view, calls, request->json, &count, error);
+    if (status == FF_OK && ff_calls_undecided(calls))
+        cli_message("calls left out because --where needs a value that is not known: %s",
+                    text_count(ff_calls_undecided(calls)).text);
+    else if (status == FF_OK && !count)
+        cli_message("no such call was recorded");
+    return status;
+}
+
 static int run(int argc, char **argv)
 {
     struct request request = {.format = FORMAT_UNSET};
@@ -93,6 +117,10 @@ static int run(int argc, char **argv)
         {"limit", 0, OPTION_COUNT, &request.limit, "N",
          "Functions to show (40 in a tree, 20 in a picture)"},
         {"all", 0, OPTION_FLAG, &request.all, NULL, "Show every function and edge, as --json does"},
+        {"list", 0, OPTION_TEXTS, &request.listed, "NAME[,NAME...]",
+         "List each call of these, with its arguments and result"},
+        {"where", 0, OPTION_TEXT, &request.where, "CONDITION",
+         "Only those, as in 'arg0 == 0x10' or 'result < 0'"},
         {"image", 0, OPTION_TEXT, &request.image, "PROGRAM",
          "FILE is pvtrace's trace.txt, written by PROGRAM"},
         OPTION_JSON(&request.json),
@@ -104,22 +132,28 @@ static int run(int argc, char **argv)
     const char *path = cli_parse(&syntax, argc, argv)[0];
     if (request.json && request.format > FORMAT_TREE)
         return cli_fail("calls: choose either --json or --format");
+    if (request.where && !request.listed)
+        return cli_fail("calls: --where needs --list");
+    if (request.listed && (request.format != FORMAT_UNSET || request.limit || request.image))
+        return cli_fail("calls: --format, --limit and --image are for the graph, not for --list");
     if (request.format == FORMAT_UNSET)
         request.format = format_by_name(request.output);
 
     ff_error error;
     struct writer *out = NULL;
-    ff_status status = request.image ? show_text_trace(path, &request, &out, &error)
-                                     : show_trace(path, &request, &out, &error);
+    ff_status status = (request.listed  ? show_list
+                        : request.image ? show_text_trace
+                                        : show_trace)(path, &request, &out, &error);
     return cli_exit_status(writer_finish(out, status, &error), &error);
 }
 
 const struct command calls_command = {
     .name = "calls",
     .arguments = "FILE [OPTION...]",
-    .summary = "Show the call graph, with exact counts",
+    .summary = "Show the call graph, with exact counts, or list calls with their values",
     .example = "footfall calls ls.trace\n"
                "footfall calls ls.trace --format svg -o calls.svg\n"
+               "footfall calls ls.trace --list malloc --where 'arg0 > 4096'\n"
                "footfall calls trace.txt --image ./demo --format dot",
     .run = run,
 };

@@ -48,6 +48,21 @@ static int write_json_part(const char *text, size_t size, void *out)
     return 0;
 }
 
+void json_write_text(struct writer *out, const char *bytes)
+{
+    size_t plain = 0;
+    while (bytes && g_ascii_isprint(bytes[plain]) && bytes[plain] != '"' && bytes[plain] != '\\')
+        plain++;
+    if (bytes && !bytes[plain]) {
+        writer_char(out, '"');
+        writer_bytes(out, bytes, plain);
+        return writer_char(out, '"');
+    }
+    json_t *text = json_from_text(bytes);
+    json_dump_callback(text, write_json_part, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    json_decref(text);
+}
+
 static void write_json(struct writer *out, json_t *value, size_t flags)
 {
     json_dump_callback(value, write_json_part, out,

@@ -17,6 +17,9 @@ void json_put_number(json_t *object, const char *key, uint64_t number);
 void json_put_address(json_t *object, const char *key, uint64_t address);
 void json_put_text(json_t *object, const char *key, const char *bytes);
 
+/* Writes what json_from_text() makes, but quickly. */
+void json_write_text(struct writer *out, const char *bytes);
+
 /* These take over the reference, and end the line. */
 void json_write(struct writer *out, json_t *value);      /* indented */
 void json_write_line(struct writer *out, json_t *value); /* on one line */

@@ -267,6 +267,11 @@ const char *module_name(const ff_module *module)
     return slash ? slash + 1 : module->path;
 }
 
+bool module_is_system(const ff_module *module)
+{
+    return g_str_has_prefix(module->path, "/usr/lib") || g_str_has_prefix(module->path, "/lib");
+}
+
 bool module_matches(const ff_module *module, const char *wanted)
 {
     const char *name = module_name(module);

@@ -30,6 +30,8 @@ const ff_symbol *symbolizer_symbols(ff_symbolizer *symbolizer, const ff_module *
 
 /* The last part of its path; "[anonymous]" for NULL. */
 const char *module_name(const ff_module *module);
+/* Whether it is one of the system's libraries, and not the program's own code. */
+bool module_is_system(const ff_module *module);
 /* By its path, its file name, or that name up to a dot or dash ("libc" for libc.so.6). */
 bool module_matches(const ff_module *module, const char *wanted);
 

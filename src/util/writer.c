@@ -146,8 +146,11 @@ void writer_printf(struct writer *writer, const char *format, ...)
 
 void writer_safe(struct writer *writer, const char *bytes)
 {
-    g_autofree char *safe = text_safe(bytes);
-    writer_text(writer, safe);
+    size_t plain = 0;
+    while (g_ascii_isprint(bytes[plain]))
+        plain++;
+    g_autofree char *safe = bytes[plain] ? text_safe(bytes) : NULL;
+    writer_text(writer, safe ? safe : bytes);
 }
 
 void writer_hex_bytes(struct writer *writer, const uint8_t *bytes, size_t size)

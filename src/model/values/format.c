@@ -10,9 +10,8 @@
 
 enum {
     DEEPEST = 20,            /* GDB's "print max-depth" */
-    MOST_COMPARED = 1 << 16, /* bytes of an array that are searched for repeats */
+    MOST_COMPARED = 1 << 14, /* bytes of an array that are searched for repeats */
     MOST_TEXT = 1 << 20,     /* after this, what is nested is left out */
-    LOWEST_MAPPED = 1 << 12,
 };
 
 struct output {
@@ -136,6 +135,9 @@ static void append_symbol(GString *text, const struct machine *machine, uint64_t
     if (function && !*function->symbol)
         return;
     g_autofree char *name = object ? demangle(object->name, true) : g_strdup(function->name);
+    char *dot = strrchr(name, '.'); /* gcc numbers the static variables of functions */
+    if (object && dot && g_ascii_string_to_unsigned(dot + 1, 10, 0, UINT64_MAX, NULL, NULL))
+        *dot = 0;
     uint64_t offset = address - loaded->bias - (object ? object->address : function->address);
     g_string_append_printf(text, offset ? " <%s+%" PRIu64 ">" : " <%s>", name, offset);
 }
@@ -145,9 +147,9 @@ static bool is_zero(const uint8_t *bytes, size_t size)
     return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-static void append_unreadable(GString *text, uint64_t address)
+static void append_unreadable(GString *text, const struct machine *machine, uint64_t address)
 {
-    if (address < LOWEST_MAPPED || address >> 56)
+    if (machine->is_unmapped && machine->is_unmapped(machine->context, address))
         g_string_append_printf(text, "<error: Cannot access memory at address 0x%" PRIx64 ">",
                                address);
     else
@@ -168,7 +170,7 @@ static void append_string_at(GString *text, const struct machine *machine,
         literal_append_string(text, character, bytes, MIN(length, MOST_ELEMENTS),
                               length > MOST_ELEMENTS);
     if (is_cut)
-        append_unreadable(text, address + length * unit);
+        append_unreadable(text, machine, address + length * unit);
 }
 
 static void append_pointer(GString *text, const struct value *value, uint64_t address)
@@ -238,7 +240,13 @@ static void format_array(struct output *out, const struct value *array, unsigned
     uint64_t searched = MIN(count, MAX(MOST_COMPARED / type->size, MOST_ELEMENTS));
     g_autoptr(GString) first = g_string_new(NULL), next = g_string_new(NULL);
     GString *text = out->text;
-    struct value element;
+    struct value element, copy = {array->type, array->machine, .count = 1};
+    g_autofree uint8_t *bytes =
+        type->size <= MOST_COMPARED ? g_malloc(searched * type->size) : NULL;
+    if (bytes && value_read(array, searched * type->size, bytes)) { /* one read is the quickest */
+        copy.pieces[0] = (struct piece){PIECE_BYTES, .size = searched * type->size, .bytes = bytes};
+        array = &copy;
+    }
     for (uint64_t shown = 0; index < searched && shown < MOST_ELEMENTS;) {
         uint64_t repeats = 0;
         for (; index + repeats < searched; repeats++) {
@@ -257,6 +265,15 @@ static void format_array(struct output *out, const struct value *array, unsigned
     out->text = g_string_append(text, index < count ? "...}" : "}");
 }
 
+/* A virtual base lies where the vtable says, which is mostly within the object. So a machine that
+ * notes what is read must be asked for all of it. */
+static void ask_for_whole(const struct value *record)
+{
+    size_t size = MIN(record->type->size, MOST_COMPARED);
+    g_autofree uint8_t *bytes = g_malloc(size);
+    value_read(record, size, bytes);
+}
+
 static void format_record(struct output *out, const struct value *record, unsigned depth)
 {
     const struct type *type = record->type;
@@ -265,6 +282,8 @@ static void format_record(struct output *out, const struct value *record, unsign
     for (const struct member *member = type->members; member < type->members + type->member_count;
          member++) {
         struct value part;
+        if (member->is_virtual)
+            ask_for_whole(record);
         if (member->is_base)
             g_string_append_printf(out->text, "<%s> = ", member->type->name);
         else if (member->name)

@@ -1,17 +1,18 @@
 /* location.c: evaluate a DWARF location, to the pieces that a value lies in.
  *
  * A piece that needs what is not known, or an operation that is not followed here, is missing. */
-#include "model/values/value.h"
+#include "model/values/activation.h"
 
 #include <dwarf.h>
 #include <string.h>
 
-enum { STACK_SIZE = 64, MOST_STEPS = 4096 };
+enum { STACK_SIZE = 64, MOST_STEPS = 4096, MOST_CALLERS = 4 };
 
 struct evaluation {
     const struct activation *activation;
     uint64_t stack[STACK_SIZE];
     unsigned depth;
+    unsigned callers; /* between the activation and the one that was asked about */
     bool has_failed;
     bool has_piece; /* else it lies in memory, at the address on top of the stack */
     struct piece piece;
@@ -37,24 +38,16 @@ static uint64_t pop(struct evaluation *e)
     return top;
 }
 
-static struct piece register_piece(const struct activation *activation, uint64_t number)
-{
-    if (activation->saved)
-        return number <= DWARF_RIP ? activation->saved[number] : (struct piece){PIECE_MISSING};
-    return (struct piece){PIECE_REGISTER, (unsigned)number, number <= DWARF_RIP ? 8 : 64, {0}};
-}
-
 static uint64_t read_number(struct evaluation *e, struct piece piece, size_t size)
 {
-    struct value word = {.machine = e->activation->machine, .count = 1, .pieces = {piece}};
     uint64_t number = 0;
-    e->has_failed = e->has_failed || size > sizeof number || !value_read(&word, size, &number);
+    e->has_failed = e->has_failed || !activation_read(e->activation, piece, size, &number);
     return number;
 }
 
 static uint64_t read_register(struct evaluation *e, uint64_t number)
 {
-    return read_number(e, register_piece(e->activation, number), 8);
+    return read_number(e, activation_register(e->activation, number), 8);
 }
 
 static uint64_t frame_address(struct evaluation *e)
@@ -67,7 +60,8 @@ static uint64_t frame_address(struct evaluation *e)
  * address. */
 static uint64_t frame_base(struct evaluation *e)
 {
-    struct location base = e->activation->frame_base;
+    const struct scope *scope = e->activation->scope;
+    struct location base = scope ? scope->frame_base : (struct location){0};
     uint8_t atom = base.count == 1 ? base.operations->atom : 0;
     if (atom == DW_OP_reg6 && e->activation->frame_address)
         return frame_address(e) - 16;
@@ -77,6 +71,38 @@ static uint64_t frame_base(struct evaluation *e)
         return read_register(e, atom - DW_OP_breg0) + base.operations->number;
     e->has_failed |= atom != DW_OP_call_frame_cfa;
     return frame_address(e);
+}
+
+static void evaluate(const struct activation *activation, struct location location,
+                     const struct type *type, unsigned callers, struct value *value);
+
+/* What the function was given in a register, or for a parameter that optimization took away. The
+ * caller may say how to work that out again. */
+static uint64_t ask_caller(struct evaluation *e, uint64_t key)
+{
+    const struct activation *own = e->activation;
+    struct activation found, caller;
+    struct piece saved[UNWIND_REGISTERS];
+    /* The return address comes first, for a machine that notes what is read. */
+    read_number(e, (struct piece){PIECE_MEMORY, .size = 8, .address = frame_address(e) - 8}, 8);
+    if (!e->has_failed && !own->mapping && activation_innermost(own->machine, &found)) {
+        found.is_at_entry = own->is_at_entry;
+        own = &found;
+    }
+    if (e->has_failed || e->callers == MOST_CALLERS || !own->scope ||
+        own->scope->may_call_itself_last || !activation_caller(own, saved, &caller) ||
+        !caller.scope || g_strcmp0(caller.scope->callee, own->scope->function) != 0) {
+        e->has_failed = true;
+        return 0;
+    }
+    struct value value = {0};
+    uint64_t number = 0;
+    for (size_t i = 0; i < caller.scope->given_count; i++)
+        if (caller.scope->given[i].key == key)
+            evaluate(&caller, caller.scope->given[i].value, type_builtin("long"), e->callers + 1,
+                     &value);
+    e->has_failed = !value_address(&value, &number);
+    return number;
 }
 
 static bool combine(uint8_t atom, uint64_t a, uint64_t b, uint64_t *result)
@@ -131,8 +157,9 @@ static void perform(struct evaluation *e, const struct operation *op)
     case DW_OP_call_frame_cfa:
         return push(e, frame_address(e));
     case DW_OP_entry_value:
-        e->has_failed |= !e->activation->is_at_entry;
-        return push(e, read_register(e, op->number));
+        return push(e, (e->activation->is_at_entry ? read_register : ask_caller)(e, op->number));
+    case DW_OP_GNU_parameter_ref:
+        return push(e, ask_caller(e, op->number));
     case DW_OP_deref:
     case DW_OP_deref_size:
         top = op->atom == DW_OP_deref ? 8 : op->number;
@@ -160,17 +187,22 @@ static void perform(struct evaluation *e, const struct operation *op)
         return push(e, -pop(e));
     case DW_OP_not:
         return push(e, ~pop(e));
+    case DW_OP_convert:
+        top = pop(e) << (64 - op->number);
+        return push(e, op->number2 ? (uint64_t)((int64_t)top >> (64 - op->number))
+                                   : top >> (64 - op->number));
     case DW_OP_abs:
         top = pop(e);
         return push(e, (int64_t)top < 0 ? -top : top);
     case DW_OP_reg0 ... DW_OP_reg31:
-        return set_piece(e, register_piece(e->activation, op->atom - DW_OP_reg0));
+        return set_piece(e, activation_register(e->activation, op->atom - DW_OP_reg0));
     case DW_OP_regx:
-        return set_piece(e, register_piece(e->activation, op->number));
+        return set_piece(e, activation_register(e->activation, op->number));
     case DW_OP_stack_value: /* the word shares its place with the first of the number's bytes */
         return set_piece(e, (struct piece){PIECE_NUMBER, .size = 8, .address = pop(e)});
     case DW_OP_implicit_value:
         return set_piece(e, (struct piece){PIECE_BYTES, .size = op->number, .bytes = op->bytes});
+    case DW_OP_nop:
     case DW_OP_GNU_uninit:
         return;
     default:
@@ -199,10 +231,11 @@ static void finish_piece(struct evaluation *e, uint64_t size, struct value *valu
     e->has_failed = e->has_piece = false;
 }
 
-void value_at_location(const struct activation *activation, struct location location,
-                       const struct type *type, struct value *value)
+static void evaluate(const struct activation *activation, struct location location,
+                     const struct type *type, unsigned callers, struct value *value)
 {
     struct evaluation e;
+    e.callers = callers;
     e.activation = activation;
     e.depth = 0;
     e.has_failed = e.has_piece = false;
@@ -227,4 +260,10 @@ void value_at_location(const struct activation *activation, struct location loca
     }
     if (rest || !value->count)
         finish_piece(&e, rest, value);
+}
+
+void value_at_location(const struct activation *activation, struct location location,
+                       const struct type *type, struct value *value)
+{
+    evaluate(activation, location, type, 0, value);
 }

@@ -17,11 +17,6 @@ struct name {
     bool is_global, is_in_file;
 };
 
-static bool is_system(const ff_module *module)
-{
-    return g_str_has_prefix(module->path, "/usr/lib") || g_str_has_prefix(module->path, "/lib");
-}
-
 static ff_symbolizer *symbols_of(const struct lookup *lookup)
 {
     return lookup->state->modules->symbols;
@@ -30,7 +25,7 @@ static ff_symbolizer *symbols_of(const struct lookup *lookup)
 static bool next_frame(struct locals *at, enum reach reach)
 {
     while (locals_next_frame(at))
-        if (reach == REACH_ALL || !is_system(at->unwinder.mapping->module))
+        if (reach == REACH_ALL || !module_is_system(at->frame.mapping->module))
             return true;
     return false;
 }
@@ -38,8 +33,8 @@ static bool next_frame(struct locals *at, enum reach reach)
 /* The source file of the program's innermost function, or NULL. */
 static const char *current_unit(struct lookup *lookup)
 {
-    struct locals at = {&lookup->machine, .unwinder = {.state = lookup->state}};
-    return next_frame(&at, REACH_OWN) ? at.scope->unit : NULL;
+    struct locals at = {.machine = &lookup->machine};
+    return next_frame(&at, REACH_OWN) ? at.frame.scope->unit : NULL;
 }
 
 /* ---- Locals ---- */
@@ -61,7 +56,7 @@ static bool find_member_of_this(const struct locals *at, const struct declaratio
                                 const char *name, struct value *value)
 {
     uint64_t address;
-    locals_value(at, this, value);
+    locals_value(&at->frame, this, value);
     bool is_known = value_read(value, sizeof address, &address);
     value_in_memory(at->machine, type_target(this->type), is_known ? address : 0, value);
     value->count = is_known;
@@ -70,11 +65,12 @@ static bool find_member_of_this(const struct locals *at, const struct declaratio
 
 static bool find_in_frame(const struct locals *at, const struct name *name, struct value *value)
 {
-    const struct declaration *first = at->scope->variables, *end = first + at->scope->count;
+    const struct declaration *first = at->frame.scope->variables,
+                             *end = first + at->frame.scope->count;
     for (const struct declaration *variable = first; variable < end; variable++) {
         if (strcmp(variable->name, name->last) == 0 && is_in_function(variable, name->qualifier) &&
             !is_thread_local(variable)) {
-            locals_value(at, variable, value);
+            locals_value(&at->frame, variable, value);
             return true;
         }
     }
@@ -89,13 +85,13 @@ static bool find_in_frame(const struct locals *at, const struct name *name, stru
 static ff_status find_local(struct lookup *lookup, const struct name *name, enum reach reach,
                             struct value *value)
 {
-    struct locals at = {&lookup->machine, .unwinder = {.state = lookup->state}};
+    struct locals at = {.machine = &lookup->machine};
     while (!name->is_global && next_frame(&at, reach)) {
         if (find_in_frame(&at, name, value)) {
-            uint64_t top = locals_frame_address(&at);
-            if (!lookup->has_found && top)
-                lookup->frame =
-                    (struct span){at.unwinder.frame.values[UNWIND_RSP] - RED_ZONE, top - 8};
+            uint64_t top = at.frame.frame_address, bottom;
+            if (!lookup->has_found && top &&
+                activation_read(&at.frame, activation_register(&at.frame, DWARF_RSP), 8, &bottom))
+                lookup->frame = (struct span){bottom - RED_ZONE, top - 8};
             return FF_OK;
         }
         if (reach == REACH_INNERMOST)
@@ -150,7 +146,7 @@ static bool narrow_to_file(ff_symbolizer *symbols, GArray *candidates, const cha
 static bool is_own(ff_symbolizer *symbols, const GArray *candidates)
 {
     return candidates->len == 1 &&
-           !is_system(g_array_index(candidates, struct loaded_symbol, 0).loaded->module) &&
+           !module_is_system(g_array_index(candidates, struct loaded_symbol, 0).loaded->module) &&
            declaration_of(symbols, candidates, 0);
 }
 
@@ -189,7 +185,7 @@ static bool is_within_reach(const struct lookup *lookup, const struct loaded_mod
                             enum reach reach)
 {
     return loaded->loaded <= lookup->state->now &&
-           (reach == REACH_ALL || !is_system(loaded->module));
+           (reach == REACH_ALL || !module_is_system(loaded->module));
 }
 
 static bool is_split_or_constant(struct location location)
@@ -226,10 +222,10 @@ static ff_status refuse_unknown(struct lookup *lookup, const char *text, const s
                                 ff_error *error)
 {
     struct nearest nearest = {.wanted = name->last};
-    struct locals at = {&lookup->machine, .unwinder = {.state = lookup->state}};
+    struct locals at = {.machine = &lookup->machine};
     while (next_frame(&at, REACH_OWN))
-        for (size_t i = 0; i < at.scope->count; i++)
-            nearest_offer(&nearest, at.scope->variables[i].name);
+        for (size_t i = 0; i < at.frame.scope->count; i++)
+            nearest_offer(&nearest, at.frame.scope->variables[i].name);
     g_autofree char *hint = symbolizer_near_names(symbols_of(lookup), nearest, VARIABLE_KINDS);
     bool has_locals = lookup->state->history->view->summary->level == FF_LEVEL_FULL;
     return FAIL(error, FF_ERR_ARGUMENT, "the trace has no symbol named '%s', and %s%s", text,
@@ -292,7 +288,7 @@ bool lookup_prefers_local(struct lookup *lookup, const struct variable *variable
     struct value local;
     for (guint i = 0; i < candidates->len; i++) {
         const ff_module *module = g_array_index(candidates, struct loaded_symbol, i).loaded->module;
-        if (!is_system(module) && !module_has_declarations(symbols_of(lookup), module))
+        if (!module_is_system(module) && !module_has_declarations(symbols_of(lookup), module))
             return false;
     }
     return !is_own(symbols_of(lookup), candidates) &&

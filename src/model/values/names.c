@@ -93,12 +93,12 @@ bool data_name_of_global(ff_symbolizer *symbols, const ff_module *module, uint64
 bool data_name_of_local(ff_state *state, uint64_t address, uint64_t size, struct data_name *name)
 {
     struct machine machine = machine_of_state(state);
-    for (struct locals at = {&machine, .unwinder = {.state = state}}; locals_next_frame(&at);) {
-        for (size_t i = 0; i < at.scope->count; i++) {
-            const struct declaration *local = &at.scope->variables[i];
+    for (struct locals at = {.machine = &machine}; locals_next_frame(&at);) {
+        for (size_t i = 0; i < at.frame.scope->count; i++) {
+            const struct declaration *local = &at.frame.scope->variables[i];
             struct value value;
             *name = (struct data_name){.size = local->type->size, .type = local->type};
-            locals_value(&at, local, &value);
+            locals_value(&at.frame, local, &value);
             if (!value_address(&value, &name->address) || address - name->address >= name->size)
                 continue;
             g_autofree char *variable =
@@ -113,9 +113,9 @@ bool data_name_of_local(ff_state *state, uint64_t address, uint64_t size, struct
 bool data_name_of_target(ff_state *state, uint64_t address, uint64_t size, struct data_name *name)
 {
     struct machine machine = machine_of_state(state);
-    for (struct locals at = {&machine, .unwinder = {.state = state}}; locals_next_frame(&at);) {
-        for (size_t i = 0; i < at.scope->count; i++) {
-            const struct declaration *local = &at.scope->variables[i];
+    for (struct locals at = {.machine = &machine}; locals_next_frame(&at);) {
+        for (size_t i = 0; i < at.frame.scope->count; i++) {
+            const struct declaration *local = &at.frame.scope->variables[i];
             bool is_pointer = local->type->kind == TYPE_POINTER;
             /* Names with two underscores belong to the compiler or to a library's insides. */
             if ((!is_pointer && local->type->kind != TYPE_REFERENCE) || !local->name ||
@@ -124,7 +124,7 @@ bool data_name_of_target(ff_state *state, uint64_t address, uint64_t size, struc
             const struct type *target = type_target(local->type);
             struct value value;
             uint64_t start;
-            locals_value(&at, local, &value);
+            locals_value(&at.frame, local, &value);
             if (!value_read(&value, sizeof start, &start) ||
                 !holds(start, target->size, address, size))
                 continue;

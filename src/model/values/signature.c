@@ -223,6 +223,16 @@ static bool holds_at_entry(const struct prototype *prototype, const struct decla
     return true;
 }
 
+/* clang's callers may leave out what a function never uses, or a constant that it knows. */
+static bool is_passed_whole(const struct declaration *parameter)
+{
+    struct location location = parameter->location;
+    if (!location.count)
+        return parameter->is_listed;
+    return location.operations[location.count - 1].atom != DW_OP_piece &&
+           (first_register(location) >= 0 || location.operations->atom == DW_OP_fbreg);
+}
+
 /* gcc renames a function whose parameters it changes. clang does not, but then one of them is gone
  * or in another register. */
 static bool keeps_abi(const struct signature *signature, const struct prototype *prototype,
@@ -235,6 +245,7 @@ static bool keeps_abi(const struct signature *signature, const struct prototype 
         const struct declaration *parameter = &prototype->parameters.variables[i];
         int64_t declared = first_register(parameter->location);
         if (holds_at_entry(prototype, parameter) &&
+            (parameter->location.count || !parameter->is_listed) &&
             declared != first_register(signature->arguments[i].location) &&
             (declared >= 0 || !prototype->is_external))
             return false;
@@ -248,7 +259,7 @@ struct signature *signature_new(const struct prototype *prototype, const char *s
     struct signature *signature =
         g_malloc0(sizeof *signature + parameters->count * sizeof(struct passed));
     signature->result.type = prototype->result;
-    signature->frame_base = parameters->frame_base;
+    signature->scope = (struct scope){parameters->unit, .frame_base = parameters->frame_base};
     signature->count = parameters->count;
     for (size_t i = 0; i < parameters->count; i++)
         signature->arguments[i] =
@@ -257,8 +268,9 @@ struct signature *signature_new(const struct prototype *prototype, const char *s
     bool has_abi = keeps_abi(signature, prototype, symbol);
     for (size_t i = 0; i < parameters->count; i++) {
         struct location *location = &signature->arguments[i].location;
-        /* clang's callers may leave out what the function never uses. */
-        bool trusts_abi = has_abi && prototype->compiler == COMPILER_GCC && location->count;
+        bool trusts_abi =
+            has_abi && location->count &&
+            (prototype->compiler == COMPILER_GCC || is_passed_whole(&parameters->variables[i]));
         if (!trusts_abi && holds_at_entry(prototype, &parameters->variables[i]))
             *location = parameters->variables[i].location;
         else if (!has_abi)
@@ -274,7 +286,7 @@ struct signature *signature_new(const struct prototype *prototype, const char *s
 void signature_value(const struct signature *signature, const struct passed *passed,
                      const struct machine *machine, uint64_t bias, struct value *value)
 {
-    struct activation activation = {machine, bias, signature->frame_base, .is_at_entry = true};
+    struct activation activation = {machine, bias, &signature->scope, .is_at_entry = true};
     if (machine->read_register(machine->context, DWARF_RSP, 0, 8, &activation.frame_address))
         activation.frame_address += 8;
     value_at_location(&activation, passed->location, passed->type, value);

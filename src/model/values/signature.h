@@ -5,7 +5,7 @@
  * compiler is known to have kept them. */
 #pragma once
 
-#include "model/values/value.h"
+#include "model/values/activation.h"
 
 struct passed {
     const char *name; /* or NULL */
@@ -16,7 +16,7 @@ struct passed {
 
 struct signature {
     struct passed result;
-    struct location frame_base;
+    struct scope scope; /* without its variables */
     size_t count;
     struct passed arguments[];
 };

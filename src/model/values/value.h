@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "abi/unwind_rule.h"
 #include "model/space/modules.h"
 #include "symbols/declarations/declarations.h"
 
@@ -29,6 +30,7 @@ struct machine {
     /* Returns how many of the first bytes are known. Of a string, `unit` is the size of each
      * character, and nothing is needed after the first that is zero. Otherwise it is 0. */
     size_t (*read)(void *context, uint64_t address, size_t size, unsigned unit, void *bytes);
+    bool (*is_unmapped)(void *context, uint64_t address); /* and not just unknown; may be NULL */
     bool (*read_register)(void *context, unsigned number, size_t offset, size_t size, void *bytes);
     void *context;
     const struct modules *modules; /* that name what pointers point to; or NULL */
@@ -101,22 +103,6 @@ static inline bool type_is_record(const struct type *type)
 bool value_of_register(const struct machine *machine, const char *name, struct value *value);
 /* The narrowest name that covers the first `size` bytes, but a general register's whole name. */
 void register_name(unsigned number, size_t size, char name[8]);
-
-/* ---- location.c ---- */
-
-/* What a function's locations count from. */
-struct activation {
-    const struct machine *machine;
-    uint64_t bias;
-    struct location frame_base;
-    uint64_t frame_address; /* the stack pointer before the call; 0 if it is not known */
-    bool is_at_entry;
-    /* Of an outer frame, where each of its general registers is now; else NULL. */
-    const struct piece *saved;
-};
-
-void value_at_location(const struct activation *activation, struct location location,
-                       const struct type *type, struct value *value);
 
 /* ---- format.c ---- */
 

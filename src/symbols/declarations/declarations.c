@@ -33,31 +33,42 @@ static void keep_variables(struct reader *reader, struct scope *scope, GArray *v
                            Dwarf_Die *function, uint64_t address)
 {
     scope->unit = unit_of(function);
-    scope->frame_base = read_frame_base(reader, function, address);
+    scope->frame_base = read_expression(reader, function, DW_AT_frame_base, address);
+    scope->function = dwarf_diename(function);
     scope->count = variables->len;
     scope->variables = reader_keep(reader, g_array_free(variables, FALSE));
 }
 
 /* ---- Functions ---- */
 
-static bool has_code_at(Dwarf_Die *function, uint64_t address)
-{
-    Dwarf_Addr start; /* linkers put dropped code at 0 */
-    return dwarf_haspc(function, address) == 1 && (dwarf_lowpc(function, &start) != 0 || start);
-}
+typedef bool entry_test(Dwarf_Die *entry, uint64_t wanted);
 
-/* A function may lie in a namespace, in a class, or in another function. */
-static bool find_within(Dwarf_Die *parent, uint64_t address, unsigned depth, Dwarf_Die *function)
+/* Searches all that lies below the parent. */
+static bool find_within(Dwarf_Die *parent, entry_test *fits, uint64_t wanted, unsigned depth,
+                        Dwarf_Die *found)
 {
     FOR_EACH_CHILD (child, parent) {
-        if (dwarf_tag(child) == DW_TAG_subprogram && has_code_at(child, address)) {
-            *function = *child;
+        if (fits(child, wanted)) {
+            *found = *child;
             return true;
         }
-        if (depth < DEEPEST_ENTRY && find_within(child, address, depth + 1, function))
+        if (depth < DEEPEST_ENTRY && find_within(child, fits, wanted, depth + 1, found))
             return true;
     }
     return false;
+}
+
+static bool is_function_at(Dwarf_Die *entry, uint64_t address)
+{
+    Dwarf_Addr start; /* linkers put dropped code at 0 */
+    return dwarf_tag(entry) == DW_TAG_subprogram && dwarf_haspc(entry, address) == 1 &&
+           (dwarf_lowpc(entry, &start) != 0 || start);
+}
+
+static bool is_inlined_copy(Dwarf_Die *entry, uint64_t source)
+{
+    return dwarf_tag(entry) == DW_TAG_inlined_subroutine &&
+           (uintptr_t)source_entry(*entry).addr == source;
 }
 
 static bool find_function(struct reader *reader, uint64_t address, Dwarf_Die *function)
@@ -67,7 +78,8 @@ static bool find_function(struct reader *reader, uint64_t address, Dwarf_Die *fu
     if (!unit || dwarf_srclang(unit) == DW_LANG_Mips_Assembler)
         return false;
     dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-    return find_within(type == DW_UT_skeleton && split.cu ? &split : unit, address, 0, function);
+    return find_within(type == DW_UT_skeleton && split.cu ? &split : unit, is_function_at, address,
+                       0, function);
 }
 
 static void add_variables(struct reader *reader, Dwarf_Die *block, const char *function,
@@ -93,6 +105,70 @@ static void add_variables(struct reader *reader, Dwarf_Die *block, const char *f
     }
 }
 
+/* ---- Calls, in DWARF 5's spelling or in the older one of GNU ---- */
+
+static bool is_call(Dwarf_Die *entry)
+{
+    return dwarf_tag(entry) == DW_TAG_call_site || dwarf_tag(entry) == DW_TAG_GNU_call_site;
+}
+
+static unsigned spelling(Dwarf_Die *entry, unsigned standard, unsigned older)
+{
+    return dwarf_hasattr(entry, standard) ? standard : older;
+}
+
+static Dwarf_Die *find_callee(Dwarf_Die *call, Dwarf_Die *callee)
+{
+    return entry_reference(call, spelling(call, DW_AT_call_origin, DW_AT_abstract_origin), callee);
+}
+
+static bool is_call_before(Dwarf_Die *entry, uint64_t return_address)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Addr address;
+    return is_call(entry) &&
+           dwarf_formaddr(
+               dwarf_attr(entry, spelling(entry, DW_AT_call_return_pc, DW_AT_low_pc), &attribute),
+               &address) == 0 &&
+           address == return_address;
+}
+
+static bool is_tail_call_within_unit(Dwarf_Die *entry, G_GNUC_UNUSED uint64_t unused)
+{
+    Dwarf_Die callee;
+    return is_call(entry) &&
+           dwarf_hasattr(entry, spelling(entry, DW_AT_call_tail_call, DW_AT_GNU_tail_call)) &&
+           !(find_callee(entry, &callee) && dwarf_hasattr(&callee, DW_AT_declaration));
+}
+
+static void read_calls(struct reader *reader, Dwarf_Die *function, uint64_t address,
+                       struct scope *scope)
+{
+    Dwarf_Die call, other;
+    scope->may_call_itself_last = find_within(function, is_tail_call_within_unit, 0, 0, &call);
+    if (!find_within(function, is_call_before, address + 1, 0, &call) ||
+        !find_callee(&call, &other))
+        return;
+    scope->callee = dwarf_diename(&other);
+    GArray *values = g_array_new(FALSE, FALSE, sizeof(struct given));
+    FOR_EACH_CHILD (child, &call) {
+        struct location place = read_expression(reader, child, DW_AT_location, 0);
+        struct given given = {
+            place.count == 1 ? (uint64_t)place.operations->atom - DW_OP_reg0 : UINT32_MAX,
+            read_expression(reader, child,
+                            spelling(child, DW_AT_call_value, DW_AT_GNU_call_site_value), 0)};
+        if (entry_reference(child, spelling(child, DW_AT_call_parameter, DW_AT_abstract_origin),
+                            &other) &&
+            !place.count)
+            given.key = (uintptr_t)other.addr;
+        g_array_append_val(values, given);
+    }
+    scope->given_count = values->len;
+    scope->given = reader_keep(reader, g_array_free(values, FALSE));
+}
+
+/* ---- Scopes and prototypes ---- */
+
 const struct scope *scope_at(ff_symbolizer *symbols, const ff_module *module, uint64_t address)
 {
     g_autoptr(locked_reader) reader = reader_lock(symbols, module);
@@ -104,7 +180,8 @@ const struct scope *scope_at(ff_symbolizer *symbols, const ff_module *module, ui
     if (find_function(reader, address, &function)) {
         GArray *variables = g_array_new(FALSE, FALSE, sizeof(struct declaration));
         add_variables(reader, &function, dwarf_diename(&function), address, 0, variables);
-        scope = g_new(struct scope, 1);
+        scope = g_new0(struct scope, 1);
+        read_calls(reader, &function, address, scope);
         keep_variables(reader, scope, variables, &function, address);
     }
     g_hash_table_insert(reader->scopes, GSIZE_TO_POINTER(address), scope);
@@ -173,7 +250,7 @@ const struct prototype *prototype_at(ff_symbolizer *symbols, const ff_module *mo
     Dwarf_Die function;
     if (!reader || !find_function(reader, address, &function) || has_only_lines(&function))
         return NULL;
-    Dwarf_Die source = source_entry(function);
+    Dwarf_Die source = source_entry(function), unit, copy;
     g_autoptr(GArray) parameters = g_array_new(FALSE, FALSE, sizeof(struct parameter));
     add_parameters(&function, false, parameters);
     add_parameters(&source, true, parameters);
@@ -183,7 +260,9 @@ const struct prototype *prototype_at(ff_symbolizer *symbols, const ff_module *mo
     *prototype = (struct prototype){
         .result = read_type_of(reader, &function),
         .is_external = entry_number(&function, DW_AT_external, false),
-        .is_inlined = entry_number(&function, DW_AT_inline, 0) & DW_INL_inlined,
+        .is_inlined = source.addr != function.addr &&
+                      find_within(dwarf_diecu(&function, &unit, NULL, NULL), is_inlined_copy,
+                                  (uintptr_t)source.addr, 0, &copy),
         .is_unusual =
             entry_number(&function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal,
     };

@@ -10,9 +10,11 @@
 
 /* One step of a DWARF expression, with nothing left to look up. */
 struct operation {
-    uint8_t atom;             /* a DW_OP_ */
-    uint64_t number, number2; /* a jump has its target's index, and an entry value its register */
-    const void *bytes;        /* of an implicit value */
+    uint8_t atom; /* a DW_OP_ */
+    /* A jump has its target's index, an entry value its register, and a conversion the bits of an
+     * integer and whether it is signed. */
+    uint64_t number, number2;
+    const void *bytes; /* of an implicit value */
 };
 
 struct location {
@@ -26,7 +28,13 @@ struct declaration {
     const char *unit;     /* the source file that was compiled */
     const struct type *type;
     struct location location;
-    bool is_listed; /* the location is given for this address, and not for all of its scope */
+    bool is_listed; /* it has a list of locations, of which this is the one for the address */
+};
+
+/* How a caller can work out again what it gave in a call. */
+struct given {
+    uint64_t key; /* the number of a register, or of a DW_OP_GNU_parameter_ref */
+    struct location value;
 };
 
 /* What a function declares at one of its addresses. */
@@ -35,6 +43,12 @@ struct scope {
     const struct declaration *variables; /* innermost first */
     size_t count;
     struct location frame_base;
+    const char *function;
+    bool may_call_itself_last; /* by tail calls, so that its caller's values may not be its own */
+    /* Of the call that ends just after the address, if there is one. */
+    const char *callee;
+    const struct given *given;
+    size_t given_count;
 };
 
 const struct scope *scope_at(ff_symbolizer *symbols, const ff_module *module, uint64_t address);

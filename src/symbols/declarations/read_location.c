@@ -24,6 +24,20 @@ static uint64_t entry_value_register(Dwarf_Attribute *attribute, const Dwarf_Op 
                                                                                 : UINT64_MAX;
 }
 
+static struct operation copy_conversion(Dwarf_Attribute *attribute, const Dwarf_Op *op)
+{
+    Dwarf_Die type;
+    if (!op->number)
+        return (struct operation){.atom = DW_OP_nop};
+    if (dwarf_getlocation_die(attribute, op, &type) != 0)
+        return (struct operation){0};
+    uint64_t encoding = entry_number(&type, DW_AT_encoding, 0);
+    uint64_t size = entry_number(&type, DW_AT_byte_size, 0); /* clang gives 0 for one bit */
+    bool is_integer = encoding >= DW_ATE_signed && encoding <= DW_ATE_unsigned_char && size <= 8;
+    return (struct operation){is_integer ? DW_OP_convert : 0, MAX(8 * size, 1),
+                              encoding <= DW_ATE_signed_char, NULL};
+}
+
 /* What cannot be read becomes atom 0, which no one can evaluate. */
 static struct operation copy_operation(Dwarf_Attribute *attribute, const Dwarf_Op *ops,
                                        size_t count, const Dwarf_Op *op)
@@ -31,6 +45,7 @@ static struct operation copy_operation(Dwarf_Attribute *attribute, const Dwarf_O
     struct operation copy = {op->atom, op->number, op->number2, NULL};
     Dwarf_Attribute indirect;
     Dwarf_Block block;
+    Dwarf_Die entry;
     switch (op->atom) {
     case DW_OP_addrx:
     case DW_OP_GNU_addr_index:
@@ -49,6 +64,13 @@ static struct operation copy_operation(Dwarf_Attribute *attribute, const Dwarf_O
     case DW_OP_entry_value:
     case DW_OP_GNU_entry_value:
         return (struct operation){DW_OP_entry_value, entry_value_register(attribute, op), 0, NULL};
+    case DW_OP_GNU_parameter_ref:
+        copy.number =
+            dwarf_getlocation_die(attribute, op, &entry) == 0 ? (uintptr_t)entry.addr : UINT64_MAX;
+        return copy;
+    case DW_OP_convert:
+    case DW_OP_GNU_convert:
+        return copy_conversion(attribute, op);
     case DW_OP_GNU_push_tls_address:
         return (struct operation){.atom = DW_OP_form_tls_address};
     case DW_OP_bra:
@@ -70,12 +92,12 @@ static struct location read_location(struct reader *reader, Dwarf_Attribute *att
     size_t count;
     for (ptrdiff_t offset = 0;
          (offset = dwarf_getlocations(attribute, offset, &base, &start, &end, &ops, &count)) > 0;) {
+        *is_listed = end != (Dwarf_Addr)-1;
         if (address != start && (address < start || address >= end))
             continue;
         struct operation *copies = reader_keep(reader, g_new(struct operation, count));
         for (size_t i = 0; i < count; i++)
             copies[i] = copy_operation(attribute, ops, count, &ops[i]);
-        *is_listed = end != (Dwarf_Addr)-1;
         return (struct location){copies, count};
     }
     return (struct location){0};
@@ -111,12 +133,12 @@ struct location read_variable_location(struct reader *reader, Dwarf_Die *variabl
     return (struct location){0};
 }
 
-struct location read_frame_base(struct reader *reader, Dwarf_Die *function, uint64_t address)
+struct location read_expression(struct reader *reader, Dwarf_Die *entry, unsigned attribute,
+                                uint64_t address)
 {
-    Dwarf_Attribute attribute;
+    Dwarf_Attribute found;
     bool is_listed;
-    return read_location(reader, dwarf_attr(function, DW_AT_frame_base, &attribute), address,
-                         &is_listed);
+    return read_location(reader, dwarf_attr(entry, attribute, &found), address, &is_listed);
 }
 
 bool read_fixed_address(Dwarf_Die *variable, uint64_t *address, bool *is_thread_local)

@@ -79,7 +79,8 @@ bool class_is_nontrivial(Dwarf_Die *class);
 /* Where a variable is when the code at `address` is about to run. */
 struct location read_variable_location(struct reader *reader, Dwarf_Die *variable,
                                        const struct type *type, uint64_t address, bool *is_listed);
-struct location read_frame_base(struct reader *reader, Dwarf_Die *function, uint64_t address);
+struct location read_expression(struct reader *reader, Dwarf_Die *entry, unsigned attribute,
+                                uint64_t address);
 /* False unless a variable lies in one piece at an address, or at an offset in each thread's block.
  */
 bool read_fixed_address(Dwarf_Die *variable, uint64_t *address, bool *is_thread_local);
