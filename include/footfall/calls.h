@@ -32,7 +32,7 @@ typedef struct {
     const char *result;
     bool is_void;
     const ff_frame *frames; /* innermost first, inlined ones included */
-    size_t frame_count;
+    size_t count;
     uint32_t stack_id; /* equal for equal stacks; they count from 0 */
 } ff_call;
 

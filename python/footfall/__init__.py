@@ -5,6 +5,7 @@
         print(accesses["function"].value_counts().head())
 """
 from .batches import ACCESS, INSTRUCTION, Batch, Event, Records
+from .calls import Call
 from .cluster import dask_frame
 from .findings import Finding
 from .handles import DebugInfoWarning, Fallback, IncompleteTraceWarning, Summary, Thread
@@ -19,7 +20,7 @@ from .trace import Trace
 __all__ = [
     "ACCESS", "INSTRUCTION", "REGISTERS", "AccessKind", "Batch", "BatchKind", "DebugInfoWarning",
     "Doubt", "Error", "Event", "EventType", "Fallback", "Frame", "IncompleteTraceWarning",
-    "Finding", "Heap", "HeapBlock", "HeapCall", "HeapOrder", "HeapSite", "HeapUsage",
+    "Call", "Finding", "Heap", "HeapBlock", "HeapCall", "HeapOrder", "HeapSite", "HeapUsage",
     "InstructionKind", "Level", "Records", "Stack", "StackBase", "Status", "Summary", "Thread",
     "Trace", "Unavailable", "Write", "WriteKind", "dask_frame",
 ]

@@ -115,7 +115,7 @@ class Handles:
 
     @contextlib.contextmanager
     def opened(self, kind: str, *arguments: Any) -> Iterator[c_void_p]:
-        """A "cursor", "rows" or "heap" of the caller's own."""
+        """A "cursor", "rows", "heap" or "calls" of the caller's own."""
         with self.lock:
             handle = self._new(kind, self.trace, *arguments)
         try:

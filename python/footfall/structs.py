@@ -97,6 +97,17 @@ class Stack(Structure):
                 ("count", c_size_t), ("base", c_int)]
 
 
+class Argument(Structure):
+    _fields_ = [("name", c_char_p), ("value", c_char_p)]
+
+
+class Call(Structure):
+    _fields_ = [("thread", POINTER(Thread)), ("position", c_uint64), ("returned", c_uint64),
+                ("function", c_char_p), ("arguments", POINTER(Argument)),
+                ("argument_count", c_size_t), ("result", c_char_p), ("is_void", c_bool),
+                ("frames", POINTER(Frame)), ("count", c_size_t), ("stack_id", c_uint32)]
+
+
 class HeapOptions(Structure):
     _fields_ = [("image", POINTER(Image)), ("before", c_uint64), ("address", c_uint64),
                 ("allocators", POINTER(c_char_p)), ("order", c_int)]

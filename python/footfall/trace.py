@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from . import findings, state
 from .batches import Batch, read_batches
+from .calls import Call, read_calls
 from .findings import Finding
 from .handles import Fallback, Handles, Summary, Thread
 from .heap import Heap, read_heap
@@ -89,6 +90,10 @@ class Trace:
     def stack(self, position: int, thread: Thread | None = None) -> Stack:
         """While the instruction at `position` runs, or the latest of `thread` before it."""
         return stack_at(self._handles, position, thread)
+
+    def calls(self, names: str, where: str | None = None) -> Iterator[Call]:
+        """Each call of the functions, which have commas between them, that meets a C condition."""
+        return read_calls(self._handles, names, where)
 
     def heap(self, position: int | None = None, thread: Thread | None = None, *,
              address: int | None = None, blocks: bool = False, allocators: Sequence[str] = (),

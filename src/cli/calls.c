@@ -95,7 +95,7 @@ static ff_status show_list(const char *path, const struct request *request, stru
     uint64_t count;
     ff_status status = cli_open_view(path, &request->selection, NEED_STATE, &view, error);
     if (status == FF_OK)
-        status = calls_open(view, names, request->where, &calls, error);
+        status = call_list_open(view, names, request->where, &calls, error);
     if (status == FF_OK)
         status = cli_open_output(view, request->output, out, error);
     if (status == FF_OK)

@@ -65,7 +65,7 @@ ff_status call_list_print(struct writer *out, const struct view *view, ff_calls 
     for (*count = 0; !writer_failed(out) && (status = ff_calls_next(calls, &call, error)) == FF_OK;
          ++*count) {
         (as_json ? print_json : print_text)(out, call);
-        stack_printer_print(stacks, out, call->stack_id, call->frames, call->frame_count);
+        stack_printer_print(stacks, out, call->stack_id, call->frames, call->count);
         writer_text(out, as_json ? "}\n" : "");
     }
     stack_printer_free(stacks);

@@ -101,10 +101,22 @@ def test_the_structs_and_enumerations_are_those_of_the_headers():
             struct = "ff" + re.sub("([A-Z])", r"_\1", name).lower()
             facts += [f"offsetof({struct}, {field}) == {getattr(value, field).offset}"
                       for field, _ in value._fields_]
-    source = [f"#include <footfall/{name}.h>" for name in ("check", "heap", "rows", "state")]
+    source = [f"#include <footfall/{name}.h>" for name in ("calls", "check", "heap", "rows", "state")]
     source += [f'_Static_assert({fact}, "{fact}");' for fact in facts]
     assert len(facts) > 150
     run("gcc", "-fsyntax-only", "-xc", "-", f"-I{ROOT}/include", input="\n".join(source))
+
+
+def test_calls_have_their_values(trace):
+    record(trace, guest("values/wanderer.c", "-O0", "-fno-builtin"), level="replay")
+    with ff.Trace(trace) as opened:
+        calls = list(opened.calls("descend,leap", "arg0 > 1"))
+        with pytest.raises(ff.Error, match="has no 'dept'"):
+            next(opened.calls("descend", "dept"))
+    assert [(call.arguments, call.result) for call in calls] == [
+        ({"depth": "2"}, "2"), ({"code": "7"}, None)]
+    assert [frame.function for frame in calls[1].frames[:2]] == ["leap", "main"]
+    assert calls[0].position < calls[0].returned and calls[1].returned is None
 
 
 def test_the_heap_agrees_with_the_command(trace):

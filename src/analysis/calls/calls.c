@@ -5,6 +5,7 @@
 #include "analysis/calls/calls.h"
 
 #include "analysis/calls/callee.h"
+#include "model/walk/walk.h"
 #include "util/fail.h"
 
 /* Each argument's text ends in a zero byte. It is empty if the value is not known. */
@@ -21,6 +22,7 @@ struct waiting {
 struct ff_calls {
     const struct view *view;
     struct view *own_view;
+    uint64_t end; /* of the selection */
     char *where;
     GPtrArray *callees;
     GArray *points;
@@ -99,12 +101,28 @@ static ff_status add_points(ff_calls *calls, ff_error *error)
     return calls->points->len ? FF_OK : status;
 }
 
+static ff_status note_end(void *end, const ff_batch *batch, G_GNUC_UNUSED ff_error *error)
+{
+    *(uint64_t *)end = batch->position + batch->instruction_count;
+    return FF_OK;
+}
+
+/* --count counts only what the other options select, which takes a walk to find. */
+static ff_status find_end(const struct view *view, uint64_t *end, ff_error *error)
+{
+    const struct selection *selection = &view->selection;
+    if (selection->count && selection_filters(selection))
+        return walk_batches(view, 0, note_end, end, error);
+    *end = walk_end(view);
+    return FF_OK;
+}
+
 static void free_modules(void *modules)
 {
     modules_free(modules);
 }
 
-ff_status calls_open(const struct view *view, const char *names, const char *where,
+ff_status call_list_open(const struct view *view, const char *names, const char *where,
                      ff_calls **opened, ff_error *error)
 {
     g_autoptr(ff_calls) calls = g_new(ff_calls, 1);
@@ -126,6 +144,8 @@ ff_status calls_open(const struct view *view, const char *names, const char *whe
                             calls->points->len, &calls->probe, error);
     if (status == FF_OK)
         status = spaces_load(view, NULL, NULL, &calls->spaces, error);
+    if (status == FF_OK)
+        status = find_end(view, &calls->end, error);
     *opened = status == FF_OK ? g_steal_pointer(&calls) : NULL;
     return status;
 }
@@ -138,7 +158,7 @@ ff_status ff_calls_open(ff_trace *trace, const char *names, const char *where, f
     *calls = NULL;
     ff_status status = view_borrow(trace, &view, error);
     if (status == FF_OK)
-        status = calls_open(view, names, where, calls, error ? error : &ignored);
+        status = call_list_open(view, names, where, calls, error ? error : &ignored);
     if (status == FF_OK)
         (*calls)->own_view = g_steal_pointer(&view);
     return status;
@@ -176,17 +196,12 @@ void ff_calls_close(ff_calls *calls)
 
 /* ---- Taking hits ---- */
 
-static bool is_past_selection(const struct selection *selection, uint64_t position)
-{
-    return selection->count && position >= selection->from &&
-           position - selection->from >= selection->count;
-}
-
 /* A module has the calls that it makes, and those of its functions. */
-static bool is_selected(const struct view *view, const struct probe_hit *hit)
+static bool is_selected(const ff_calls *calls, const struct probe_hit *hit)
 {
+    const struct view *view = calls->view;
     const struct selection *selection = &view->selection;
-    if (hit->position < selection->from || is_past_selection(selection, hit->position) ||
+    if (hit->position < selection->from || hit->position >= calls->end ||
         !view_selects_thread(view, hit->thread))
         return false;
     if (!selection->function && !selection->module)
@@ -290,9 +305,9 @@ static void take_hit(ff_calls *calls)
         return;
     if (hit->is_return)
         take_return(calls, hit);
-    else if (is_selected(calls->view, hit))
+    else if (is_selected(calls, hit))
         take_entry(calls, hit);
-    if (is_past_selection(&calls->view->selection, hit->position) &&
+    if (hit->position >= calls->end &&
         !g_hash_table_size(calls->open))
         calls->status = FF_END;
 }
@@ -318,7 +333,7 @@ static void describe(ff_calls *calls, const struct waiting *call)
         .is_void = signature->result.type->kind == TYPE_VOID,
         .stack_id = call->stack->id,
     };
-    calls->call.frames = probe_stack_frames(call->stack, &calls->call.frame_count);
+    calls->call.frames = probe_stack_frames(call->stack, &calls->call.count);
 }
 
 /* After a failure, the calls that came before it are still handed out. */

@@ -34,6 +34,7 @@ __attribute__((noinline)) static void die(int depth, node_t *node)
     visits[1]++;
     shadowed[2] = depth;
     node->key = 7;
+    __asm__ volatile("" : : "r"(shadowed) : "memory");
     *nowhere = depth + (int)shadowed[2];
 }
 
