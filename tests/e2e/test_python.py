@@ -101,7 +101,7 @@ def test_the_structs_and_enumerations_are_those_of_the_headers():
             struct = "ff" + re.sub("([A-Z])", r"_\1", name).lower()
             facts += [f"offsetof({struct}, {field}) == {getattr(value, field).offset}"
                       for field, _ in value._fields_]
-    source = [f"#include <footfall/{name}.h>" for name in ("calls", "check", "heap", "rows", "state")]
+    source = [f"#include <footfall/{path.name}>" for path in ROOT.glob("include/footfall/*.h")]
     source += [f'_Static_assert({fact}, "{fact}");' for fact in facts]
     assert len(facts) > 150
     run("gcc", "-fsyntax-only", "-xc", "-", f"-I{ROOT}/include", input="\n".join(source))

@@ -123,7 +123,7 @@ static void free_modules(void *modules)
 }
 
 ff_status call_list_open(const struct view *view, const char *names, const char *where,
-                     ff_calls **opened, ff_error *error)
+                         ff_calls **opened, ff_error *error)
 {
     g_autoptr(ff_calls) calls = g_new(ff_calls, 1);
     *calls = (ff_calls){
@@ -307,8 +307,7 @@ static void take_hit(ff_calls *calls)
         take_return(calls, hit);
     else if (is_selected(calls, hit))
         take_entry(calls, hit);
-    if (hit->position >= calls->end &&
-        !g_hash_table_size(calls->open))
+    if (hit->position >= calls->end && !g_hash_table_size(calls->open))
         calls->status = FF_END;
 }
 

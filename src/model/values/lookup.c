@@ -153,7 +153,7 @@ static bool is_own(ff_symbolizer *symbols, const GArray *candidates)
 static ff_status find_symbol(struct lookup *lookup, const struct name *name, enum reach reach,
                              struct value *value, ff_error *error)
 {
-    static const struct type unknown = {.kind = TYPE_OPAQUE};
+    static struct type unknown = {.kind = TYPE_OPAQUE};
     ff_symbolizer *symbols = symbols_of(lookup);
     const struct variable *variable;
     if (state_parse_variable(lookup->state, name->whole, &variable, NULL) != FF_OK ||

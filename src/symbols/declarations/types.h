@@ -48,7 +48,7 @@ struct type {
     char literal_prefix; /* of a wide character: L, u or U */
     const struct member *members;
     size_t member_count;
-    /* Private from here on. */
+    /* Private from here on. These are set late, so no type may lie in constant memory. */
     const struct type *_Atomic target, *_Atomic pointer;
 };
 
