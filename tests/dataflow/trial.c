@@ -273,7 +273,7 @@ static unsigned find_idle_condition(const struct trial *trial)
 
 enum verdict try_instruction(const uint8_t *code, size_t length, unsigned trial_count)
 {
-    g_autofree struct trial *trial = g_new0(struct trial, 1);
+    struct trial *trial = &(struct trial){0};
     g_autoptr(GArray) claims = trial->claims = g_array_new(false, false, sizeof(struct claim));
     g_autoptr(GArray) inputs = trial->inputs = g_array_sized_new(false, false, sizeof(unsigned), 1);
     g_autoptr(GRand) random = trial->random = g_rand_new_with_seed(1);
