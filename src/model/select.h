@@ -12,10 +12,6 @@ struct selection {
     const char *module;   /* the instructions that lie in it */
 };
 
-/* Returns FF_OK to go on, FF_END to stop early without an error, or a failure. */
-typedef ff_status context_visitor(void *state, const ff_batch *batch, bool is_selected,
-                                  ff_error *error);
-
 /* An open trace with its names and a selection. Threads may share one. */
 struct view {
     const char *path;
@@ -28,12 +24,6 @@ struct view {
     /* If set, it is told on closing what debug information was wanted and could not be had. */
     void (*note)(const char *message);
     uint64_t context_from; /* where a walk with WALK_CONTEXT begins; at most `selection.from` */
-    /* If set, a walk in order first shows it each batch, on the thread that decodes. So another
-     * analysis can share the decoding. A failure ends the walk. */
-    struct {
-        context_visitor *visit;
-        void *state;
-    } listener;
     /* Private from here on. */
     bool is_streamed;
     ff_summary streamed_summary;

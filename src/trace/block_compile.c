@@ -256,6 +256,9 @@ ff_status block_compile(ff_trace *trace, uint32_t id, struct parser description,
 
     if (!(*block = build(trace, &draft)))
         return FF_ERR_NOMEM;
+    for (unsigned i = 0; i < draft.at.words; i++)
+        if (draft.slots[i] >= trace->slots_used)
+            __atomic_store_n(&trace->slots_used, draft.slots[i] + 1U, __ATOMIC_RELAXED);
     (*block)->public.id = id;
     (*block)->public.mapping = mapping;
     (*block)->public.original = &(*block)->public;

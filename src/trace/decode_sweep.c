@@ -7,94 +7,100 @@
 #include "trace/raw.h"
 #include "trace/stride.h"
 #include "trace/vector.h"
-#include "trace/words.h"
 
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 typedef uint64_t value_pair __attribute__((vector_size(2 * sizeof(uint64_t))));
-typedef uint64_t access_pair __attribute__((vector_size(2 * sizeof(ff_access))));
-typedef uint32_t word_group __attribute__((vector_size(STRIDE_MAX_WORDS * sizeof(uint32_t))));
+/* Two accesses, a run's listed words, or a group of terms. */
+typedef uint32_t lanes __attribute__((vector_size(32), aligned(4), may_alias));
+typedef float float_lanes __attribute__((vector_size(sizeof(lanes))));
 
 struct sweep {
     size_t word_count, term_count;
-    uint32_t words[BATCH_RUNS * STRIDE_MAX_WORDS]; /* a slot, and above it a place in `frames` */
-    struct term terms[BATCH_ACCESSES + STRIDE_MAX_SITES];
+    struct listed_word words[BATCH_RUNS * STRIDE_MAX_WORDS];
+    struct term terms[BATCH_ACCESSES + STRIDE_MAX_SITES + TERM_GROUP];
     uint64_t frames[BATCH_RUNS * (FRAME_WORDS + STRIDE_MAX_WORDS)];
 };
 
 /* Where the next run's work goes. */
 struct listing {
-    word_group frame_lanes; /* the frame's place, in the upper half of each lane */
-    value_pair constants;   /* up to FRAME_STACK */
+    lanes places;         /* in each: that of its first access, and above it that of its frame */
+    value_pair constants; /* up to FRAME_STACK */
     uint64_t *frame;
-    uint32_t *word;
+    struct listed_word *word;
+    struct term *term;
     ff_access *access;
 };
 
-SPECIALISED void list_words(struct listing *at, const struct stride *stride)
+/* The last step for a run, as it moves on to the next frame. */
+SPECIALISED void list_words(struct listing *at, const struct stride *stride, bool with_accesses)
 {
-    const word_group steps = (word_group){0, 1, 2, 3, 4, 5, 6, 7} * 0x10001 + (FRAME_WORDS << 16);
-    uint32_t slot_and_words;
-    memcpy(&slot_and_words, (const char *)stride + offsetof(struct stride, first_slot), 4);
-    word_group lanes = (word_group){0} + slot_and_words;
-    word_group listed = (lanes & 0xffff) + steps + at->frame_lanes;
-    size_t count = stride->words;
-    memcpy(at->word, &listed, sizeof listed);
-    at->frame_lanes += (lanes & 0xff0000) + (FRAME_WORDS << 16);
-    at->frame += FRAME_WORDS + count;
-    at->word += count;
+    const lanes steps = (lanes){0, 1, 2, 3, 4, 5, 6, 7} * 0x10001 + (FRAME_WORDS << 16);
+    /* `first_slot`, `frame_size` and `sites`. As a float they are loaded straight into all lanes.
+     */
+    float fields;
+    memcpy(&fields, (const char *)stride + offsetof(struct stride, first_slot), sizeof fields);
+    lanes all =
+        (lanes)(float_lanes){fields, fields, fields, fields, fields, fields, fields, fields};
+    *(lanes *)at->word = (all & 0xffff) + steps + (at->places & 0xffff0000);
+    at->places += (all & 0xff0000) | (with_accesses ? all >> 24 : (lanes){0});
+    at->frame += stride->frame_size;
+    at->word += (size_t)stride->frame_size - FRAME_WORDS;
 }
 
-SPECIALISED void copy_group(const struct listing *at, const ff_access *templates, size_t first)
+SPECIALISED void copy_templates(const struct listing *at, const ff_access *templates, size_t first)
 {
-    access_pair base = (access_pair)(at->frame_lanes & (word_group){0, -1, 0, 0, 0, -1, 0, 0});
+    lanes base = at->places & (lanes){0, 0xffff0000, 0, 0, 0, 0xffff0000, 0, 0};
 #pragma GCC unroll 4
-    for (size_t i = 0; i < TEMPLATE_GROUP; i += 2) {
-        access_pair pair;
-        memcpy(&pair, templates + first + i, sizeof pair);
-        pair += base;
-        memcpy(at->access + first + i, &pair, sizeof pair);
-    }
+    for (size_t i = first; i < first + TEMPLATE_GROUP; i += 2)
+        *(lanes *)(at->access + i) = *(const lanes *)(templates + i) + base;
 }
 
-SPECIALISED void list_terms(struct sweep *sweep, const struct term *terms, size_t count,
-                            size_t first_access, size_t frame)
+SPECIALISED void copy_terms(const struct listing *at, const struct term *terms, size_t first)
 {
-    struct term *listed = sweep->terms + sweep->term_count;
-    sweep->term_count += count;
-    for (size_t i = 0; i < count; i++)
-        listed[i] =
-            (struct term){terms[i].site + first_access, terms[i].index + frame, terms[i].scale};
+    *(lanes *)(at->term + first) =
+        *(const lanes *)(terms + first) + (at->places & (lanes){-1, 0, -1, 0, -1, 0, -1, 0});
 }
 
-SPECIALISED void list_accesses(struct listing *at, const ff_access *templates, size_t count,
-                               uint64_t stack_pointer, uint64_t shift)
+SPECIALISED void list_accesses(struct listing *at, const struct block *block,
+                               const struct stride *stride, uint64_t stack_pointer, uint64_t shift)
 {
+    size_t sites = stride->sites, terms = stride->terms;
     memcpy(at->frame, &at->constants, sizeof at->constants);
-    at->frame[FRAME_STACK] = stack_pointer;
-    at->frame[FRAME_SHIFT] = shift;
-    copy_group(at, templates, 0);
-    for (size_t done = TEMPLATE_GROUP; RARELY(done < count); done += TEMPLATE_GROUP)
-        copy_group(at, templates, done);
-    at->access += count;
+    /* Volatile, or the compiler gathers these into a vector, which is slower. */
+    ((volatile uint64_t *)at->frame)[FRAME_STACK] = stack_pointer;
+    ((volatile uint64_t *)at->frame)[FRAME_SHIFT] = shift;
+    copy_templates(at, block_templates(block), 0);
+    copy_terms(at, block_first_terms(block), 0);
+    if (RARELY(sites > TEMPLATE_GROUP)) {
+        size_t done = TEMPLATE_GROUP;
+        do
+            copy_templates(at, block_templates(block), done);
+        while ((done += TEMPLATE_GROUP) < sites);
+        for (done = TERM_GROUP; RARELY(done < terms); done += TERM_GROUP)
+            copy_terms(at, block->terms, done);
+    }
+    at->access += sites;
+    at->term += terms;
 }
 
 /* Returns NULL unless the next run is ordinary and its block is known. Moves `path` to its count.
  */
-SPECIALISED const struct stride *find_stride(const ff_trace *trace, const uint8_t **path,
-                                             const struct block **block, size_t *count)
+SPECIALISED const struct stride *find_stride(struct block *const *blocks, uint32_t block_count,
+                                             const uint8_t **path, const struct block **block,
+                                             size_t *count)
 {
     if ((*count = **path) & PATH_IS_ID) {
         uint32_t id = take_block_id(path);
-        if (RARELY(id >= trace->block_count))
+        if (RARELY(id >= block_count))
             return NULL;
-        *block = __atomic_load_n(&trace->blocks[id], __ATOMIC_ACQUIRE);
+        *block = __atomic_load_n(&blocks[id], __ATOMIC_ACQUIRE);
         *count = **path;
     }
     if (RARELY(!*block || (uint32_t)*count - 1 >= (*block)->public.count))
         return NULL;
     const struct stride *stride = block_stride(*block, *count);
-    return RARELY(!stride->is_ordinary) ? NULL : stride;
+    return RARELY(!stride->frame_size) ? NULL : stride;
 }
 
 SPECIALISED void put_run(ff_run *run, const struct block *block, uint64_t stack_pointer,
@@ -108,8 +114,10 @@ SPECIALISED void put_run(ff_run *run, const struct block *block, uint64_t stack_
 
 /* Adds the runs, and their accesses as templates. Returns how many instructions it took. */
 SPECIALISED uint64_t walk_path(struct decoder *decoder, uint64_t limit, struct output *output,
-                               struct sweep *sweep, bool with_accesses)
+                               struct sweep *sweep, bool with_accesses, bool has_moved)
 {
+    struct block *const *blocks = decoder->trace->blocks;
+    uint32_t block_count = decoder->trace->block_count;
     const uint8_t *path = decoder->path;
     const struct block *block = decoder->next;
     ff_run *run = output->runs + output->run_count;
@@ -117,30 +125,30 @@ SPECIALISED uint64_t walk_path(struct decoder *decoder, uint64_t limit, struct o
     struct listing at = {.constants = {0, decoder->values[VALUE_FS]},
                          .frame = sweep->frames,
                          .word = sweep->words,
+                         .term = sweep->terms,
+                         .places = (lanes){0} + (uint32_t)output->access_count,
                          .access = output->accesses + output->access_count};
 
     while (run < output->runs + BATCH_RUNS && at.access < output->accesses + BATCH_ACCESSES) {
         const uint8_t *after = path;
         size_t count;
-        const struct stride *stride = find_stride(decoder->trace, &after, &block, &count);
+        const struct stride *stride = find_stride(blocks, block_count, &after, &block, &count);
         if (RARELY(!stride || count > left))
             break;
         path = after + 1;
         left -= count;
         size_t sites = with_accesses ? stride->sites : 0;
-        if (with_accesses && RARELY(stride->terms))
-            list_terms(sweep, block->terms, stride->terms, at.access - output->accesses,
-                       at.frame - sweep->frames);
         if (with_accesses)
-            list_accesses(&at, block_templates(block), sites, stack_pointer,
-                          decoder->placements[block->place].shift);
-        list_words(&at, stride);
+            list_accesses(&at, block, stride, stack_pointer,
+                          has_moved ? decoder->placements[block->place].shift : 0);
+        list_words(&at, stride, with_accesses);
         stack_pointer += (uint64_t)stride->stack_offset;
         put_run(run++, block, stack_pointer, count, sites);
         block = __atomic_load_n(&stride->next, __ATOMIC_ACQUIRE);
     }
 
     sweep->word_count = (size_t)(at.word - sweep->words);
+    sweep->term_count = (size_t)(at.term - sweep->terms);
     if (left == limit)
         return 0;
     decoder->path = path;
@@ -151,20 +159,6 @@ SPECIALISED uint64_t walk_path(struct decoder *decoder, uint64_t limit, struct o
     output->run_count = (size_t)(run - output->runs);
     output->access_count = (size_t)(at.access - output->accesses);
     return limit - left;
-}
-
-/* Returns false if the stream ends first. The bits above ADDRESS_MASK are left to the users. */
-SPECIALISED bool read_words(struct decoder *decoder, struct sweep *sweep)
-{
-    const struct buffer *stream = &decoder->streams[STREAM_WORDS];
-    const uint8_t *word = decoder->word, *end = stream->data + stream->size;
-    for (size_t i = 0, count = sweep->word_count; i < count && word <= end; i++) {
-        uint32_t listed = sweep->words[i];
-        sweep->frames[listed >> 16] = decoder->last_words[(uint16_t)listed] +=
-            (uint64_t)word_get(&word, false);
-    }
-    decoder->word = word;
-    return word <= end;
 }
 
 SPECIALISED void finish_addresses(struct output *output, size_t first, const struct sweep *sweep)
@@ -185,11 +179,12 @@ SPECIALISED uint64_t sweep_runs(struct decoder *decoder, uint64_t limit, struct 
                                 bool with_accesses)
 {
     struct sweep sweep; /* too large to clear */
-    sweep.term_count = 0;
     size_t first_access = output->access_count;
-    uint64_t taken = with_accesses ? walk_path(decoder, limit, output, &sweep, true)
-                                   : walk_path(decoder, limit, output, &sweep, false);
-    if (read_words(decoder, &sweep))
+    uint64_t taken = !with_accesses ? walk_path(decoder, limit, output, &sweep, false, false)
+                     : decoder->has_moved_code
+                         ? walk_path(decoder, limit, output, &sweep, true, true)
+                         : walk_path(decoder, limit, output, &sweep, true, false);
+    if (decoder_read_words(decoder, sweep.words, sweep.word_count, sweep.frames))
         finish_addresses(output, first_access, &sweep);
     return taken;
 }

@@ -89,8 +89,9 @@ ff_status decoder_start_runs(struct decoder *decoder, ff_error *error)
             return status;
     }
     /* A fresh table stays untouched, which matters with a decoder for each of 1,000 threads. */
+    size_t slots = __atomic_load_n(&decoder->trace->slots_used, __ATOMIC_RELAXED);
     if (decoder->word)
-        memset(decoder->last_words, 0, sizeof decoder->last_words);
+        memset(decoder->last_words, 0, slots * sizeof *decoder->last_words);
     decoder->has_runs_loaded = decoder->has_started_runs = true;
     decoder->path = decoder->streams[STREAM_PATHS].data;
     decoder->word = decoder->streams[STREAM_WORDS].data;

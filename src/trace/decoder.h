@@ -80,6 +80,15 @@ ff_status decoder_runs(struct decoder *decoder, uint64_t skip, uint64_t count,
 uint64_t decoder_sweep(struct decoder *decoder, uint64_t limit, struct output *output,
                        bool with_accesses);
 
+/* What a word is predicted from, and where in a sweep's frames it goes. */
+struct listed_word {
+    uint16_t slot, place;
+};
+
+/* Returns false if the stream ends first. The bits above ADDRESS_MASK are left to the users. */
+bool decoder_read_words(struct decoder *decoder, const struct listed_word *listed, size_t count,
+                        uint64_t *frames);
+
 /* The slow path of decoder_runs: instructions `first` to `end` of a run whose values are known. */
 void output_add_run(struct output *output, const struct block *block, unsigned first, unsigned end,
                     const uint64_t *values);

@@ -14,7 +14,7 @@ struct packer {
     struct buffer streams[STREAM_COUNT];
     struct buffer slices; /* of struct packed_slice */
     struct counts counts;
-    uint64_t last_words[SLOT_COUNT];
+    uint64_t last_words[SLOT_COUNT]; /* zeros between chunks */
 };
 
 /* The raw chunk is in memory that the traced program can write, so nothing in it is trusted. */

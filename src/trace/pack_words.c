@@ -167,15 +167,35 @@ FOR_VECTOR_CPU static uint8_t *pack_on_vector_cpu(struct packer *packer, ff_leve
 }
 #endif
 
-uint8_t *pack_words(struct packer *packer, ff_level level, const struct raw_chunk *chunk,
-                    uint8_t *out)
+static uint8_t *pack_chunk(struct packer *packer, ff_level level, const struct raw_chunk *chunk,
+                           uint8_t *out)
 {
-    if (chunk->word_count)
-        memset(packer->last_words, 0, sizeof packer->last_words);
 #if HAS_VECTOR_LOOPS
     if (is_vector_cpu())
         return pack_on_vector_cpu(packer, level, chunk, out);
 #endif
     return level == FF_LEVEL_FULL ? pack_all(packer, chunk->words, chunk->word_count, true, out)
                                   : pack_all(packer, chunk->words, chunk->word_count, false, out);
+}
+
+/* Threads that switch often make many small chunks, which must not each clear the whole table. */
+static void forget_words(struct packer *packer, ff_level level, const struct raw_chunk *chunk)
+{
+    if (chunk->word_count > SLOT_COUNT / 16) {
+        memset(packer->last_words, 0, sizeof packer->last_words);
+        return;
+    }
+    for (size_t i = 1; i <= chunk->word_count; i++) {
+        uint16_t slot;
+        memcpy(&slot, chunk->words + i * raw_word_size(level) - sizeof slot, sizeof slot);
+        packer->last_words[slot] = 0;
+    }
+}
+
+uint8_t *pack_words(struct packer *packer, ff_level level, const struct raw_chunk *chunk,
+                    uint8_t *out)
+{
+    out = pack_chunk(packer, level, chunk, out);
+    forget_words(packer, level, chunk);
+    return out;
 }

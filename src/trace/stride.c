@@ -9,12 +9,13 @@ static bool has_term(const struct formula *address)
 size_t templates_size(unsigned sites)
 {
     return ((sites < STRIDE_MAX_SITES ? sites : STRIDE_MAX_SITES) + TEMPLATE_GROUP) *
-           sizeof(ff_access);
+               sizeof(ff_access) +
+           TERM_GROUP * sizeof(struct term);
 }
 
 size_t terms_size(const struct site *sites, unsigned count)
 {
-    size_t size = 0;
+    size_t size = TERM_GROUP * sizeof(struct term);
     for (unsigned i = 0; i < count; i++)
         size += has_term(&sites[i].address) ? sizeof(struct term) : 0;
     return size;
@@ -36,10 +37,11 @@ static bool add_words(const struct block *block, const struct stop *stop, struct
 {
     if (stop->words > STRIDE_MAX_WORDS)
         return false;
-    for (; at->words < stop->words; at->words++) {
+    for (unsigned word = at->frame_size - FRAME_WORDS; word < stop->words; word++) {
         at->first_slot = block->slots[0];
-        if (block->slots[at->words] != at->first_slot + at->words)
+        if (block->slots[word] != at->first_slot + word)
             return false;
+        at->frame_size++;
     }
     return true;
 }
@@ -67,14 +69,15 @@ static bool add_sites(const struct block *block, const struct stop *stop, struct
 
 void strides_compile(struct block *block, struct term *terms)
 {
-    struct stride at = {.is_ordinary = true};
+    struct stride at = {.frame_size = FRAME_WORDS};
     block->terms = terms;
     for (unsigned i = 1; i <= block->public.count; i++) {
         const struct stop *stop = &block->stops[i];
         if (stop->stack_value != VALUE_STACK || stop->stack_offset != (int16_t)stop->stack_offset ||
             !add_words(block, stop, &at) || !add_sites(block, stop, &at, terms))
-            return;
+            break;
         at.stack_offset = (int16_t)stop->stack_offset;
         *block_stride(block, i) = at;
     }
+    memcpy(block_first_terms(block), terms, TERM_GROUP * sizeof *terms);
 }

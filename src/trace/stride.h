@@ -2,8 +2,8 @@
  *
  * A run is ordinary if it has a few words in consecutive slots, moves the stack pointer by a
  * constant, and makes its addresses from its frame alone. The strides lie just before the block,
- * from the longest run to the shortest, and the templates just after it. So one pointer finds all
- * that a run needs, and its cache misses overlap. */
+ * from the longest run to the shortest, and the first terms and the templates just after it. So one
+ * pointer finds all that a run needs, and its cache misses overlap. */
 #pragma once
 
 #include "trace/block.h"
@@ -25,13 +25,15 @@ struct term {
     int32_t scale;
 };
 
+#define TERM_GROUP 4 /* likewise */
+
 struct stride {
     const struct block *next; /* as in the stop */
     uint16_t first_slot;
-    uint8_t words, sites;
+    uint8_t frame_size; /* with its words; 0 if the run is not ordinary */
+    uint8_t sites;
     int16_t stack_offset;
     uint8_t terms;
-    bool is_ordinary;
 };
 
 static inline struct stride *block_stride(const struct block *block, size_t count)
@@ -39,11 +41,18 @@ static inline struct stride *block_stride(const struct block *block, size_t coun
     return (struct stride *)block - count;
 }
 
-static inline ff_access *block_templates(const struct block *block)
+/* A copy of the first group. */
+static inline struct term *block_first_terms(const struct block *block)
 {
-    return (ff_access *)(block + 1);
+    return (struct term *)(block + 1);
 }
 
+static inline ff_access *block_templates(const struct block *block)
+{
+    return (ff_access *)(block_first_terms(block) + TERM_GROUP);
+}
+
+/* With the first terms. */
 size_t templates_size(unsigned sites);
 size_t terms_size(const struct site *sites, unsigned count);
 

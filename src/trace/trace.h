@@ -116,6 +116,7 @@ struct ff_trace {
     size_t pool_left;
     ZSTD_DCtx *decompressor;
     struct block **blocks;
+    uint32_t slots_used; /* by the blocks compiled so far: one more than the highest */
     struct moving_blocks *idle_moving_blocks;
     uint32_t *first_links;
     struct buffer links;

@@ -122,7 +122,7 @@ def test_data_misses_of_real_programs_are_near_cachegrinds(trace, tmp_path, comm
 
 
 def test_shares_on_several_cores_count_as_one_walk_does(trace):
-    record(trace, "sh", "-c", "seq 40000 | sort -r | gzip", text=False)
+    record(trace, "sh", "-c", "seq 40000 | sort -r | gzip", text=False, env={"LC_ALL": "C"})
     assert info(trace)["instructions"] > 20_000_000
     options = ["--D1=96k,12,64", "--L2=256k,4,128", "--DTLB=64,4,4k", "--by", "function"]
     shared = footfall_json("cache", trace, *options)

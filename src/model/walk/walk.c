@@ -40,8 +40,7 @@ static bool depends_on_history(const struct selection *selection)
 
 bool walk_can_share(const struct view *view, unsigned want)
 {
-    return !view->is_streamed && !view->listener.visit && !(want & WALK_CONTEXT) &&
-           !depends_on_history(&view->selection);
+    return !view->is_streamed && !(want & WALK_CONTEXT) && !depends_on_history(&view->selection);
 }
 
 uint64_t walk_end(const struct view *view)
@@ -296,12 +295,9 @@ static bool should_yield(struct walk *walk, const ff_batch *piece)
 
 ff_status walk_next(struct walk *walk, const ff_batch **batch, ff_error *error)
 {
-    const struct view *view = walk->view;
-    ff_status status;
-    do
-        status = next_piece(walk, batch, error);
-    while (status == FF_OK && !should_yield(walk, *batch));
-    if (status != FF_OK || !view->listener.visit || walk->want & FF_WANT_EVENTS_ONLY)
-        return status;
-    return view->listener.visit(view->listener.state, *batch, walk->selected, error);
+    for (;;) {
+        ff_status status = next_piece(walk, batch, error);
+        if (status != FF_OK || should_yield(walk, *batch))
+            return status;
+    }
 }

@@ -27,6 +27,10 @@ uint64_t walk_end(const struct view *view);
 /* Returns FF_OK to go on, FF_END to stop early without an error, or a failure. */
 typedef ff_status walk_visitor(void *state, const ff_batch *batch, ff_error *error);
 
+/* The same, for a walk with WALK_CONTEXT. */
+typedef ff_status context_visitor(void *state, const ff_batch *batch, bool is_selected,
+                                  ff_error *error);
+
 /* These visit every batch in order, on the calling thread, while another decodes ahead. They return
  * FF_OK at the end. */
 ff_status walk_batches(const struct view *view, unsigned want, walk_visitor *visit, void *state,
