@@ -8,6 +8,7 @@ from pathlib import Path
 
 import baseline
 import checkers
+import crashes
 import page
 import probes
 import processes
@@ -35,6 +36,7 @@ SECTIONS = {
         queries.time_travel,
         queries.long_run,
         probes.probes,
+        crashes.crash,
         checkers.check,
         checkers.races,
     )

@@ -3,7 +3,7 @@ import resource
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "explaining")
 
 # Many guests crash on purpose.
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -31,7 +31,7 @@ class Finding:
     freed: Stack | None
 
 
-def _finding(raw: structs.Finding) -> Finding:
+def finding_from(raw: structs.Finding) -> Finding:
     stack, earlier, allocated, freed = (
         stack_from(each) if each.thread else None
         for each in (raw.stack, raw.earlier, raw.allocated, raw.freed))
@@ -57,7 +57,7 @@ def run_checker(handles: Handles, checker: Any, options: Any) -> list[Finding]:
         try:
             call(checker, handles.trace, options, byref(findings))
             found = (c.ff_findings_at(findings, c_size_t(index)) for index in itertools.count())
-            return [_finding(each.contents) for each in itertools.takewhile(bool, found)]
+            return [finding_from(each.contents) for each in itertools.takewhile(bool, found)]
         finally:
             c.ff_findings_free(findings)
 

@@ -26,7 +26,7 @@ Column = enum.IntEnum(
     "Column", "POSITION PID TID CODE_ADDRESS LENGTH KIND FUNCTION MODULE FILE LINE ADDRESS SIZE "
     "LOADED STORED", start=0)
 
-POSITION_END = UNKNOWN_COUNT = 2**64 - 1
+POSITION_END = UNKNOWN_COUNT = UNKNOWN_OFFSET = 2**64 - 1
 
 
 class Summary(Structure):
@@ -148,6 +148,39 @@ class Finding(Structure):
                 *((name, c_char_p) for name in ("variable", "syscall", "routine")),
                 ("block_address", c_uint64), ("block_size", c_uint64),
                 *((name, Stack) for name in ("stack", "earlier", "allocated", "freed"))]
+
+
+class OriginInput(Structure):
+    _fields_ = [("expression", c_char_p), ("thread", POINTER(Thread)), ("position", c_uint64)]
+
+
+class OriginInstruction(Structure):
+    _fields_ = [("position", c_uint64), ("address", c_uint64), ("text", c_char_p)]
+
+
+class OriginStep(Structure):
+    _fields_ = [("stack", Stack), ("own_frame", c_size_t), ("times", c_uint64),
+                ("place", c_char_p), ("value", c_char_p),
+                ("instructions", POINTER(OriginInstruction)), ("instruction_count", c_size_t),
+                ("others", POINTER(OriginInput)), ("other_count", c_size_t)]
+
+
+class Source(Structure):
+    _fields_ = [("kind", c_int), ("description", c_char_p), ("stack", Stack),
+                ("syscall", c_char_p), ("file", c_char_p), ("offset", c_uint64),
+                ("sender", c_void_p), ("rest", POINTER(OriginInput))]
+
+
+class Origin(Structure):
+    _fields_ = [("start", OriginInput), ("value", c_char_p), ("steps", POINTER(OriginStep)),
+                ("step_count", c_size_t), ("source", Source)]
+
+
+class Crash(Structure):
+    _fields_ = [("kind", c_int), ("signal", c_int), ("description", c_char_p), ("stack", Stack),
+                ("instruction", c_char_p), ("has_address", c_bool), ("address", c_uint64),
+                ("message", c_char_p), ("origin", POINTER(Origin)),
+                ("heap_error", POINTER(Finding))]
 
 
 class CheckOptions(Structure):

@@ -14,6 +14,7 @@ from .findings import Finding
 from .handles import Fallback, Handles, Summary, Thread
 from .heap import Heap, read_heap
 from .library import Texts, c, call, unsigned
+from .origin import Crash, Origin, find_crash, find_origin
 from .stacks import Stack, stack_at
 from .state import Place, Write, state_at
 from .structs import HeapOrder, Level, ReplayOptions
@@ -113,6 +114,10 @@ class Trace:
         """Data races. Raises Unavailable unless the whole run could be checked."""
         return findings.races(self._handles, suppressions, allocators)
 
+    def crash(self, thread: Thread | None = None) -> Crash | None:
+        """Why the process that crashed, or the thread's, did so; None if it did not."""
+        return find_crash(self._handles, thread)
+
     # These speak of the moment before the instruction at `position`, or of the trace's end. The
     # default thread is the one that runs there.
 
@@ -137,6 +142,12 @@ class Trace:
         """By its name in GDB. Raises Unavailable if the trace does not hold it."""
         with state_at(self._handles, position, thread) as moment:
             return state.read_register(moment, name)
+
+    def origin(self, expression: str, position: int | None = None,
+               thread: Thread | None = None) -> Origin:
+        """Follows a value back to where it came from."""
+        with state_at(self._handles, position, thread) as moment:
+            return find_origin(moment, expression)
 
     def writes(self, place: Place, position: int | None = None, thread: Thread | None = None, *,
                limit: int | None = 1, loads: bool = False) -> list[Write]:

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
 
@@ -80,6 +81,12 @@ const char *syscall_error_name(int64_t result)
         return "ERESTARTSYS";
     const char *name = strerrorname_np((int)-result);
     return name ? name : "EUNKNOWN";
+}
+
+bool signal_is_crash(int number)
+{
+    return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+           number == SIGABRT || number == SIGTRAP || number == SIGSYS;
 }
 
 struct short_text signal_name(uint64_t number)

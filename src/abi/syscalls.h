@@ -23,5 +23,8 @@ const char *syscall_path_argument(const ff_event *event, unsigned index);
 /* "ENOENT" for a result of -2; NULL if the result is not a failure. */
 const char *syscall_error_name(int64_t result);
 
+/* Whether to die of it is to crash. Those that stop a healthy process from outside do not count. */
+bool signal_is_crash(int number);
+
 /* "SIGSEGV", or "SIG40" for one without a name. */
 struct short_text signal_name(uint64_t number);

@@ -1,5 +1,6 @@
 /* record.c: the `record` command. */
 #include "record/record.h"
+#include "abi/syscalls.h"
 #include "cli/region_options.h"
 #include "record/hunt.h"
 
@@ -73,6 +74,14 @@ static void say_how_it_failed(const struct hunt *hunt, const struct record_optio
         cli_message("run %" PRIu64 " %s", hunt->passed + 1, how);
 }
 
+static void point_to_crash(const struct record_result *result)
+{
+    g_autofree char *path = text_shell_word(result->path);
+    cli_message("%s died of %s; to see why, run: footfall crash %s",
+                WIFSIGNALED(result->wait_status) ? "the program" : "a child process",
+                signal_name((uint64_t)result->crash_signal).text, path);
+}
+
 static int record(const struct record_options *options, const struct cli_maybe *until_fail)
 {
     struct hunt hunt = {.most_runs = until_fail->number, .on_pass = show_progress};
@@ -93,6 +102,8 @@ static int record(const struct record_options *options, const struct cli_maybe *
     }
     if (hunt.has_failure || result.timed_out)
         say_how_it_failed(&hunt, options, &result);
+    if (result.crash_signal)
+        point_to_crash(&result);
     cli_message("recorded %s instructions in %s: %s", text_count(result.instructions).text,
                 text_size(result.file_size).text, result.path);
     record_exit_like(result.timed_out ? W_EXITCODE(RECORD_TIMED_OUT, 0) : result.wait_status);

@@ -15,30 +15,6 @@ struct request {
     bool all, reads, json;
 };
 
-/* The default is the first thread of the first process that has the symbol. A name that is no
- * symbol may be a local of the thread that runs at the position. */
-static ff_status choose_thread(const struct request *request, const struct who_answer *answer,
-                               ff_state *state, ff_error *error)
-{
-    const struct view *view = answer->view;
-    uint64_t position = MIN(request->before, view->summary->instructions);
-    const ff_image *image;
-    ff_status status = image_choose(view, request->program, &image, error);
-    if (status == FF_OK && !place_symbol_of(state, answer->name)) {
-        status = ff_state_seek(state, NULL, position, error);
-        if (view_selects_thread(view, state->thread) &&
-            (!request->program || state->thread->image == image))
-            return status;
-    }
-    if (status != FF_OK)
-        return status;
-    const ff_thread *thread =
-        image_first_thread(view, request->program ? image : place_home(state, answer->name, image));
-    if (!thread)
-        return FAIL(error, FF_ERR_ARGUMENT, "the chosen thread has no '%s'", answer->name);
-    return ff_state_seek(state, thread, position, error);
-}
-
 /* A local's past begins with the call that made its frame. Returns that call's position if some of
  * the writes are older, and otherwise 0. */
 static uint64_t find_call_among(ff_state *state, uint64_t return_slot, const ff_writes *writes)
@@ -66,7 +42,7 @@ static ff_status search(const struct request *request, struct who_answer *answer
     struct value_place place;
     ff_status status = state_open(answer->view, &state, error);
     if (status == FF_OK)
-        status = choose_thread(request, answer, state, error);
+        status = place_seek(state, answer->name, request->program, request->before, error);
     if (status != FF_OK)
         return status;
     answer->image = state->thread->image;

@@ -1,4 +1,5 @@
-/* monitor.c: GDB's `monitor` commands, which show the position, name it, and jump to another. */
+/* monitor.c: GDB's `monitor` commands, which show the position, name it, jump to another, and ask
+ * about it. */
 #include "gdb/session.h"
 #include "util/text.h"
 
@@ -98,7 +99,14 @@ static bool run_command(struct session *session, char *command)
         return jump(session, g_strstrip(rest));
     if (g_ascii_strcasecmp(command, "arrive") == 0)
         return session->jumped = true;
+    const struct question *question = question_named(command);
+    if (question)
+        return ask_question(session, question, g_strstrip(rest));
     session_print(session,
+                  "monitor origin EXPR    Follow a value back from here\n"
+                  "monitor who EXPR       List the last writes to it\n"
+                  "monitor heap [ADDRESS] Show the heap here, or the blocks that held the address\n"
+                  "monitor crash          Explain why this process crashed\n"
                   "monitor position       Show the position in the trace\n"
                   "monitor goto POSITION  Jump to a position, start, end or a bookmark\n"
                   "monitor bookmark NAME  Name this position; without NAME, list the names\n"

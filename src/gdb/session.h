@@ -59,6 +59,13 @@ handler handle_transfer;
 
 handler handle_file;
 
+/* ---- questions.c: footfall's own commands, asked about the position ---- */
+
+/* NULL if no such command can be asked. */
+const struct question *question_named(const char *name);
+/* Prints the answer. False if there is none. */
+bool ask_question(struct session *session, const struct question *question, const char *arguments);
+
 /* ---- monitor.c ---- */
 
 handler handle_monitor;

@@ -1,6 +1,8 @@
 /* findings_sarif.c: findings as a SARIF 2.1.0 log, which code scanning services read. */
 #include "print/findings.h"
 
+#include "model/stack/own_frame.h"
+
 #include <inttypes.h>
 
 static const char *const descriptions[] = {
@@ -41,22 +43,6 @@ static json_t *location(const ff_frame *frame)
                      "fullyQualifiedName", json_from_text(frame->name), "kind", "function");
 }
 
-/* A result belongs on a line of the user's: not in the system's libraries, nor in its headers. */
-static const ff_frame *own_frame(const ff_stack *stack)
-{
-    for (size_t i = 0; i < stack->count; i++) {
-        const ff_frame *frame = &stack->frames[i];
-        const ff_module *module = frame->function->module;
-        g_autofree char *file =
-            frame->source.file ? g_canonicalize_filename(frame->source.file, "/") : NULL;
-        if (file && module && !text_after(file, "/usr/include/") && !text_after(file, "/rustc/") &&
-            !text_after(file, "/usr/lib/") && !text_after(module->path, "/usr/lib/") &&
-            !text_after(module->path, "/lib/"))
-            return frame;
-    }
-    return stack->frames;
-}
-
 static json_t *stack_object(const ff_stack *stack, const char *words)
 {
     json_t *frames = json_array();
@@ -77,7 +63,7 @@ static json_t *result(const ff_finding *finding)
         json_array_append_new(stacks, stack_object(stack, words));
         if (!stack->count)
             continue;
-        json_t *place = location(own_frame(stack));
+        json_t *place = location(&stack->frames[stack_own_frame(stack)]);
         json_object_set_new(place, "message", message(words));
         json_array_append_new(i ? related : locations, place);
     }

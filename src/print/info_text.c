@@ -10,8 +10,6 @@
 
 enum { SHORT_LIST = 20 };
 
-#define PLAIN_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:=@_"
-
 const char *image_origin_name(ff_image_origin origin)
 {
     static const char *const names[] = {"first", "fork", "vfork", "exec"};
@@ -38,9 +36,7 @@ static char *command_line(const ff_image *image)
     g_autoptr(GPtrArray) arguments = image_arguments(image);
     GString *line = g_string_new(arguments->len ? "" : image->path);
     for (guint i = 0; i < arguments->len; i++) {
-        const char *argument = arguments->pdata[i];
-        bool is_plain = *argument && !argument[strspn(argument, PLAIN_CHARACTERS)];
-        g_autofree char *word = is_plain ? g_strdup(argument) : g_shell_quote(argument);
+        g_autofree char *word = text_shell_word(arguments->pdata[i]);
         g_string_append_printf(line, "%s%s", i ? " " : "", word);
     }
     return g_string_free(line, FALSE);

@@ -21,20 +21,6 @@ static const struct {
     [FF_WRITE_MOVE] = {"move", "moved here"},
 };
 
-/* The bytes as one little-endian number, or NULL if they are not known. */
-static char *value_text(const uint8_t *bytes, size_t size)
-{
-    if (!bytes)
-        return NULL;
-    while (size > 1 && !bytes[size - 1])
-        size--;
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "0x%x", bytes[--size]);
-    while (size-- > 0)
-        g_string_append_printf(text, "%02x", bytes[size]);
-    return g_string_free(text, FALSE);
-}
-
 /* ---- JSON ---- */
 
 /* Who did it, and where. */
@@ -72,8 +58,8 @@ static json_t *doubt_json(const ff_write *write, const GArray *stack)
 static json_t *write_json(const ff_write *write, const GArray *stack)
 {
     json_t *object = write->doubt ? doubt_json(write, stack) : actor_json(write, stack);
-    g_autofree char *old = value_text(write->old_bytes, write->size);
-    g_autofree char *new = value_text(write->new_bytes, write->size);
+    g_autofree char *old = text_hex_number(write->old_bytes, write->size);
+    g_autofree char *new = text_hex_number(write->new_bytes, write->size);
     json_put_text(object, "kind", kinds[write->kind].key);
     json_put_address(object, "address", write->address);
     json_put_number(object, "size", write->size);
@@ -131,8 +117,8 @@ static void print_deed(struct writer *out, const struct who_answer *answer, cons
         writer_printf(out, " 0x%" PRIx64 ":%" PRIu64, write->address, write->size);
     if (answer->view->summary->level != FF_LEVEL_FULL || write->kind == FF_WRITE_UNMAP)
         return;
-    g_autofree char *old = value_text(write->old_bytes, write->size);
-    g_autofree char *new = value_text(write->new_bytes, write->size);
+    g_autofree char *old = text_hex_number(write->old_bytes, write->size);
+    g_autofree char *new = text_hex_number(write->new_bytes, write->size);
     if (write->kind == FF_WRITE_LOAD || write->kind == FF_WRITE_MOVE)
         writer_printf(out, ": %s", new ? new : "unavailable");
     else

@@ -1,4 +1,5 @@
 /* images.c: keep account of processes and execs, and of how each ended. */
+#include "abi/syscalls.h"
 #include "record/recorder.h"
 
 #include <sys/wait.h>
@@ -63,6 +64,9 @@ static uint32_t write_image(struct recorder *recorder, const struct parsed_image
 
 static void write_exit(struct recorder *recorder, uint32_t in_file, int wait_status)
 {
+    if (!recorder->crash_signal && WIFSIGNALED(wait_status) &&
+        signal_is_crash(WTERMSIG(wait_status)))
+        recorder->crash_signal = WTERMSIG(wait_status);
     struct buffer record = {0};
     pipeline_add_record(recorder, encode_exit(recorder->encoder, in_file, wait_status, &record),
                         &record);

@@ -54,6 +54,7 @@ static int finish_file(struct recorder *recorder, struct record_result *result, 
     output_close(output);
     result->instructions = output->instructions;
     result->file_size = output->size;
+    result->crash_signal = recorder->crash_signal;
     result->timed_out = recorder->timed_out_at;
     if (!output->error)
         return 0;

@@ -8,6 +8,7 @@ struct record_result {
     char path[4096];  /* of the trace */
     char draft[4096]; /* where it is for now, if a draft was asked for */
     bool timed_out;
+    int crash_signal; /* of any of its processes, or 0 */
     uint64_t instructions, file_size;
 };
 

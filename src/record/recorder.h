@@ -85,6 +85,7 @@ struct recorder {
     GArray *mapped_functions;  /* with --function; see functions.c */
     bool function_was_found, module_was_found;
     char *incomplete; /* the first reason */
+    int crash_signal; /* of the first process that crashed, or 0 */
     bool is_finishing;
 
     pid_t program;

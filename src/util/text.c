@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define PLAIN_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:=@_"
+
 typedef unsigned __int128 wide;
 
 static bool is_thousands_comma(const char *text)
@@ -123,4 +125,22 @@ char *text_shortened(const char *bytes, long longest)
         return g_steal_pointer(&safe);
     *g_utf8_offset_to_pointer(safe, longest) = '\0';
     return g_strconcat(safe, "…", NULL);
+}
+
+char *text_shell_word(const char *word)
+{
+    return *word && !word[strspn(word, PLAIN_CHARACTERS)] ? g_strdup(word) : g_shell_quote(word);
+}
+
+char *text_hex_number(const uint8_t *bytes, size_t size)
+{
+    if (!bytes)
+        return NULL;
+    while (size > 1 && !bytes[size - 1])
+        size--;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "0x%x", bytes[--size]);
+    while (size-- > 0)
+        g_string_append_printf(text, "%02x", bytes[size]);
+    return g_string_free(text, FALSE);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Decimal or 0x hexadecimal. Decimals may have thousands commas, or a fraction and k, M, G or T
@@ -17,6 +18,9 @@ struct short_text {
 struct short_text text_count(uint64_t count);
 struct short_text text_size(uint64_t bytes);
 
+/* Some bytes as one little-endian number in hexadecimal; NULL for NULL. Free with g_free. */
+char *text_hex_number(const uint8_t *bytes, size_t size);
+
 /* What follows `prefix`, or NULL if the text does not begin with it. */
 const char *text_after(const char *text, const char *prefix);
 
@@ -25,3 +29,5 @@ const char *text_after(const char *text, const char *prefix);
 char *text_safe(const char *bytes);
 /* The same, cut after `longest` characters and then ended with an ellipsis. */
 char *text_shortened(const char *bytes, long longest);
+/* Quoted if a shell would need that. Free with g_free. */
+char *text_shell_word(const char *word);

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from explaining import build, record_death
 from support import (BUILD, FOOTFALL, GUESTS, ROOT, STATIC, dump, footfall_json, guest, info,
                      program, record, run)
 
@@ -325,3 +326,22 @@ def test_dask_refuses_a_trace_that_was_recorded_again(trace):
     record(trace, guest("alternating_branch.S"))
     with pytest.raises(ff.Error, match="has changed"):
         frame.compute()
+
+
+def test_origins_and_crashes_agree_with_the_commands(trace):
+    record_death(trace, "freed_link", "replay")
+    expected = footfall_json("crash", trace)
+    with ff.Trace(trace) as opened:
+        crash = opened.crash()
+        again = opened.origin(*crash.origin.start)
+        with pytest.raises(ff.Error, match="did you mean 'pointer'"):
+            opened.origin("pointr")
+    assert (crash.kind, crash.heap_error.kind) == ("freed-pointer", "use-after-free")
+    assert again.steps == crash.origin.steps and again.source.kind == "freed"
+    assert [(step.stack.position, step.frame.line) for step in again.steps] == [
+        (step["position"], step["line"]) for step in expected["steps"]]
+    record(trace, build("pipe_byte.c", "gcc", "-O0"), level="replay")
+    with ff.Trace(trace) as opened:
+        source = opened.origin("result").source
+        assert opened.crash() is None
+    assert (source.file, source.offset, source.sender.source.kind) == ("pipe", 6, "constant")

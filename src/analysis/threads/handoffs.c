@@ -175,10 +175,8 @@ static void leave_call(struct loader *loader, int64_t result)
 static void note_pair(struct loader *loader, const ff_event *event)
 {
     int32_t ends[2];
-    uint64_t number = event->memory.syscall;
-    if (event->memory.source == FF_MEMORY_SYSCALL && event->data_size == sizeof ends &&
-        (number == SYS_pipe || number == SYS_pipe2 || number == SYS_socketpair))
-        open_channel(loader, memcpy(ends, event->data, sizeof ends), G_N_ELEMENTS(ends));
+    if (event_makes_pair(event, ends))
+        open_channel(loader, ends, G_N_ELEMENTS(ends));
 }
 
 static ff_status load_event(void *state, const ff_batch *batch, G_GNUC_UNUSED ff_error *error)

@@ -5,6 +5,8 @@
 #include "analysis/usage/descriptors.h"
 
 #include <sched.h>
+#include <string.h>
+#include <sys/syscall.h>
 
 struct task *host_start_thread(struct host *host, GHashTable *spawned, const ff_thread *thread)
 {
@@ -47,4 +49,12 @@ void host_enter_call(struct host *host, struct task *task, const ff_event *event
     };
     for (int i = 0; i < CALL_ARGUMENTS; i++)
         task->call.arguments[i] = (int64_t)event->syscall.arguments[i];
+}
+
+bool event_makes_pair(const ff_event *event, int32_t ends[2])
+{
+    uint64_t number = event->memory.syscall;
+    return event->type == FF_EVENT_MEMORY && event->memory.source == FF_MEMORY_SYSCALL &&
+           (number == SYS_pipe || number == SYS_pipe2 || number == SYS_socketpair) &&
+           event->data_size == 2 * sizeof *ends && memcpy(ends, event->data, event->data_size);
 }

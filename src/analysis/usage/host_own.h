@@ -13,3 +13,6 @@ struct task *host_start_thread(struct host *host, GHashTable *spawned, const ff_
 void host_spawn_process(struct host *host, GHashTable *spawned, const struct task *parent,
                         const ff_event *event);
 void host_enter_call(struct host *host, struct task *task, const ff_event *event);
+
+/* Whether it is the kernel handing over the two descriptors of a pipe or a pair of sockets. */
+bool event_makes_pair(const ff_event *event, int32_t ends[2]);

@@ -142,6 +142,11 @@ static unsigned prefixes_in_use(const ff_symbol *symbols, size_t count)
     return used;
 }
 
+bool heap_function_is_allocator(const ff_function *function)
+{
+    return find_known(function->symbol, ~0U);
+}
+
 bool heap_function_allocates(const ff_function *function)
 {
     const struct known *known = find_known(function->symbol, ~0U);

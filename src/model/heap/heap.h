@@ -106,7 +106,8 @@ bool heap_event_shows_in(const struct heap *heap, const struct heap_event *event
 /* Keeps an array of heap_block up to date: those that have held the address, oldest first. */
 void heap_history_add(GArray *blocks, uint64_t address, const struct heap_event *event);
 
-/* Whether its name is that of a function that returns a new block. */
+/* Whether its name is that of an allocator's function, and of one that returns a new block. */
+bool heap_function_is_allocator(const ff_function *function);
 bool heap_function_allocates(const ff_function *function);
 
 /* The first image that ran code but has no known allocator, or NULL. Its blocks are missing. */

@@ -1,9 +1,9 @@
 /* image.c: choose among a trace's images. */
 #include "model/space/image.h"
 
+#include "abi/syscalls.h"
 #include "util/fail.h"
 
-#include <signal.h>
 #include <sys/wait.h>
 
 GPtrArray *image_lineage(const ff_image *image)
@@ -58,20 +58,17 @@ ff_status image_choose(const struct view *view, const char *name, const ff_image
     return FAIL(error, FF_ERR_ARGUMENT, "the trace holds no instructions of that process");
 }
 
-/* Returns the signal, or 0. Those that stop a healthy process from outside do not count. */
-static int crash_of(const ff_image *image)
+int image_crash_signal(const ff_image *image)
 {
-    static const int crashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
-    for (size_t i = 0; image->ended && i < G_N_ELEMENTS(crashes); i++)
-        if (WIFSIGNALED(image->wait_status) && WTERMSIG(image->wait_status) == crashes[i])
-            return crashes[i];
-    return 0;
+    int number = image->ended && WIFSIGNALED(image->wait_status) ? WTERMSIG(image->wait_status) : 0;
+    return signal_is_crash(number) ? number : 0;
 }
 
 /* Wrappers such as timeout end by raising the signal that killed the program that they ran. */
 static bool passes_on(const ff_image *wrapper, const ff_image *image)
 {
-    if (crash_of(wrapper) != crash_of(image) || image_executed(wrapper) == image_executed(image))
+    if (image_crash_signal(wrapper) != image_crash_signal(image) ||
+        image_executed(wrapper) == image_executed(image))
         return false;
     while (image && image != wrapper)
         image = image->parent;
@@ -84,7 +81,7 @@ const ff_image *image_that_crashed(const struct view *view, const char *name)
     const ff_thread *thread;
     for (uint32_t i = 0; (thread = ff_trace_thread(view->trace, i)); i++) {
         const ff_image *image = thread->image;
-        if (crash_of(image) && is_offered(view, thread, name) &&
+        if (image_crash_signal(image) && is_offered(view, thread, name) &&
             (!crashed || passes_on(crashed, image)))
             crashed = image;
     }

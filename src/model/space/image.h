@@ -31,7 +31,10 @@ uint64_t image_auxv(const ff_image *image, uint64_t type);
 ff_status image_choose(const struct view *view, const char *name, const ff_image **image,
                        ff_error *error);
 
-/* A selected image that ended in a fault or an abort, or NULL. `name` may be NULL. */
+/* The signal of the fault or the abort that it ended in, or 0. */
+int image_crash_signal(const ff_image *image);
+
+/* A selected image that ended so, or NULL. `name` may be NULL. */
 const ff_image *image_that_crashed(const struct view *view, const char *name);
 
 /* Its first selected thread, or NULL. */

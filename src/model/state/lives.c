@@ -117,7 +117,8 @@ void lives_add(void *context, const ff_batch *batch, moment when)
         g_array_append_vals(lives->signals,
                             &(struct signal_mark){when, batch->thread, event->signal.number,
                                                   event->signal.code, event->signal.fault_address,
-                                                  event->signal.handler_stack_pointer},
+                                                  event->signal.handler_stack_pointer,
+                                                  event->signal.interrupted_address},
                             1);
         /* fall through */
     case FF_EVENT_SYSCALL_RETURN:
@@ -148,6 +149,27 @@ const struct wait *lives_wait(const struct lives *lives, const ff_thread *thread
     return wait && when < wait->end ? wait : NULL;
 }
 
+const struct signal_mark *lives_last_handled(const struct lives *lives, const ff_thread *thread,
+                                             moment when, uint64_t frame)
+{
+    for (guint i = count_until(lives->signals, when); i-- > 0;) {
+        const struct signal_mark *signal = &g_array_index(lives->signals, struct signal_mark, i);
+        if (signal->thread == thread && signal->frame && (!frame || signal->frame == frame))
+            return signal;
+    }
+    return NULL;
+}
+
+const ff_thread *lives_starter(const struct lives *lives, const ff_thread *thread, moment *when)
+{
+    const struct starter *starter =
+        g_hash_table_lookup(lives->starters, GINT_TO_POINTER(thread->tid));
+    if (!starter || starter->thread->index >= thread->index)
+        return NULL;
+    *when = starter->when;
+    return starter->thread;
+}
+
 const char *lives_name(const struct lives *lives, const ff_thread *thread, moment when)
 {
     for (;;) {
@@ -155,13 +177,10 @@ const char *lives_name(const struct lives *lives, const ff_thread *thread, momen
         guint count = count_until(names, when);
         if (count)
             return g_array_index(names, struct name, count - 1).text;
-        const struct starter *starter =
-            g_hash_table_lookup(lives->starters, GINT_TO_POINTER(thread->tid));
-        if (!starter || starter->thread->image != thread->image ||
-            starter->thread->index >= thread->index)
+        const ff_thread *starter = lives_starter(lives, thread, &when);
+        if (!starter || starter->image != thread->image)
             return thread->image->name;
-        thread = starter->thread;
-        when = starter->when;
+        thread = starter;
     }
 }
 

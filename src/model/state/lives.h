@@ -19,6 +19,7 @@ struct signal_mark {
     int64_t code;
     uint64_t fault_address;
     uint64_t frame; /* the handler's stack pointer, or 0 if the signal ended the process */
+    uint64_t interrupted_address;
 };
 
 struct life {
@@ -45,6 +46,14 @@ event_listener lives_add;
 
 /* The system call that a thread is in at `when`, or NULL. */
 const struct wait *lives_wait(const struct lives *lives, const ff_thread *thread, moment when);
+
+/* The thread's last signal up to `when` that had a handler, or NULL. Unless `frame` is 0, it is the
+ * last with that frame. */
+const struct signal_mark *lives_last_handled(const struct lives *lives, const ff_thread *thread,
+                                             moment when, uint64_t frame);
+
+/* The thread that cloned or forked this one, and when; or NULL. */
+const ff_thread *lives_starter(const struct lives *lives, const ff_thread *thread, moment *when);
 
 /* As in /proc/PID/task/TID/comm. */
 const char *lives_name(const struct lives *lives, const ff_thread *thread, moment when);

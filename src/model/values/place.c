@@ -2,6 +2,7 @@
 #include "model/values/lookup.h"
 #include "model/values/values.h"
 #include "util/fail.h"
+#include "util/text.h"
 
 #include <inttypes.h>
 
@@ -151,16 +152,36 @@ const ff_image *place_home(ff_state *state, const char *text, const ff_image *us
     return variable ? variable_home(state->history->view, variable, usual) : usual;
 }
 
+ff_status place_seek(ff_state *state, const char *text, const char *program, uint64_t position,
+                     ff_error *error)
+{
+    const struct view *view = state->history->view;
+    const ff_image *image;
+    ff_status status = image_choose(view, program, &image, error);
+    if (status != FF_OK)
+        return status;
+    position = MIN(position, view->summary->instructions);
+    const struct variable *symbol = place_symbol_of(state, text);
+    if (!symbol || (!symbol->matches && view->selection.tid)) {
+        status = ff_state_seek(state, NULL, position, error);
+        if (status != FF_OK || (view_selects_thread(view, state->thread) &&
+                                (!program || state->thread->image == image)))
+            return status;
+    }
+    const ff_thread *thread =
+        image_first_thread(view, program ? image : place_home(state, text, image));
+    if (!thread)
+        return FAIL(error, FF_ERR_ARGUMENT, "the chosen thread has no '%s'", text);
+    return ff_state_seek(state, thread, position, error);
+}
+
 static bool format_bytes(const struct value *value, size_t size, GString *text)
 {
     uint8_t bytes[MOST_SHOWN_AS_HEX];
     if (size > sizeof bytes || !value_read(value, size, bytes))
         return false;
-    while (size > 1 && !bytes[size - 1])
-        size--;
-    g_string_printf(text, "0x%x", bytes[--size]);
-    while (size-- > 0)
-        g_string_append_printf(text, "%02x", bytes[size]);
+    g_autofree char *number = text_hex_number(bytes, size);
+    g_string_assign(text, number);
     return true;
 }
 

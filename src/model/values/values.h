@@ -38,6 +38,12 @@ const struct variable *place_symbol_of(ff_state *state, const char *text);
  */
 const ff_image *place_home(ff_state *state, const char *text, const ff_image *usual);
 
+/* Moves to a position, or the end, in the selected thread that `text` is meant for: the first one
+ * of the first process that has the symbol. What is no symbol may be a local or a register, and is
+ * of the thread that runs there. `program` is as for image_choose(). */
+ff_status place_seek(ff_state *state, const char *text, const char *program, uint64_t position,
+                     ff_error *error);
+
 /* What the place holds at the state's position, as GDB prints it; in hexadecimal if it has no type.
  * NULL if that is not known. Free with g_free. */
 char *place_value(ff_state *state, const struct value_place *place);
