@@ -1,6 +1,8 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
 add_executable(decode decode.c)
-target_link_libraries(decode PRIVATE ff_trace Threads::Threads)
+# With the shared library, so that the same program can read with a baseline's.
+target_link_libraries(decode PRIVATE libfootfall Threads::Threads)
+target_include_directories(decode PRIVATE ${PROJECT_SOURCE_DIR}/include)
 add_executable(haystack haystack.c)
 target_compile_options(haystack PRIVATE -g)
 add_executable(relay relay.c)

@@ -1,5 +1,6 @@
 """Sections on the cost of using a trace."""
 import os
+from itertools import product
 from pathlib import Path
 from typing import Mapping
 
@@ -9,6 +10,7 @@ from session import Result, Session, json_from, megabytes, print_table, ratio, s
 from workloads import COMMANDS
 
 BENCH = Path(__file__).parent
+CACHE_SHAPES = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64"]  # `cache`'s defaults
 
 
 def print_times(title: str, results: Mapping[str, Result]) -> None:
@@ -32,17 +34,29 @@ def print_contest(title: str, results: Mapping[str, Result]) -> None:
     )
 
 
+def decoding_speed(session: Session, build: Path, trace: Path, threads: int) -> float:
+    """One program reads every trace, with the library of the build that recorded it."""
+    decode = session.build / "bench" / "decode"
+    run = json_from(["env", f"LD_LIBRARY_PATH={build / 'lib'}", decode, trace, str(threads)])
+    return float(run["instructions"] / run["seconds"])
+
+
 def decoding(session: Session) -> None:
     """Reading every instruction and access of each workload through the library."""
     speeds: dict[str, dict[str, float]] = {workload: {} for workload in session.workloads}
-    for workload, command in session.workloads.items():
-        for level in ("flow", "memory"):
-            session.run(session.record(level, command))
-            for label, threads in (("1 core", 1), ("all cores", len(os.sched_getaffinity(0)))):
-                decode = session.build / "bench" / "decode"
-                run = json_from([decode, session.output / "trace", str(threads)])
-                speeds[workload][f"{level}, {label}"] = run["instructions"] / run["seconds"]
+    gains: dict[str, dict[str, float]] = {workload: {} for workload in session.workloads}
+    cores = {"1 core": 1, "all cores": len(os.sched_getaffinity(0))}
+    for (workload, command), level in product(session.workloads.items(), ("flow", "memory")):
+        trace = session.make_trace(level, command)
+        for label, threads in cores.items():
+            speed = decoding_speed(session, session.build, trace, threads)
+            speeds[workload][f"{level}, {label}"] = speed
+            if session.baseline:
+                old = decoding_speed(session, session.baseline, trace.with_suffix(".base"), threads)
+                gains[workload][f"{level}, {label}"] = speed / old
     print_figures("Instructions decoded per second", speeds, lambda n: f"{n / 1e6:,.0f} M")
+    if session.baseline:
+        print_figures("Speed of decoding over the baseline's", gains, ratio)
 
 
 def commands(session: Session) -> None:
@@ -122,10 +136,15 @@ def analyses(session: Session) -> None:
                 name,
                 {
                     "`cache`": [session.footfall("cache", trace)],
+                    "`record --level replay` and `cache`": [
+                        session.record("replay", command),
+                        session.footfall("cache", session.output / "trace"),
+                    ],
                     "cachegrind": [
                         session.valgrind(
                             "cachegrind",
                             "--cache-sim=yes",
+                            *CACHE_SHAPES,
                             "--cachegrind-out-file=output/out",
                             *command,
                         )
