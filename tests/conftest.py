@@ -13,3 +13,9 @@ resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 def trace(tmp_path):
     """Where a test may record."""
     return tmp_path / "test.trace"
+
+
+@pytest.fixture(scope="module", params=["full", "replay"])
+def level(request):
+    """Each level that has values."""
+    return request.param

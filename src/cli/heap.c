@@ -2,7 +2,7 @@
 #include "print/heap.h"
 #include "cli/cli.h"
 #include "model/heap/heap.h"
-#include "model/space/image.h"
+#include "model/image.h"
 
 enum { USUAL_COUNT = 10 };
 

@@ -1,7 +1,7 @@
 /* objects.c: tell GDB about the machine, the program, its libraries, threads and signals. */
 #include "abi/gdb_layout.h"
 #include "gdb/session.h"
-#include "model/space/image.h"
+#include "model/image.h"
 #include "util/text.h"
 
 #include <inttypes.h>

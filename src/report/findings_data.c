@@ -5,7 +5,7 @@
 #include "abi/syscalls.h"
 #include "analysis/check/check.h"
 #include "analysis/races/races.h"
-#include "model/space/image.h"
+#include "model/image.h"
 #include "print/findings.h"
 #include "report/data.h"
 #include "util/fail.h"

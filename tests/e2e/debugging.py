@@ -5,7 +5,6 @@ import subprocess
 from support import GUESTS, footfall, guest, record
 
 CULPRITS = {"loop": "guilty loop", "read": "guilty read", "thread": "guilty loop"}
-LEVELS = ["full", "replay"]
 
 
 def line_of(source, words):

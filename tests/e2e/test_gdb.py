@@ -5,14 +5,9 @@ import shutil
 
 import pytest
 from debugging import (
-    CULPRITS, LEVELS, debug, frames, gdb_arguments, line_of, printed, record_overflow, record_tour,
+    CULPRITS, debug, frames, gdb_arguments, line_of, printed, record_overflow, record_tour,
 )
 from support import STATIC, dump, footfall, guest, one_line, record, run
-
-
-@pytest.fixture(scope="module", params=LEVELS)
-def level(request):
-    return request.param
 
 
 @pytest.fixture(scope="module")

@@ -3,13 +3,8 @@ import re
 import shutil
 
 import pytest
-from debugging import LEVELS, debug, frames, gdb_arguments, printed
+from debugging import debug, frames, gdb_arguments, printed
 from support import FOOTFALL, footfall, guest, info, record, run
-
-
-@pytest.fixture(scope="module", params=LEVELS)
-def level(request):
-    return request.param
 
 
 @pytest.fixture(scope="module")

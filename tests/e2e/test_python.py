@@ -2,6 +2,7 @@
 import ctypes
 import enum
 import os
+import random
 import re
 import shutil
 from pathlib import Path
@@ -150,6 +151,20 @@ def test_a_recording_answers_as_its_expansion(trace, tmp_path):
         assert recording.registers(5) == stored.registers(5)
         assert recording.stack(5).frames == stored.stack(5).frames
     assert recording.summary.loads == stored.summary.loads > 0
+
+
+@pytest.mark.parametrize("name", ["thread_cancel", "spawn_family", "exceptions", "sigsuspend"])
+def test_a_recording_has_the_state_of_its_expansion_at_any_position(name, trace, tmp_path):
+    record(trace, program(f"transparent/{name}"), level="replay", status=None)
+    run(FOOTFALL, "expand", trace, "--level", "full", "-o", tmp_path / "stored")
+    with ff.Trace(trace) as recording, ff.Trace(tmp_path / "stored") as stored:
+        for position in random.Random(1).sample(range(stored.summary.instructions), 12):
+            registers = stored.registers(position)
+            assert recording.registers(position) == registers
+            top = registers["rsp"], 64
+            known = stored.known_memory(top, position)
+            assert (recording.known_memory(top, position) == known).filled(True).all()
+            assert recording.stack(position).frames == stored.stack(position).frames
 
 
 def test_a_recording_replays_at_a_lower_level(trace):

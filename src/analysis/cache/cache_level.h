@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/cache/cache_shape.h"
-#include "model/space/image.h"
+#include "model/image.h"
 
 /* A line is an address divided by the line size, with its address space above it. It is never 0. */
 enum { CACHE_SPACE_SHIFT = 44 };

@@ -1,7 +1,7 @@
 /* threads.c: the checker's threads and address spaces, from their starts to their ends. */
 #include "analysis/check/state.h"
 
-#include "model/space/image.h"
+#include "model/image.h"
 
 #include <linux/sched.h>
 #include <sys/syscall.h>

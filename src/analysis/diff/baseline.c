@@ -2,7 +2,7 @@
 #include "analysis/diff/baseline.h"
 
 #include "analysis/diff/builds.h"
-#include "model/space/image.h"
+#include "model/image.h"
 #include "symbols/demangle.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "analysis/heap/census.h"
 
 #include "model/heap/heap.h"
-#include "model/space/image.h"
+#include "model/image.h"
 
 /* Copying every site's share at each new peak would take too long. So a site saves its share of
  * the latest peak just before it first changes after that. */

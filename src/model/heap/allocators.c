@@ -1,6 +1,6 @@
 #include "model/heap/allocators.h"
 
-#include "model/space/image.h"
+#include "model/image.h"
 #include "util/fail.h"
 #include "util/nearest.h"
 #include "util/text.h"

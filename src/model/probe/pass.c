@@ -1,6 +1,6 @@
 /* pass.c: a probe's points, calls and stacks, whichever way its hits are found. */
 #include "model/probe/pass.h"
-#include "model/space/image.h"
+#include "model/image.h"
 #include "trace/recording/recording.h"
 
 #define XXH_INLINE_ALL

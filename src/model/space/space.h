@@ -5,7 +5,7 @@
  * gives. modules.h and areas.h are views of it. */
 #pragma once
 
-#include "model/space/image.h"
+#include "model/image.h"
 #include "model/space/moment.h"
 
 #define NO_SYSCALL (-1)

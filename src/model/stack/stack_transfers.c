@@ -2,7 +2,10 @@
  *
  * The stack pointer decides. A frame's slot is where its return address lies: a jump that leaves
  * the stack pointer there is a tail call, and a return that leaves it just above is the frame's. */
+#include "model/image.h"
 #include "model/stack/stack_model.h"
+
+#include <elf.h>
 
 enum {
     LONGEST_TAIL_CHAIN = 32,
@@ -122,9 +125,11 @@ static bool land_nearby(struct stack_model *model, struct thread_model *thread,
 static bool leaves_the_loader(const struct thread_model *thread, const struct landing *landing)
 {
     const struct stack *stack = &thread->stack;
-    return thread->transfer.kind >= TRANSFER_INDIRECT && stack->frames[0].kind == FRAME_START &&
-           chain_start(stack) == 0 &&
-           landing->function->module != stack->frames[0].function->module;
+    if (thread->transfer.kind < TRANSFER_INDIRECT || chain_start(stack) != 0 ||
+        landing->function->module == stack->frames[0].function->module)
+        return false;
+    return stack->frames[0].kind == FRAME_START ||
+           landing->address == image_auxv(stack->thread->image, AT_ENTRY);
 }
 
 static void land_at_start(struct stack_model *model, struct thread_model *thread,

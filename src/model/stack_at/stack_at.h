@@ -11,7 +11,7 @@ struct followed;
 
 /* The model starts at position `from`. */
 ff_status followed_open(ff_trace *trace, ff_symbolizer *symbolizer, uint64_t from,
-                        struct followed **followed, ff_error *error);
+                        struct followed **opened, ff_error *error);
 void followed_close(struct followed *followed); /* accepts NULL */
 
 /* Appends to an array of ff_frame. `*since` is where the outermost frame was first seen. */

@@ -210,7 +210,7 @@ ff_status state_all_registers(ff_state *state, struct all_registers *registers, 
     struct register_window *window = window_of(state);
     if (!window)
         return state_lacks(state, error, "registers need a trace recorded with --level full");
-    if (window->thread != state->thread || window->when != state->now) {
+    if (!window->thread || window->thread != state->thread || window->when != state->now) {
         window->thread = NULL;
         if (is_unrecorded(state) || !find_registers(state, &window->latest))
             return state_lacks(state, error, "thread %d is not being recorded at this position",

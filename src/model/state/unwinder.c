@@ -32,7 +32,8 @@ bool unwinder_next(struct unwinder *at)
     struct unwind_rule rule;
     at->depth++;
     at->mapping = loaded ? loaded->code : NULL;
-    bool has_rule = symbolizer_unwind_rule(state->modules->symbols, at->mapping, at->address, &rule);
+    bool has_rule =
+        symbolizer_unwind_rule(state->modules->symbols, at->mapping, at->address, &rule);
     at->is_signal_frame = has_rule && rule.is_signal_frame;
     at->is_outermost = has_rule && rule.registers[UNWIND_RIP].base == UNWIND_LOST;
     at->has_caller = has_rule && unwind_step(&at->frame, &rule, read_word, state, &at->caller) &&

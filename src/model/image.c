@@ -1,5 +1,5 @@
 /* image.c: choose among a trace's images. */
-#include "model/space/image.h"
+#include "model/image.h"
 
 #include "abi/syscalls.h"
 #include "util/fail.h"
