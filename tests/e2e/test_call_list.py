@@ -27,9 +27,8 @@ def steady(value):
 
 
 def passing(compiler, optimization):
-    if "++" in compiler:
-        return guest("values/passing.cpp", optimization, "-std=c++17", *FIXED, compiler=compiler)
-    return guest("values/passing.c", optimization, *FIXED, compiler=compiler)
+    source = "values/passing.cpp" if "++" in compiler else "values/passing.c"
+    return guest(source, optimization, *FIXED, compiler=compiler)
 
 
 @functools.cache
@@ -56,7 +55,7 @@ def test_every_class_of_the_abi(trace, compiler, optimization, level):
         assert function in call["function"]
         ours = arguments(call)
         for name, value in shown.items():
-            if steady(ours[name]) == steady(value) or (value, ours[name]) == ("<optimized out>", None):
+            if steady(ours[name] or "<optimized out>") == steady(value):
                 continue
             # In optimized code, GDB may read a home before it is filled, or find none.
             assert without_addresses(value) != without_addresses(true[name]), call
@@ -130,7 +129,8 @@ def test_text(values):
 
 def test_positions_serve_other_commands(values):
     call = listed(values, "pass_many")[0]
-    assert footfall_json("who", values, "j", "--before", call["position"])["writes"][0]["value"] == "0xfff6"
+    pushed = footfall_json("who", values, "j", "--before", call["position"])["writes"][0]
+    assert (pushed["function"], pushed["value"]) == ("main", "0xfff6")
     first, second = listed(values, "pass_char")[:2]
     assert listed(values, "pass_char", "--from", first["position"] + 1)[0] == second
     assert listed(values, "pass_char", "--from", first["position"], "--count", 1) == [first]
@@ -156,7 +156,7 @@ def test_calls_that_nest_leave_or_run_elsewhere(trace, level):
     record(trace, guest("values/wanderer.c", "-O0", "-fno-builtin"), level=level)
     calls = listed(trace, "descend, leap,elsewhere")
     assert [call["position"] for call in calls] == sorted(call["position"] for call in calls)
-    assert [(call["function"], call["arguments"][0]["value"], call["result"]) for call in calls] == [
+    assert [(call["function"], *arguments(call).values(), call["result"]) for call in calls] == [
         ("descend", "2", "2"), ("descend", "1", "1"), ("descend", "0", "0"), ("leap", "7", None),
         ("elsewhere", "0x1", "0x1"), ("elsewhere", "0x2", "0x2")]
     assert [call["returned"] is None for call in calls] == [False] * 3 + [True, False, False]

@@ -36,8 +36,7 @@ def place(trace, expression, *options):
 )
 def test_places_are_those_of_gdb(tmp_path, compiler, optimization, level):
     source, texts = ("places.cpp", IN_CXX) if "++" in compiler else ("places.c", IN_C)
-    flags = [optimization] + ["-std=c++17"] * ("++" in compiler)
-    trace = crash(tmp_path, source, *flags, compiler=compiler, level=level)
+    trace = crash(tmp_path, source, optimization, compiler=compiler, level=level)
     commands = [f"print (long)(&({text}) + {end})" for text in texts for end in (0, 1)]
     output = debug(trace, "continue", *commands)
     numbers = [int(number) for number in printed(output)]

@@ -25,7 +25,7 @@ struct call_machines {
 /* ---- callee.c ---- */
 
 struct callee *callee_new(ff_symbolizer *symbols, ff_match match);
-void callee_free(void *callee);
+void callee_free(void *element);
 
 /* Appends an argument or the result, or returns false if it is not known. */
 bool callee_format(const struct callee *callee, const struct passed *passed,

@@ -125,7 +125,7 @@ static void free_modules(void *modules)
 ff_status call_list_open(const struct view *view, const char *names, const char *where,
                          ff_calls **opened, ff_error *error)
 {
-    g_autoptr(ff_calls) calls = g_new(ff_calls, 1);
+    ff_calls *calls = g_new(ff_calls, 1);
     *calls = (ff_calls){
         .view = view,
         .where = g_strdup(where),
@@ -146,7 +146,9 @@ ff_status call_list_open(const struct view *view, const char *names, const char 
         status = spaces_load(view, NULL, NULL, &calls->spaces, error);
     if (status == FF_OK)
         status = find_end(view, &calls->end, error);
-    *opened = status == FF_OK ? g_steal_pointer(&calls) : NULL;
+    *opened = calls;
+    if (status != FF_OK)
+        g_clear_pointer(opened, ff_calls_close);
     return status;
 }
 

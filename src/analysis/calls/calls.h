@@ -7,5 +7,5 @@
 
 /* The view is borrowed. */
 ff_status call_list_open(const struct view *view, const char *names, const char *where,
-                         ff_calls **calls, ff_error *error);
+                         ff_calls **opened, ff_error *error);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ff_calls, ff_calls_close)

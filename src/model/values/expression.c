@@ -1,4 +1,6 @@
 /* expression.c: parse by recursive descent, and evaluate on the way. */
+#include "model/values/expression.h"
+
 #include "model/values/operators.h"
 #include "util/fail.h"
 

@@ -132,7 +132,7 @@ static void append_symbol(GString *text, const struct machine *machine, uint64_t
         ff_object_at(modules->symbols, loaded->module, address - loaded->bias);
     const ff_function *function =
         object ? NULL : ff_function_at(modules->symbols, loaded->code, address);
-    if (function && !*function->symbol)
+    if (!object && !*function->symbol)
         return;
     g_autofree char *name = object ? demangle(object->name, true) : g_strdup(function->name);
     char *dot = strrchr(name, '.'); /* gcc numbers the static variables of functions */

@@ -44,7 +44,8 @@ static bool enter_part(struct data_name *name, uint64_t offset, uint64_t size, G
         name->address += offset - offset % element->size;
         name->type = element;
     } else {
-        const struct member *member = type_is_record(type) ? type_member_at(type, offset, size) : NULL;
+        const struct member *member =
+            type_is_record(type) ? type_member_at(type, offset, size) : NULL;
         if (!member)
             return false;
         if (member->name)

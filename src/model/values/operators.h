@@ -4,7 +4,7 @@
  * its type and a reason, so that `p && p->next` needs no skipping, and every mistake is found. */
 #pragma once
 
-#include "model/values/expression.h"
+#include "model/values/value.h"
 
 /* Some characters of the expression. */
 struct part {

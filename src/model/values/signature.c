@@ -27,6 +27,9 @@ static void classify_at(struct classes *classes, const struct type *type, uint64
 {
     if ((type->kind == TYPE_OPAQUE && !type->size) || depth == DEEPEST) {
         classes->is_unknown = true;
+    } else if (type->kind == TYPE_UNION && type->size == 8 && !type->member_count) {
+        merge(classes, offset, 8,
+              CLASS_INTEGER); /* gcc's form of a transparent union of pointers */
     } else if (type_is_record(type)) {
         for (const struct member *m = type->members; m < type->members + type->member_count; m++) {
             if (m->bit_size)
@@ -150,15 +153,27 @@ static bool place_result(struct passed *result, struct classes classes)
     return false;
 }
 
-/* gcc declares these for every constructor and destructor, but passes them to few. */
-static bool is_left_out(const struct declaration *parameter)
+static bool is_constant(struct location location)
 {
-    return !parameter->location.count && (g_strcmp0(parameter->name, "__in_chrg") == 0 ||
-                                          g_strcmp0(parameter->name, "__vtt_parm") == 0);
+    uint8_t first = location.count ? location.operations->atom : 0;
+    if (location.count == 1)
+        return first == DW_OP_implicit_value;
+    return location.count == 2 && location.operations[1].atom == DW_OP_stack_value &&
+           (first <= DW_OP_consts || (first >= DW_OP_lit0 && first <= DW_OP_lit31));
+}
+
+/* gcc declares these two for every constructor and destructor, but passes them to few. */
+static bool is_left_out(const struct declaration *parameter, bool is_specialized)
+{
+    if (parameter->location.count)
+        return is_specialized && is_constant(parameter->location);
+    return g_strcmp0(parameter->name, "__in_chrg") == 0 ||
+           g_strcmp0(parameter->name, "__vtt_parm") == 0;
 }
 
 /* A type that is not known leaves the places of all that follow it unknown too. */
-static void place_by_abi(struct signature *signature, const struct prototype *prototype)
+static void place_by_abi(struct signature *signature, const struct prototype *prototype,
+                         bool is_specialized)
 {
     static const uint8_t integers[] = {DWARF_RDI, DWARF_RSI, DWARF_RDX,
                                        DWARF_RCX, DWARF_R8,  DWARF_R9};
@@ -173,7 +188,7 @@ static void place_by_abi(struct signature *signature, const struct prototype *pr
         classes = classify(type);
         if (classes.is_unknown)
             return;
-        if (is_left_out(&prototype->parameters.variables[i]))
+        if (is_left_out(&prototype->parameters.variables[i], is_specialized))
             continue;
         if (type->is_nontrivial) {
             take_word(&supply, true, passed);
@@ -233,23 +248,30 @@ static bool is_passed_whole(const struct declaration *parameter)
            (first_register(location) >= 0 || location.operations->atom == DW_OP_fbreg);
 }
 
-/* gcc renames a function whose parameters it changes. clang does not, but then one of them is gone
- * or in another register. */
+static bool contradicts_abi(const struct prototype *prototype, const struct declaration *parameter,
+                            struct location by_abi, bool is_specialized)
+{
+    int64_t declared = first_register(parameter->location);
+    if (!holds_at_entry(prototype, parameter) ||
+        (prototype->compiler == COMPILER_GCC && !parameter->is_listed && !is_specialized))
+        return false;
+    if (declared >= 0)
+        return declared != first_register(by_abi);
+    return is_specialized && by_abi.count && !is_passed_whole(parameter);
+}
+
+/* A *specialized* function may have lost parameters, which shows in where the others are. So does
+ * an attribute such as ms_abi. gcc's other clones have new parameters in place of old ones. */
 static bool keeps_abi(const struct signature *signature, const struct prototype *prototype,
-                      const char *symbol)
+                      const char *symbol, bool is_specialized)
 {
     if (prototype->compiler == COMPILER_OTHER || prototype->is_unusual ||
-        strstr(symbol, ".isra.") || strstr(symbol, ".constprop.") || strstr(symbol, ".part."))
+        strstr(symbol, ".isra.") || strstr(symbol, ".part."))
         return false;
-    for (size_t i = 0; prototype->compiler == COMPILER_CLANG && i < signature->count; i++) {
-        const struct declaration *parameter = &prototype->parameters.variables[i];
-        int64_t declared = first_register(parameter->location);
-        if (holds_at_entry(prototype, parameter) &&
-            (parameter->location.count || !parameter->is_listed) &&
-            declared != first_register(signature->arguments[i].location) &&
-            (declared >= 0 || !prototype->is_external))
+    for (size_t i = 0; i < signature->count; i++)
+        if (contradicts_abi(prototype, &prototype->parameters.variables[i],
+                            signature->arguments[i].location, is_specialized))
             return false;
-    }
     return true;
 }
 
@@ -264,8 +286,11 @@ struct signature *signature_new(const struct prototype *prototype, const char *s
     for (size_t i = 0; i < parameters->count; i++)
         signature->arguments[i] =
             (struct passed){parameters->variables[i].name, .type = parameters->variables[i].type};
-    place_by_abi(signature, prototype);
-    bool has_abi = keeps_abi(signature, prototype, symbol);
+    bool is_specialized = prototype->compiler == COMPILER_GCC
+                              ? strstr(symbol, ".constprop.") != NULL
+                              : !prototype->is_external;
+    place_by_abi(signature, prototype, is_specialized);
+    bool has_abi = keeps_abi(signature, prototype, symbol, is_specialized);
     for (size_t i = 0; i < parameters->count; i++) {
         struct location *location = &signature->arguments[i].location;
         bool trusts_abi =

@@ -115,7 +115,6 @@ void value_member(const struct value *whole, const struct member *member, struct
 }
 
 /* A class's own members hide those of its bases. */
-// NOLINTNEXTLINE(misc-no-recursion): classes nest
 static bool find_member(const struct value *whole, const char *name, unsigned depth,
                         struct value *part)
 {

@@ -1,4 +1,6 @@
 /* declarations.c: read the variables of scopes, the parameters of functions, and globals. */
+#include "symbols/declarations/declarations.h"
+
 #include "symbols/declarations/reader.h"
 
 #include <stdlib.h>
@@ -299,6 +301,12 @@ static const struct declaration *read_global(struct reader *reader, const struct
     }
     g_hash_table_insert(reader->declarations, found->entry.addr, global);
     return global;
+}
+
+bool module_has_declarations(ff_symbolizer *symbols, const ff_module *module)
+{
+    g_autoptr(locked_reader) reader = reader_lock(symbols, module);
+    return reader;
 }
 
 const struct declaration *declaration_of_symbol(ff_symbolizer *symbols, const ff_module *module,

@@ -4,23 +4,10 @@
  * until it is closed. Each function returns NULL if the debug information has no answer. */
 #pragma once
 
+#include "symbols/declarations/location.h"
 #include "symbols/declarations/types.h"
 
 #include <footfall/symbols.h>
-
-/* One step of a DWARF expression, with nothing left to look up. */
-struct operation {
-    uint8_t atom; /* a DW_OP_ */
-    /* A jump has its target's index, an entry value its register, and a conversion the bits of an
-     * integer and whether it is signed. */
-    uint64_t number, number2;
-    const void *bytes; /* of an implicit value */
-};
-
-struct location {
-    const struct operation *operations;
-    size_t count; /* 0 if it is optimized out */
-};
 
 struct declaration {
     const char *name;

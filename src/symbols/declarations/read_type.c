@@ -6,6 +6,13 @@
 
 #include <string.h>
 
+/* A type that was read, whose target is read only when it is asked for. */
+struct read_type {
+    struct type type;
+    struct reader *reader;
+    Dwarf_Die entry;
+};
+
 static const struct type *read_nested(struct reader *reader, Dwarf_Die *entry, unsigned depth);
 
 static const struct type *read_inner(struct reader *reader, Dwarf_Die *entry, unsigned depth)
@@ -27,7 +34,7 @@ static void become(struct read_type *read, const struct type *other)
 {
     read->type = *other;
     read->type.pointer = NULL;
-    if (!other->target && (other->kind == TYPE_POINTER || other->kind == TYPE_REFERENCE))
+    if (other->read_target)
         read->entry = ((const struct read_type *)other)->entry;
 }
 
@@ -48,6 +55,19 @@ static const struct type *float_of_size(uint64_t size)
     return type_builtin(size == 4 ? "float" : size == 8 ? "double" : "long double");
 }
 
+static enum type_kind scalar_kind(uint64_t encoding, uint64_t size, bool is_quad)
+{
+    if (encoding == DW_ATE_float && size > 1)
+        return size == 16 && !is_quad ? TYPE_X87 : TYPE_FLOAT;
+    if (encoding == DW_ATE_boolean)
+        return TYPE_BOOL;
+    if (encoding == DW_ATE_signed_char || encoding == DW_ATE_unsigned_char)
+        return size == 1 ? TYPE_CHARACTER : TYPE_INTEGER;
+    bool is_integer =
+        encoding == DW_ATE_signed || encoding == DW_ATE_unsigned || encoding == DW_ATE_UTF;
+    return is_integer ? TYPE_INTEGER : TYPE_OPAQUE;
+}
+
 static void read_base(struct type *type, Dwarf_Die *entry)
 {
     uint64_t encoding = entry_number(entry, DW_AT_encoding, 0), size = type->size;
@@ -58,19 +78,11 @@ static void read_base(struct type *type, Dwarf_Die *entry)
         type->kind = TYPE_COMPLEX;
         type->target = float_of_size(size / 2);
         type->alignment = size / 2;
-    } else if (size == 0 || size > 16 || (size & (size - 1))) {
-        type->size = 0;
-    } else if (encoding == DW_ATE_float && size > 1) {
-        type->kind = size == 16 && !is_quad ? TYPE_X87 : TYPE_FLOAT;
-    } else if (encoding == DW_ATE_boolean) {
-        type->kind = TYPE_BOOL;
-    } else if (encoding == DW_ATE_signed_char || encoding == DW_ATE_unsigned_char) {
-        type->kind = size == 1 ? TYPE_CHARACTER : TYPE_INTEGER;
-    } else if (encoding == DW_ATE_signed || encoding == DW_ATE_unsigned || encoding == DW_ATE_UTF) {
-        type->kind = TYPE_INTEGER;
-    } else {
-        type->size = 0;
+    } else if (size && size <= 16 && !(size & (size - 1))) {
+        type->kind = scalar_kind(encoding, size, is_quad);
     }
+    if (type->kind == TYPE_OPAQUE) /* nor is it known how it is passed */
+        type->size = 0;
     note_wide_character(type, type->name);
 }
 
@@ -229,6 +241,20 @@ static void read_tagged(struct reader *reader, struct read_type *read, Dwarf_Die
         read_record(reader, &read->type, entry, depth);
 }
 
+static const struct type *read_target(const struct type *pointer)
+{
+    struct read_type *read = (struct read_type *)pointer;
+    g_mutex_lock(&read->reader->symbols->debug_lock);
+    const struct type *target = read_type_of(read->reader, &read->entry);
+    reader_unlock(read->reader);
+    return target;
+}
+
+static struct type address_type(enum type_kind kind)
+{
+    return (struct type){.kind = kind, .size = 8, .alignment = 8, .read_target = read_target};
+}
+
 static void read_anew(struct reader *reader, struct read_type *read, Dwarf_Die *entry,
                       unsigned depth)
 {
@@ -251,11 +277,11 @@ static void read_anew(struct reader *reader, struct read_type *read, Dwarf_Die *
         return note_wide_character(type, dwarf_diename(entry));
     case DW_TAG_unspecified_type: /* that of nullptr */
     case DW_TAG_pointer_type:
-        *type = (struct type){.kind = TYPE_POINTER, .size = 8, .alignment = 8};
+        *type = address_type(TYPE_POINTER);
         return;
     case DW_TAG_reference_type:
     case DW_TAG_rvalue_reference_type:
-        *type = (struct type){.kind = TYPE_REFERENCE, .size = 8, .alignment = 8};
+        *type = address_type(TYPE_REFERENCE);
         return;
     case DW_TAG_ptr_to_member_type:
         type->size = read_inner(reader, entry, depth)->kind == TYPE_FUNCTION ? 16 : 8;

@@ -26,7 +26,7 @@ struct reader *reader_lock(ff_symbolizer *symbols, const ff_module *module)
             .symbols = symbols,
             .info = info,
             .owned = g_ptr_array_new_with_free_func(g_free),
-            .types = g_hash_table_new_full(NULL, NULL, NULL, read_type_free),
+            .types = g_hash_table_new_full(NULL, NULL, NULL, type_free),
             .declarations = g_hash_table_new_full(NULL, NULL, NULL, g_free),
             .scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         };
@@ -37,12 +37,6 @@ struct reader *reader_lock(ff_symbolizer *symbols, const ff_module *module)
 void reader_unlock(struct reader *reader)
 {
     g_mutex_unlock(&reader->symbols->debug_lock);
-}
-
-bool module_has_declarations(ff_symbolizer *symbols, const ff_module *module)
-{
-    g_autoptr(locked_reader) reader = reader_lock(symbols, module);
-    return reader;
 }
 
 void *reader_keep(struct reader *reader, void *memory)

@@ -3,7 +3,8 @@
  * All that takes a reader runs under the symbolizer's debug_lock. */
 #pragma once
 
-#include "symbols/declarations/declarations.h"
+#include "symbols/declarations/location.h"
+#include "symbols/declarations/types.h"
 #include "symbols/modules.h"
 
 #include <dwarf.h>
@@ -20,16 +21,9 @@ struct reader {
     struct index *index;      /* made on first use */
 };
 
-/* A type that was read, whose target is read only when it is asked for. */
-struct read_type {
-    struct type type;
-    struct reader *reader;
-    Dwarf_Die entry;
-};
-
 #define FOR_EACH_CHILD(child, parent)                                                              \
-    for (Dwarf_Die child##_room, *child = first_child(parent, &child##_room); child;               \
-         child = next_sibling(child))
+    for (Dwarf_Die child##_room, *(child) = first_child(parent, &child##_room); (child);           \
+         (child) = next_sibling(child))
 
 static inline Dwarf_Die *first_child(Dwarf_Die *parent, Dwarf_Die *child)
 {
@@ -67,7 +61,6 @@ bool entry_is_cxx(Dwarf_Die *entry);
 const struct type *read_type(struct reader *reader, Dwarf_Die *entry); /* NULL stands for void */
 /* That of a variable, a function's result or a pointer's target. */
 const struct type *read_type_of(struct reader *reader, Dwarf_Die *entry);
-void read_type_free(void *type);
 
 /* ---- nontrivial.c ---- */
 

@@ -1,6 +1,7 @@
 /* types.c: the types that need no debug information, and the links between types. */
-#include "symbols/declarations/reader.h"
+#include "symbols/declarations/types.h"
 
+#include <glib.h>
 #include <string.h>
 
 #define SCALAR(its_kind, its_name, bytes, has_sign)                                                \
@@ -46,12 +47,8 @@ const struct type *type_builtin(const char *name)
 
 const struct type *type_target(const struct type *type)
 {
-    if (!type->target) {
-        struct read_type *read = (struct read_type *)type;
-        g_mutex_lock(&read->reader->symbols->debug_lock);
-        read->type.target = read_type_of(read->reader, &read->entry);
-        reader_unlock(read->reader);
-    }
+    if (!type->target)
+        ((struct type *)type)->target = type->read_target(type);
     return type->target;
 }
 
@@ -69,7 +66,7 @@ const struct type *type_pointer_to(const struct type *target)
     return target->pointer;
 }
 
-void read_type_free(void *type)
+void type_free(void *type)
 {
     for (const struct type *next; type; type = (void *)next) {
         next = ((struct type *)type)->pointer;

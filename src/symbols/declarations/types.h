@@ -50,11 +50,14 @@ struct type {
     size_t member_count;
     /* Private from here on. These are set late, so no type may lie in constant memory. */
     const struct type *_Atomic target, *_Atomic pointer;
+    const struct type *(*read_target)(const struct type *type);
 };
 
 /* What a pointer or a reference refers to, or the elements of an array or a complex number. */
 const struct type *type_target(const struct type *type);
 const struct type *type_pointer_to(const struct type *target);
+/* For whoever made the type. Its pointers go with it. */
+void type_free(void *type);
 
 /* One of C's own, as in "unsigned long", or of <stdint.h>; or NULL. */
 const struct type *type_builtin(const char *name);

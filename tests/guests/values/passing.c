@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <string.h>
+#include <sys/socket.h>
 #include <wchar.h>
 
 enum level { LOW = -1, MIDDLE, HIGH = 7 };
@@ -152,6 +152,11 @@ PASS void pass_crowded_huge(int a, int b, int c, int d, int e, __int128 f, int g
     USE(h > 9);
 }
 
+PASS int pass_transparent(__CONST_SOCKADDR_ARG address, int after)
+{
+    return after + !address.__sockaddr__;
+}
+
 PASS int pass_registers(register int a, register int b)
 {
     return a * b;
@@ -169,6 +174,14 @@ PASS static int pass_constant(int scale, int unused, int value)
     (void)unused;
     USE(value);
     return scale * value;
+}
+
+PASS static long pass_shifted(int scale, long a, long b, long c, long d, long e, long f, long g,
+                              large h)
+{
+    USE(&g);
+    USE(&h);
+    return scale * (a + b + c + d + e + f);
 }
 
 PASS static long pass_member(const pair *from, long more)
@@ -258,10 +271,12 @@ int main(void)
     CALL(many_reals, 1, 2, 3, 4, 5, 6, 7, (floats){8, 9, 10}, 11, 12, 13);
     CALL(crowded, 1, 2, 3, 4, (pair){5, 6}, 7, (aligned){8}, 9);
     CALL(crowded_huge, 1, 2, 3, 4, 5, (__int128)6 << 64 | 1, 7, (__int128)8 << 64 | 2);
+    CALL(transparent, NULL, 4);
     CALL(registers, 6, 7);
     CALL(variadic, "%d", 1.5, 2);
     for (int i = HIDE(0); i < HIDE(2); i++) {
         USE(pass_constant(3, i + 5, i));
+        USE(pass_shifted(3, i, i + 1, i + 2, i + 3, i + 4, i + 5, i + 6, (large){.id = i}));
         USE(pass_member(&(pair){i, i + 1}, i + 2));
         USE(pass_addressed(i, (point){i + 1, i + 2}));
     }

@@ -1,6 +1,8 @@
 /* Passes and returns what only C++ has. */
 #include "passing.h"
 
+#include <initializer_list>
+
 namespace shop
 {
 enum class Size : unsigned char { Small, Large = 200 };
@@ -67,6 +69,7 @@ struct Linked {
     int &target;
 };
 
+// NOLINTBEGIN(performance-unnecessary-value-param)
 ECHO(size, shop::Size)
 ECHO(plain, shop::Plain)
 ECHO(item, shop::Item)
@@ -92,20 +95,25 @@ PASS Owner pass_crowded(int a, int b, int c, int d, int e, Owner on_stack, const
     USE(text);
     return on_stack;
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 template <class... Rest> PASS long pass_pack(int first, Rest... rest)
 {
-    return (first + ... + rest);
+    long sum = first;
+    for (long each : {long(rest)...})
+        sum += each;
+    return sum;
 }
 
 int number = 41;
 
 int main()
 {
-    shop::Item item{{}, {5}, 1.5F};
+    shop::Item item{};
     Shared shared;
     const char *text = "referred to";
-    shared.id = 8;
+    item.id = shared.id = 8;
+    item.price = 1.5F;
     CALL(size, shop::Size::Large);
     CALL(plain, shop::Three);
     CALL(item, item);
@@ -118,7 +126,7 @@ int main()
     CALL(utf16, u'z');
     CALL(reference, item);
     CALL(shared, shared);
-    CALL(empty, 1, shop::Empty(), Pinned(2), 3, 4);
+    CALL(empty, 1, shop::Empty(), {2}, 3, 4);
     CALL(crowded, 1, 2, 3, 4, 5, Owner{"last"}, text);
     USE(item.pass_method(HIDE(shop::Size::Small)));
     USE(pass_pack(HIDE(1), HIDE(2L), HIDE('c')));

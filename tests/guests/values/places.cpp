@@ -1,5 +1,6 @@
 /* What only C++ can name. It dies where all of it is alive, for debuggers to be asked. */
-namespace shop {
+namespace shop
+{
 struct Counted {
     int uses = 1;
 };
@@ -17,11 +18,13 @@ struct Item : Counted, Named, virtual Shared {
 int Item::made[2];
 Item stock[2];
 template <class T> struct Box {
-    static inline T held[2];
+    static T held[2];
 };
+template <class T> T Box<T>::held[2];
 } // namespace shop
 
-namespace {
+namespace
+{
 int *volatile nowhere;
 }
 
