@@ -24,7 +24,7 @@ def browse(tour, name, folder, options, *commands):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_frame_for_each_hit(tour, tmp_path, name):
-    options = ["--at", "library_scale", "--collect", "total,library_calls"]
+    options = ["--at", "library_scale", "--collect", "total,*&library_calls"]
     commands = ["tfind 2", "bt", "print value", "print total", "print library_calls"]
     commands += ["print untouched", "info registers", "info tvariables", "up", "print weight"]
     output = browse(tour, name, tmp_path, options, *commands, "tfind", "print value", "tfind")

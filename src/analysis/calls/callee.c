@@ -31,8 +31,8 @@ struct callee *callee_new(ff_symbolizer *symbols, ff_match match)
                                             ? NULL
                                             : prototype_at(symbols, match.module, match.address);
     callee->is_inlined = prototype && prototype->is_inlined;
-    callee->signature =
-        prototype ? signature_new(prototype, match.symbol->name) : signature_of_libc(callee->name);
+    callee->signature = prototype ? signature_new(prototype, match.symbol->name)
+                                  : signature_of_libc(match.symbol->name);
     callee->is_raw = !callee->signature;
     if (callee->is_raw)
         callee->signature = signature_of_registers();

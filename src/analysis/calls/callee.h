@@ -41,7 +41,7 @@ ff_status callee_plan(struct callee *callee, const char *where, ff_error *error)
 
 /* ---- prototypes.c: each is a new signature ---- */
 
-struct signature *signature_of_libc(const char *name); /* or NULL */
+struct signature *signature_of_libc(const char *symbol); /* or NULL */
 struct signature *signature_of_registers(void);
 
 /* ---- hit.c ---- */

@@ -14,6 +14,10 @@ static const struct known {
     {"void *", "aligned_alloc memalign", "size_t alignment, size_t size"},
     {"int", "posix_memalign", "void *memptr, size_t alignment, size_t size"},
     {"void", "free", "void *ptr"},
+    /* C++'s new and delete */
+    {"void *", "_Znwm _Znam", "size_t size"},
+    {"void", "_ZdlPv _ZdaPv", "void *ptr"},
+    {"void", "_ZdlPvm _ZdaPvm", "void *ptr, size_t size"},
 
     {"void *", "memcpy memmove mempcpy", "void *dest, void *src, size_t n"},
     {"void *", "memset memchr memrchr", "void *s, int c, size_t n"},
@@ -127,8 +131,9 @@ static struct signature *parse(const struct known *row)
     return signature_new(&prototype, "");
 }
 
-struct signature *signature_of_libc(const char *name)
+struct signature *signature_of_libc(const char *symbol)
 {
+    g_autofree char *name = g_strndup(symbol, strcspn(symbol, "@"));
     for (const struct known *row = known; row < known + G_N_ELEMENTS(known); row++) {
         g_auto(GStrv) names = g_strsplit(row->names, " ", -1);
         if (g_strv_contains((const char *const *)names, name))

@@ -2,6 +2,8 @@
  * are left out, so that GDB shows them as unavailable. */
 #include "formats/gdb/gdb_frames.h"
 
+#include "model/values/values.h"
+
 enum {
     RSP = 4,
     RED_ZONE = 128,
@@ -26,7 +28,8 @@ static ff_status parse_variables(const struct export_job *job, struct gdb_frames
     const struct variable *variable;
     ff_status status = FF_OK;
     for (char **name = frames->variables; status == FF_OK && *name; name++)
-        status = state_parse_variable(frames->state, *name, &variable, error);
+        if (!place_symbol_of(frames->state, *name))
+            status = state_parse_variable(frames->state, *name, &variable, error);
     return status;
 }
 
