@@ -31,10 +31,14 @@ static ff_status take_batch(void *context, const ff_batch *batch, ff_error *erro
 
 static ff_status walk_with_heap(struct check *check, ff_error *error)
 {
+    struct view streamed = *check->view;
+    ff_status status = view_stream(&streamed, FF_LEVEL_MEMORY, error);
+    if (status != FF_OK)
+        return status;
     check->programs = g_ptr_array_new_with_free_func(follow_free_programs);
     check->leaked = g_hash_table_new(NULL, NULL);
     threads_open(check);
-    ff_status status = walk_batches(check->view, FF_WANT_ACCESSES, take_batch, check, error);
+    status = walk_batches(&streamed, FF_WANT_ACCESSES, take_batch, check, error);
     threads_close(check);
     g_hash_table_unref(check->leaked);
     g_ptr_array_unref(check->programs);

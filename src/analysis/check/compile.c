@@ -236,16 +236,14 @@ static void compile_varying(struct compiler *compiler)
     }
 }
 
-static bool varies(const struct dataflow_instruction *instruction, const ff_access *accesses,
-                   size_t count)
+/* Whether each operand is one access, of no more than a vector. */
+static bool is_plain(const struct dataflow_instruction *instruction, const ff_access *accesses,
+                     size_t count)
 {
-    if (instruction->is_repeated || count != instruction->memory_count)
-        return true;
-    for (unsigned i = 0; i < count; i++)
-        if (instruction->mask != PLACE_NONE || accesses[i].size != instruction->memory[i].size ||
-            accesses[i].size > WIDEST_OPERAND)
-            return true;
-    return false;
+    bool agrees = count == instruction->memory_count;
+    for (unsigned i = 0; agrees && i < count; i++)
+        agrees = accesses[i].size == instruction->memory[i].size && accesses[i].size <= WIDEST_OPERAND;
+    return agrees;
 }
 
 /* These turn a comparison of vectors into a position. */
@@ -277,9 +275,10 @@ static unsigned compile_run(struct compiler *compiler, const ff_run *run, const 
         compiler->first_access = (uint16_t)next;
         while (next < run->access_count && accesses[next].instruction == index)
             next++;
-        if (!dataflow_decode(&run->block->instructions[index], &compiler->instruction))
-            compiler->instruction = (struct dataflow_instruction){.is_repeated = true};
-        if (varies(&compiler->instruction, accesses + compiler->first_access,
+        const ff_instruction *code = &run->block->instructions[index];
+        if (!dataflow_decode(code, &compiler->instruction))
+            compiler->instruction = (struct dataflow_instruction){0};
+        if (code->accesses_vary || !is_plain(&compiler->instruction, accesses + compiler->first_access,
                    next - compiler->first_access))
             break;
         compiler->scans |= is_scan(compiler->instruction.decoded.mnemonic);

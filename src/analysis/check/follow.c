@@ -180,11 +180,9 @@ G_GNUC_NO_INLINE static ff_status follow_in_parts(struct check *check, ff_run re
         ff_run after = rest;
         ff_run part = take_front(&after, accesses, MIN(rest.count, check->quiet_until - position));
         const struct program *program = program_of(check, &part, accesses);
-        while (program->access_count != part.access_count && part.count > 1) {
-            bool knows_where = program->access_count == PROGRAM_VARIES;
+        if (program->access_count == PROGRAM_VARIES && part.count > 1) {
             after = rest;
-            part = take_front(&after, accesses,
-                              knows_where ? MAX(program->varying - part.first, 1) : 1);
+            part = take_front(&after, accesses, MAX(program->varying - part.first, 1));
             program = program_of(check, &part, accesses);
         }
         bool varies = program->access_count == PROGRAM_VARIES;
