@@ -35,13 +35,13 @@ static ff_status walk_with_heap(struct check *check, ff_error *error)
     ff_status status = view_stream(&streamed, FF_LEVEL_MEMORY, error);
     if (status != FF_OK)
         return status;
-    check->programs = g_ptr_array_new_with_free_func(follow_free_programs);
+    check->programs = g_new0(struct program *, view_block_limit(&streamed));
     check->leaked = g_hash_table_new(NULL, NULL);
     threads_open(check);
     status = walk_batches(&streamed, FF_WANT_ACCESSES, take_batch, check, error);
     threads_close(check);
     g_hash_table_unref(check->leaked);
-    g_ptr_array_unref(check->programs);
+    follow_free_programs(check);
     ff_state_close(check->state);
     return status;
 }

@@ -242,7 +242,8 @@ static bool is_plain(const struct dataflow_instruction *instruction, const ff_ac
 {
     bool agrees = count == instruction->memory_count;
     for (unsigned i = 0; agrees && i < count; i++)
-        agrees = accesses[i].size == instruction->memory[i].size && accesses[i].size <= WIDEST_OPERAND;
+        agrees =
+            accesses[i].size == instruction->memory[i].size && accesses[i].size <= WIDEST_OPERAND;
     return agrees;
 }
 
@@ -278,8 +279,9 @@ static unsigned compile_run(struct compiler *compiler, const ff_run *run, const 
         const ff_instruction *code = &run->block->instructions[index];
         if (!dataflow_decode(code, &compiler->instruction))
             compiler->instruction = (struct dataflow_instruction){0};
-        if (code->accesses_vary || !is_plain(&compiler->instruction, accesses + compiler->first_access,
-                   next - compiler->first_access))
+        if (code->accesses_vary ||
+            !is_plain(&compiler->instruction, accesses + compiler->first_access,
+                      next - compiler->first_access))
             break;
         compiler->scans |= is_scan(compiler->instruction.decoded.mnemonic);
         compile_regular(compiler);

@@ -4,25 +4,30 @@
 /* A stack pointer that drops by more than this has gone to another stack. */
 enum { LARGEST_FRAME = 256 << 10 };
 
-void follow_free_programs(void *list)
+void follow_free_programs(struct check *check)
 {
-    for (struct program *program = list, *next; program; program = next) {
-        next = program->next;
-        g_free(program);
-    }
+    for (uint32_t id = 0; id < check->block_count; id++)
+        for (struct program *program = check->programs[id], *next; program; program = next) {
+            next = program->next;
+            g_free(program);
+        }
+    g_free(check->programs);
+}
+
+static bool is_for(const struct program *program, const ff_run *run)
+{
+    return program->count == run->count && program->first == run->first;
 }
 
 /* Leaves it at the head of its block's list. */
 G_GNUC_NO_INLINE static const struct program *find_program(struct check *check, const ff_run *run,
                                                            const ff_access *accesses)
 {
-    if (run->block->id >= check->programs->len)
-        g_ptr_array_set_size(check->programs, (gint)run->block->id + 1);
-    struct program **head = (struct program **)&check->programs->pdata[run->block->id];
-    struct program **link = head;
-    while (*link && ((*link)->first != run->first || (*link)->count != run->count))
+    struct program **head = &check->programs[run->block->id], **link = head;
+    while (*link && !is_for(*link, run))
         link = &(*link)->next;
     struct program *program = *link ? *link : program_compile(run, accesses);
+    check->block_count = MAX(check->block_count, run->block->id + 1);
     *link = program->next;
     program->next = *head;
     return *head = program;
@@ -31,21 +36,18 @@ G_GNUC_NO_INLINE static const struct program *find_program(struct check *check, 
 static inline const struct program *program_of(struct check *check, const ff_run *run,
                                                const ff_access *accesses)
 {
-    const struct program *program =
-        run->block->id < check->programs->len ? check->programs->pdata[run->block->id] : NULL;
-    if (G_LIKELY(program && program->count == run->count && program->first == run->first))
-        return program;
-    return find_program(check, run, accesses);
+    const struct program *program = check->programs[run->block->id];
+    return G_LIKELY(program && is_for(program, run)) ? program : find_program(check, run, accesses);
 }
 
 static inline void check_access(struct check *check, const struct memory *memory,
-                                const ff_access *access, tag pointer, enum overread overread)
+                                const ff_access *access, tag pointer, const struct op *op)
 {
     const struct identity *block = &memory->identities.all[pointer];
-    if (G_UNLIKELY(
-            pointer ? access->address < block->start || access->address + access->size > block->end
-                    : shadow_begins_forbidden(memory->shadow, access->address, access->size)))
-        judge_access(check, access, pointer, overread);
+    uint64_t address = access->address;
+    if (G_UNLIKELY(pointer ? address < block->start || address + access->size > block->end
+                           : shadow_begins_forbidden(memory->shadow, address, access->size)))
+        judge_access(check, access, pointer, op->overread);
 }
 
 static inline void clear(struct shadow *shadow, const ff_access *access)
@@ -86,72 +88,79 @@ static void run_varying(struct check *check, const struct op *op, const ff_acces
     }
 }
 
-static inline __attribute__((always_inline)) void forget(tag *slots, const struct op *op,
-                                                         size_t width)
+static inline void forget(tag *slots, const struct op *op, size_t width)
 {
+#pragma GCC unroll 4
     for (size_t i = 0; i < G_N_ELEMENTS(op->slots); i++)
         memset(&slots[op->slots[i]], 0, width * sizeof *slots);
 }
 
-static inline __attribute__((always_inline)) void run_ops(struct check *check,
-                                                          const struct memory *memory, tag *slots,
-                                                          const struct op *op,
-                                                          const ff_access *accesses)
+/* Each operation jumps to the next by itself, which processors predict better than one switch. */
+#define NEXT() goto *labels[(++op)->code]
+
+static void run_ops(struct check *check, const struct memory *memory, tag *slots,
+                    const struct op *op, const ff_access *accesses)
 {
-    for (;; op++) {
-        const ff_access *access = &accesses[op->access];
-        switch ((enum op_code)op->code) {
-        case OP_CHECK:
-            check_access(check, memory, access, slots[op->pointer], op->overread);
-            break;
-        case OP_CHECKED_LOAD:
-            check_access(check, memory, access, slots[op->pointer], op->overread);
-            __attribute__((fallthrough));
-        case OP_LOAD:
-            slots[op->to] = shadow_load(memory->shadow, access->address + op->offset);
-            break;
-        case OP_CHECKED_STORE:
-            check_access(check, memory, access, slots[op->pointer], op->overread);
-            __attribute__((fallthrough));
-        case OP_STORE:
-            shadow_store(memory->shadow, access->address + op->offset, slots[op->from]);
-            break;
-        case OP_CHECKED_CLEAR:
-            check_access(check, memory, access, slots[op->pointer], op->overread);
-            __attribute__((fallthrough));
-        case OP_CLEAR:
-            clear(memory->shadow, access);
-            break;
-        case OP_COPY:
-            slots[op->to] = slots[op->from];
-            break;
-        case OP_SUM:
-            slots[op->to] = (slots[op->from] ? 0 : slots[op->pointer]) |
-                            (slots[op->pointer] ? 0 : slots[op->from]);
-            break;
-        case OP_EITHER:
-            slots[op->to] = slots[op->from] == slots[op->pointer] ? slots[op->from] : 0;
-            break;
-        case OP_DISTANCE:
-            if (slots[op->pointer] && slots[op->pointer] != slots[op->from]) {
-                note_origin(&memory->identities.all[slots[op->pointer]]);
-                note_origin(&memory->identities.all[slots[op->from]]);
-            }
-            break;
-        case OP_FORGET:
-            forget(slots, op, 1);
-            break;
-        case OP_FORGET_PAIRS:
-            forget(slots, op, 2);
-            break;
-        case OP_END:
-        case OP_VARYING:
-        case OP_VARYING_COPY:
-            return;
-        default:
-            __builtin_unreachable();
-        }
+    static const void *const labels[] = {
+        [OP_END] = &&end,
+        [OP_CHECK] = &&check,
+        [OP_CHECKED_LOAD] = &&checked_load,
+        [OP_LOAD] = &&load,
+        [OP_CHECKED_STORE] = &&checked_store,
+        [OP_STORE] = &&store,
+        [OP_CHECKED_CLEAR] = &&checked_clear,
+        [OP_CLEAR] = &&clear,
+        [OP_COPY] = &&copy,
+        [OP_SUM] = &&sum,
+        [OP_EITHER] = &&either,
+        [OP_DISTANCE] = &&distance,
+        [OP_FORGET] = &&forget,
+        [OP_FORGET_PAIRS] = &&forget_pairs,
+    };
+    struct shadow *shadow = memory->shadow;
+    goto *labels[op->code];
+check:
+    check_access(check, memory, &accesses[op->access], slots[op->pointer], op);
+    NEXT();
+checked_load:
+    check_access(check, memory, &accesses[op->access], slots[op->pointer], op);
+load:
+    slots[op->to] = shadow_load(shadow, accesses[op->access].address + op->offset);
+    NEXT();
+checked_store:
+    check_access(check, memory, &accesses[op->access], slots[op->pointer], op);
+store:
+    shadow_store(shadow, accesses[op->access].address + op->offset, slots[op->from]);
+    NEXT();
+checked_clear:
+    check_access(check, memory, &accesses[op->access], slots[op->pointer], op);
+clear:
+    clear(shadow, &accesses[op->access]);
+    NEXT();
+copy:
+    slots[op->to] = slots[op->from];
+    NEXT();
+sum:
+    slots[op->to] =
+        (slots[op->from] | slots[op->pointer]) & -(tag)(!slots[op->from] | !slots[op->pointer]);
+    NEXT();
+either:
+    slots[op->to] = slots[op->from] & -(tag)(slots[op->from] == slots[op->pointer]);
+    NEXT();
+distance:
+    if (slots[op->pointer] && slots[op->pointer] != slots[op->from]) {
+        note_origin(&memory->identities.all[slots[op->pointer]]);
+        note_origin(&memory->identities.all[slots[op->from]]);
     }
+    NEXT();
+forget_pairs:
+    forget(slots, op, 2);
+    NEXT();
+forget:
+    forget(slots, op, 1);
+    NEXT();
+end:
+    forget(slots, op, 1);
 }
 
 /* Cuts the first `count` instructions off a run, with their accesses. */
@@ -167,7 +176,8 @@ static ff_run take_front(ff_run *run, const ff_access *accesses, unsigned count)
     return front;
 }
 
-/* The slow way, for a run that has an event of the heap in it, or an instruction that varies. */
+/* The slow way, for a run that has an event of the heap in it, or an instruction that varies.
+ */
 G_GNUC_NO_INLINE static ff_status follow_in_parts(struct check *check, ff_run rest,
                                                   const ff_access *accesses, ff_error *error)
 {
@@ -207,10 +217,21 @@ static void follow_accesses(struct check *check, const ff_batch *batch)
         run_varying(check, program->ops, batch->accesses, batch->access_count);
 }
 
+/* Looking a few runs ahead hides the time that their programs take to come from memory. */
+static inline __attribute__((always_inline)) void
+prefetch_programs(struct check *check, const ff_run *run, const ff_run *end)
+{
+    enum { STEP = 3 };
+    if (end - run <= 3 * STEP)
+        return;
+    __builtin_prefetch(run[3 * STEP].block);
+    __builtin_prefetch(&check->programs[run[2 * STEP].block->id]);
+    __builtin_prefetch(check->programs[run[STEP].block->id]);
+}
+
 ff_status follow_batch(struct check *check, const ff_batch *batch, ff_error *error)
 {
     struct follower *follower = check->follower;
-    const struct memory *memory = follower->memory;
     const ff_access *accesses = batch->accesses;
     uint64_t position = check->run_position = batch->position;
     if (batch->kind != FF_BATCH_RUNS) {
@@ -218,20 +239,21 @@ ff_status follow_batch(struct check *check, const ff_batch *batch, ff_error *err
         return FF_OK;
     }
     for (const ff_run *run = batch->runs, *end = run + batch->run_count; run < end; run++) {
+        prefetch_programs(check, run, end);
         check->run = run;
         check->run_position = position;
         position += run->count;
         const struct program *program = program_of(check, run, accesses);
         if (G_LIKELY(position <= check->quiet_until &&
                      program->access_count == run->access_count)) {
-            run_ops(check, memory, follower->slots, program->ops, accesses);
+            run_ops(check, follower->memory, follower->slots, program->ops, accesses);
         } else {
             ff_status status = follow_in_parts(check, *run, accesses, error);
             if (status != FF_OK)
                 return status;
         }
         accesses += run->access_count;
-        if (G_UNLIKELY(follower->stack.lowest - run->stack_pointer <= LARGEST_FRAME))
+        if (G_UNLIKELY(follower->stack.lowest - run->stack_pointer - 1 < LARGEST_FRAME))
             follower->stack.lowest = run->stack_pointer;
     }
     if (batch->run_count)

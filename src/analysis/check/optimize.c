@@ -101,6 +101,12 @@ static void compact(GArray *ops, const uint16_t *names)
     g_array_set_size(ops, kept);
 }
 
+static void append_idle(GArray *ops, enum op_code code)
+{
+    struct op forget = {.code = code, .slots = {SLOT_NONE, SLOT_NONE, SLOT_NONE, SLOT_NONE}};
+    g_array_append_val(ops, forget);
+}
+
 /* Takes the lanes that lose their tags `width` at a time, and marks them as done. */
 static void append_forgets(GArray *ops, uint16_t *results, enum op_code code, unsigned width)
 {
@@ -112,9 +118,7 @@ static void append_forgets(GArray *ops, uint16_t *results, enum op_code code, un
         results[lane] = (uint16_t)lane;
         results[last] = (uint16_t)last;
         if (used == 4) {
-            struct op forget = {.code = code,
-                                .slots = {SLOT_NONE, SLOT_NONE, SLOT_NONE, SLOT_NONE}};
-            g_array_append_val(ops, forget);
+            append_idle(ops, code);
             used = 0;
         }
         op_at(ops, ops->len - 1)->slots[used++] = (uint16_t)lane;
@@ -133,6 +137,7 @@ void ops_finish(GArray *ops, uint16_t results[REGISTER_SLOTS], uint16_t unused, 
             append_copy(ops, lane, names[results[lane]]);
     append_forgets(ops, results, OP_FORGET_PAIRS, 2);
     append_forgets(ops, results, OP_FORGET, 1);
-    struct op end = {.code = OP_END};
-    g_array_append_val(ops, end);
+    if (!ops->len || op_at(ops, ops->len - 1)->code != OP_FORGET)
+        append_idle(ops, OP_FORGET);
+    op_at(ops, ops->len - 1)->code = OP_END;
 }

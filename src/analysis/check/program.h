@@ -30,7 +30,7 @@ enum {
 
 /* Each CHECKED one judges its access by the tag in `pointer`, and then does the one after it. */
 enum op_code {
-    OP_END,
+    OP_END, /* after doing as OP_FORGET does */
     OP_CHECK,
     OP_CHECKED_LOAD,
     OP_LOAD, /* `to` gets the tag at `offset` in the access */

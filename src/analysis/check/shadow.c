@@ -64,6 +64,8 @@ static bool next_page(GHashTableIter *pages, struct shadow_page **page)
 struct shadow *shadow_copy(const struct shadow *shadow)
 {
     struct shadow *copy = shadow_new();
+    copy->lowest_forbidden = shadow->lowest_forbidden;
+    copy->forbidden_span = shadow->forbidden_span;
     GHashTableIter pages;
     g_hash_table_iter_init(&pages, shadow->pages);
     for (struct shadow_page *page; next_page(&pages, &page);) {
@@ -203,8 +205,18 @@ static void allow_part(struct shadow *shadow, uint64_t address, unsigned first, 
         set_bits(shadow, address, first, last, none_forbidden);
 }
 
+static void widen_bounds(struct shadow *shadow, uint64_t start, uint64_t end)
+{
+    end = MAX(end, shadow->lowest_forbidden + shadow->forbidden_span);
+    shadow->lowest_forbidden =
+        shadow->forbidden_span ? MIN(start, shadow->lowest_forbidden) : start;
+    shadow->forbidden_span = end - shadow->lowest_forbidden;
+}
+
 void shadow_set_forbidden(struct shadow *shadow, uint64_t address, uint64_t size, bool forbids)
 {
+    if (forbids)
+        widen_bounds(shadow, address - MIN(address, SHADOW_WIDEST_TEST), address + size);
     edit_range(shadow, address, size, forbids ? forbid_part : allow_part);
 }
 

@@ -25,6 +25,8 @@ struct shadow_page {
 
 struct shadow {
     struct shadow_page cache[SHADOW_CACHE_SIZE];
+    /* No access outside these bounds is forbidden, which spares most globals and stacks a look. */
+    uint64_t lowest_forbidden, forbidden_span;
     GHashTable *pages; /* all that were asked about, by `last` */
 };
 
@@ -75,6 +77,8 @@ static inline void shadow_store(struct shadow *shadow, uint64_t address, tag val
 static inline bool shadow_begins_forbidden(struct shadow *shadow, uint64_t address, unsigned size)
 {
     uint64_t bits;
+    if (address - shadow->lowest_forbidden >= shadow->forbidden_span)
+        return false;
     memcpy(&bits, &shadow_page(shadow, address)->forbidden[address / 8 % SHADOW_PAGE_WORDS], 8);
     return bits >> address % 8 << (64 - MIN(size, SHADOW_WIDEST_TEST));
 }

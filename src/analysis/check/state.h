@@ -59,11 +59,12 @@ struct check {
     const ff_check_options *options;
     ff_findings *findings;
     struct heap *heap;
-    uint64_t quiet_until; /* the heap has no event below this position */
-    ff_state *state;      /* NULL until it is needed */
-    GPtrArray *programs;  /* a list for each block id */
-    GHashTable *leaked;   /* the numbers of the blocks that have been reported */
-    ff_error gap;         /* why a part could not be checked, or "" */
+    uint64_t quiet_until;      /* the heap has no event below this position */
+    ff_state *state;           /* NULL until it is needed */
+    struct program **programs; /* a list for each block id */
+    uint32_t block_count;      /* all that have one are below it */
+    GHashTable *leaked;        /* the numbers of the blocks that have been reported */
+    ff_error gap;              /* why a part could not be checked, or "" */
 
     /* By the indexes of threads and images; NULL before they begin and after they end. */
     struct follower **followers;
@@ -90,7 +91,7 @@ void threads_take_event(struct check *check, const ff_event *event);
 
 /* Takes a batch that is no event. */
 ff_status follow_batch(struct check *check, const ff_batch *batch, ff_error *error);
-void follow_free_programs(void *list);
+void follow_free_programs(struct check *check);
 
 /* ---- blocks.c ---- */
 
