@@ -8,8 +8,8 @@ from support import STATIC, dump, footfall, footfall_json, guest, one_line, reco
 ROWS = [line.split("\t") for line in (FOLDER / "expected.tsv").read_text().splitlines()[1:]]
 C_SCENES = {
     "overflow": "unterminated_strlen unterminated_strcmp long_memcmp long_memcpy_source long_rep "
-    "long_write long_writev",
-    "use-after-free": "freed_path freed_aligned freed_and_copied freed_in_child",
+    "long_write long_writev wild_index",
+    "use-after-free": "freed_path freed_mapping freed_aligned freed_and_copied freed_in_child",
     "double-free": "twice_after_reuse",
     "invalid-free": "free_of_global",
     "leak": "lost_before_top lost_by_thread",
@@ -73,6 +73,12 @@ def test_a_report_has_words_and_a_position_that_other_commands_take(trace):
     text = footfall("check", trace, status=1).stdout
     assert f"Written at position {error['position']} " in text
     assert text.startswith("overflow: The program") and text.endswith("\n1 heap error\n")
+
+
+def test_a_variable_that_is_freed_is_named(trace):
+    source = FOLDER / "scenes.c"
+    recorded(trace, source, "-O0", arguments=["free_of_global"])
+    assert assert_one_fault(trace, source, "invalid-free")["variable"].endswith("global")
 
 
 @pytest.mark.parametrize("name, count, size", [("freed_node", 5, 8), ("leak_cycle", 3, 48)])

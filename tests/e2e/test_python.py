@@ -360,3 +360,15 @@ def test_origins_and_crashes_agree_with_the_commands(trace):
         source = opened.origin("result").source
         assert opened.crash() is None
     assert (source.file, source.offset, source.sender.source.kind) == ("pipe", 6, "constant")
+
+
+def test_check_gives_what_the_command_gives(trace, tmp_path):
+    record(trace, guest("faults/freed_reused.c", "-w", "-O0"), level="replay")
+    [error] = footfall_json("check", trace, status=1)["errors"]
+    (tmp_path / "rules").write_text("{\nstale\nMemcheck:Addr8\nfun:main\n}\n")
+    with ff.Trace(trace) as opened:
+        [found] = opened.check()
+        assert opened.check(suppressions=tmp_path / "rules") == []
+    assert (found.kind, found.message) == (error["kind"], error["message"])
+    assert found.stack.position == error["position"] and found.earlier is None
+    assert [frame.line for frame in found.freed.frames] == [each["line"] for each in error["freed"]]

@@ -1,14 +1,14 @@
 /* check.c: the walk of the heap checker, and <footfall/check.h>. */
-#include "analysis/check/state.h"
+#include "analysis/check/check.h"
 
+#include "analysis/check/state.h"
 #include "model/walk/walk.h"
 #include "util/fail.h"
 
 ff_status check_seek(struct check *check, const ff_thread *thread, uint64_t position,
                      ff_error *error)
 {
-    ff_status status =
-        check->state ? FF_OK : ff_state_open(check->view->trace, &check->state, error);
+    ff_status status = check->state ? FF_OK : state_open(check->view, &check->state, error);
     return status == FF_OK ? ff_state_seek(check->state, thread, position, error) : status;
 }
 
@@ -22,7 +22,7 @@ static ff_status take_batch(void *context, const ff_batch *batch, ff_error *erro
         return FF_OK;
     ff_status status = FF_OK;
     if (!check->follower->memory->has_exited)
-        status = batch->event ? kernel_take_event(check, batch, error)
+        status = batch->event ? kernel_take_event(check, batch->event, error)
                               : follow_batch(check, batch, error);
     if (batch->event)
         threads_take_event(check, batch->event);

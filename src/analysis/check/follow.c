@@ -256,7 +256,11 @@ ff_status follow_batch(struct check *check, const ff_batch *batch, ff_error *err
         if (G_UNLIKELY(follower->stack.lowest - run->stack_pointer - 1 < LARGEST_FRAME))
             follower->stack.lowest = run->stack_pointer;
     }
-    if (batch->run_count)
-        follower->stack_pointer = batch->runs[batch->run_count - 1].stack_pointer;
+    if (batch->run_count) {
+        const ff_run *last = check->run;
+        follower->position = position - 1;
+        follower->stack_pointer = last->stack_pointer;
+        follower->last_kind = last->block->instructions[last->first + last->count - 1].kind;
+    }
     return FF_OK;
 }

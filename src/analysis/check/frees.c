@@ -1,6 +1,8 @@
 /* frees.c: judge what is given to free, realloc and delete. */
 #include "analysis/check/state.h"
 
+#include "model/values/values.h"
+
 #include <inttypes.h>
 
 static const char *const allocating[] = {
@@ -30,6 +32,22 @@ static bool is_mismatched(const struct heap_call *allocated, const struct heap_c
     return freed->family != HEAP_MALLOC || !has_own_operators(freed, allocated);
 }
 
+/* The global or local that lies at an address which is not in the heap, or NULL. */
+static char *variable_at(struct check *check, const struct heap_call *call, uint64_t address)
+{
+    struct data_name name = {0};
+    if (check_seek(check, call->thread, call->position, NULL) != FF_OK)
+        return NULL;
+    const struct loaded_module *loaded =
+        modules_find(check->state->modules, check->state->now, address);
+    bool is_named = loaded ? data_name_of_global(check->view->symbols, loaded->module,
+                                                 address - loaded->bias, 1, &name)
+                           : data_name_of_local(check->state, address, 1, &name);
+    if (is_named)
+        name.text[name.variable_length] = '\0';
+    return is_named ? name.text : NULL;
+}
+
 static char *describe(const ff_finding *finding, const struct heap_block *block,
                       const struct heap_event *event)
 {
@@ -42,6 +60,10 @@ static char *describe(const ff_finding *finding, const struct heap_block *block,
         return g_strdup_printf(
             "A block of %s is freed again%s", size.text,
             event->kind == HEAP_FREE ? "; the address now belongs to another block" : "");
+    if (finding->variable)
+        return g_strdup_printf("The program frees a pointer to the variable %s, which is not in "
+                               "the heap",
+                               finding->variable);
     if (!block)
         return g_strdup_printf("The program frees 0x%" PRIx64 ", which is not in the heap",
                                finding->address);
@@ -63,6 +85,8 @@ static void report(struct check *check, const struct heap_event *event, ff_findi
         finding_set_block(&finding, block);
     if (kind == FF_FINDING_MISMATCHED_FREE)
         finding.freed = (ff_stack){0};
+    g_autofree char *variable = block ? NULL : variable_at(check, event->call, event->address);
+    finding.variable = variable;
     g_autofree char *message = describe(&finding, block, event);
     finding.message = message;
     findings_add(check->findings, &key, &finding);

@@ -39,7 +39,7 @@ static const struct heap_block *live_block_at(const struct check *check, uint64_
     return block && heap_block_is_live(block) ? block : NULL;
 }
 
-static bool is_within(const struct use *use, uint64_t distance, uint64_t start, uint64_t end)
+static bool is_within(const struct byte_use *use, uint64_t distance, uint64_t start, uint64_t end)
 {
     return use->address < end + distance && use->address + use->size + distance > start;
 }
@@ -72,7 +72,7 @@ static void describe(GString *words, const ff_finding *finding, const struct hea
 }
 
 /* `block` is NULL for freed memory of which nothing more is known. */
-static void report(struct check *check, const struct use *use, const struct heap_block *block)
+static void report(struct check *check, const struct byte_use *use, const struct heap_block *block)
 {
     ff_finding finding = {
         .kind =
@@ -87,6 +87,8 @@ static void report(struct check *check, const struct use *use, const struct heap
                                      block ? (uintptr_t)block->allocated.stack : 0}};
     if (findings_repeat(check->findings, &key))
         return;
+    if (use->fault)
+        finding.stack = *use->fault;
     finding.routine = use->routine || !check->run ? use->routine : routine_now(check);
     if (block)
         finding_set_block(&finding, block);
@@ -99,7 +101,7 @@ static void report(struct check *check, const struct use *use, const struct heap
 
 /* An aligned load cannot fault if any of its bytes may be read, and optimized code relies on that.
  */
-static bool may_overhang(const struct use *use)
+static bool may_overhang(const struct byte_use *use)
 {
     return use->overread == OVERREAD_ALIGNED && use->address % use->size == 0;
 }
@@ -116,7 +118,7 @@ static const struct heap_block *block_beside(const struct check *check, uint64_t
 }
 
 /* `likely` is the live block that the pointer may belong to, or NULL. */
-static void judge_by_address(struct check *check, const struct use *use,
+static void judge_by_address(struct check *check, const struct byte_use *use,
                              const struct identity *likely)
 {
     struct shadow *shadow = check->follower->memory->shadow;
@@ -134,7 +136,7 @@ static void judge_by_address(struct check *check, const struct use *use,
         report(check, use, block ? block : block_beside(check, bad));
 }
 
-static void judge_in_live_block(struct check *check, const struct use *use,
+static void judge_in_live_block(struct check *check, const struct byte_use *use,
                                 const struct identity *block)
 {
     if ((use->address >= block->start && use->address + use->size <= block->end) ||
@@ -142,14 +144,14 @@ static void judge_in_live_block(struct check *check, const struct use *use,
         (use->overread == OVERREAD_SCAN && is_within(use, WIDEST_SCAN, block->start, block->end)))
         return;
     if (!block->is_origin_of_distance &&
-        (use->faulted || is_within(use, WIDEST_MISS, block->start, block->end) ||
+        (use->fault || is_within(use, WIDEST_MISS, block->start, block->end) ||
          block_at(check, use->address)))
         report(check, use, block_at(check, block->start));
     else
         judge_by_address(check, use, block);
 }
 
-void judge_use(struct check *check, const struct use *use)
+void judge_use(struct check *check, const struct byte_use *use)
 {
     const struct identity *block = &check->follower->memory->identities.all[use->pointer];
     if (check->follower->is_in_allocator || !use->size)
@@ -186,7 +188,7 @@ void judge_access(struct check *check, const ff_access *access, tag pointer, enu
     const struct follower *follower = check->follower;
     if (follower->is_in_allocator || (follower->routine && access->kind == FF_LOAD))
         return;
-    judge_use(check, &(struct use){
+    judge_use(check, &(struct byte_use){
                          .address = access->address,
                          .size = access->size,
                          .writes = access->kind != FF_LOAD,

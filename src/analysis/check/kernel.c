@@ -3,6 +3,7 @@
 
 #include "abi/syscalls.h"
 #include "abi/table/syscall_memory.h"
+#include "model/stack/next_frames.h"
 
 #include <signal.h>
 #include <sys/syscall.h>
@@ -17,7 +18,7 @@ struct call {
     const struct probe_hit *hit; /* of its wrapper, which has the memory that it names; or NULL */
 };
 
-static void judge_buffer(const struct call *call, struct use use)
+static void judge_buffer(const struct call *call, struct byte_use use)
 {
     const struct follower *follower = call->check->follower;
     for (unsigned i = 0; i < syscall_argument_count(call->number); i++)
@@ -42,7 +43,7 @@ static void judge_read(void *context, const struct syscall_range *range)
     struct shadow *shadow = call->check->follower->memory->shadow;
     if (range->target || range->size >= FF_ALL_MEMORY || range->argument.exists == !!call->hit)
         return;
-    judge_buffer(call, (struct use){
+    judge_buffer(call, (struct byte_use){
                            .address = range->address,
                            .size = range->size,
                            .pointer = call->hit ? shadow_load(shadow, range->pointer_address) : 0,
@@ -66,24 +67,23 @@ void kernel_judge_wrapper(struct check *check, const struct probe_hit *hit, uint
     judge_reads(&(struct call){check, number, hit->position, arguments, hit});
 }
 
-static ff_status enter_syscall(struct check *check, const ff_event *event, uint64_t position,
-                               ff_error *error)
+static ff_status enter_syscall(struct check *check, const ff_event *event, ff_error *error)
 {
     struct follower *follower = check->follower;
-    struct call call = {check, event->syscall.number, position, event->syscall.arguments, NULL};
+    struct call call = {check, event->syscall.number, follower->position, event->syscall.arguments,
+                        NULL};
     memcpy(follower->syscall_arguments, call.arguments, sizeof follower->syscall_arguments);
-    follower->syscall_position = position;
     judge_reads(&call);
     for (unsigned i = 0; i < SYSCALL_ARGUMENTS; i++) {
         const char *path = syscall_path_argument(event, i);
         if (path && *path)
             judge_buffer(&call,
-                         (struct use){.address = call.arguments[i], .size = strlen(path) + 1});
+                         (struct byte_use){.address = call.arguments[i], .size = strlen(path) + 1});
     }
     if (call.number != SYS_exit_group || follower->thread->image != follower->memory->image)
         return FF_OK;
     follower->memory->has_exited = true;
-    return check->options->ignores_leaks ? FF_OK : leaks_find(check, position, error);
+    return check->options->ignores_leaks ? FF_OK : leaks_find(check, follower->position, error);
 }
 
 static void take_write(struct check *check, const ff_event *event)
@@ -93,9 +93,9 @@ static void take_write(struct check *check, const ff_event *event)
         return;
     shadow_clear(follower->memory->shadow, event->memory.address, event->memory.size);
     if (event->memory.source == FF_MEMORY_SYSCALL && syscall_name(event->memory.syscall))
-        judge_buffer(&(struct call){check, event->memory.syscall, follower->syscall_position,
+        judge_buffer(&(struct call){check, event->memory.syscall, follower->position,
                                     follower->syscall_arguments, NULL},
-                     (struct use){event->memory.address, event->memory.size, .writes = true});
+                     (struct byte_use){event->memory.address, event->memory.size, .writes = true});
 }
 
 /* Freed memory stays forbidden while it is the allocator's, even if its pages are given back. */
@@ -113,28 +113,45 @@ static void take_map(const struct follower *follower, const ff_event *event)
         shadow_set_forbidden(shadow, address, size, false);
 }
 
-/* The trace has no access for an instruction that faults, so its operand is looked up. */
-static ff_status judge_crash(struct check *check, const ff_event *event, uint64_t position,
-                             ff_error *error)
+static bool decode_at(ff_state *state, uint64_t address, struct dataflow_instruction *instruction)
 {
-    const struct follower *follower = check->follower;
     uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH] = {0};
     bool known[sizeof bytes];
-    const ff_instruction code = {event->signal.interrupted_address, bytes, .length = sizeof bytes};
+    ff_state_read(state, address, sizeof bytes, bytes, known, NULL);
+    return known[0] &&
+           dataflow_decode(&(ff_instruction){address, bytes, .length = sizeof bytes}, instruction);
+}
+
+/* The trace has no access for an instruction that faults, so its operand is looked up. */
+static ff_status judge_crash(struct check *check, const ff_event *event, ff_error *error)
+{
+    const struct follower *follower = check->follower;
+    uint64_t code = event->signal.interrupted_address;
     struct dataflow_instruction instruction;
-    ff_status status = check_seek(check, follower->thread, position, error);
-    if (status != FF_OK)
+    ff_status status = check_seek(check, follower->thread, follower->position, error);
+    if (status != FF_OK || !decode_at(check->state, code, &instruction) ||
+        instruction.memory_count != 1)
         return status;
-    ff_state_read(check->state, code.address, sizeof bytes, bytes, known, NULL);
-    if (!known[0] || !dataflow_decode(&code, &instruction) || instruction.memory_count != 1)
-        return FF_OK;
+
+    ff_stack stack = {.thread = follower->thread, .position = follower->position};
+    g_autoptr(GPtrArray) wanted = g_ptr_array_new();
+    g_ptr_array_add(wanted, &stack);
+    if ((status = stacks_look_up(check->view, wanted, error)) != FF_OK)
+        return status;
+    const struct loaded_module *loaded =
+        modules_find(check->state->modules, check->state->now, code);
+    g_autoptr(GArray) frames = frames_of_next(check->view->symbols, &stack, follower->last_kind,
+                                              loaded ? loaded->code : NULL, code);
+    g_free((void *)stack.frames);
+    stack.frames = (const ff_frame *)frames->data;
+    stack.count = frames->len;
+
     const struct dataflow_memory *operand = &instruction.memory[0];
-    judge_use(check, &(struct use){.address = event->signal.fault_address,
-                                   .size = operand->size,
-                                   .writes = operand->is_stored,
-                                   .pointer = follower->slots[operand_pointer_slot(operand)],
-                                   .position = position,
-                                   .faulted = true});
+    judge_use(check, &(struct byte_use){.address = event->signal.fault_address,
+                                        .size = operand->size,
+                                        .writes = operand->is_stored,
+                                        .pointer = follower->slots[operand_pointer_slot(operand)],
+                                        .fault = &stack});
     return FF_OK;
 }
 
@@ -144,14 +161,13 @@ static bool is_fatal_fault(const ff_event *event)
            (event->signal.code == SEGV_MAPERR || event->signal.code == SEGV_ACCERR);
 }
 
-ff_status kernel_take_event(struct check *check, const ff_batch *batch, ff_error *error)
+ff_status kernel_take_event(struct check *check, const ff_event *event, ff_error *error)
 {
     struct follower *follower = check->follower;
-    const ff_event *event = batch->event;
     if (event->type == FF_EVENT_SYSCALL)
-        return enter_syscall(check, event, batch->position - 1, error);
+        return enter_syscall(check, event, error);
     if (event->type == FF_EVENT_SIGNAL && is_fatal_fault(event))
-        return judge_crash(check, event, batch->position - 1, error);
+        return judge_crash(check, event, error);
     if (event->type == FF_EVENT_SIGNAL || event->type == FF_EVENT_SIGNAL_RETURN)
         memset(follower->slots, 0, REGISTER_SLOTS * sizeof(tag));
     else if (event->type == FF_EVENT_MEMORY)

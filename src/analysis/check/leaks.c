@@ -6,6 +6,8 @@
 
 #include "util/fail.h"
 
+#include <sys/mman.h>
+
 enum { BELOW_STACK_POINTER = 1024, PIECE = 1 << 16 };
 
 struct node {
@@ -15,7 +17,7 @@ struct node {
     uint64_t lost_blocks, lost_bytes; /* that it leads */
 };
 
-struct search {
+struct leak_search {
     struct check *check;
     const struct memory *memory;
     GArray *nodes;     /* the live blocks, by address */
@@ -36,12 +38,12 @@ static bool add_node(void *nodes, const struct heap_block *block)
     return true;
 }
 
-static struct node *node_at(const struct search *search, size_t index)
+static struct node *node_at(const struct leak_search *search, size_t index)
 {
     return &g_array_index(search->nodes, struct node, index);
 }
 
-static struct node *node_holding(const struct search *search, uint64_t address)
+static struct node *node_holding(const struct leak_search *search, uint64_t address)
 {
     if (address < node_at(search, 0)->address)
         return NULL;
@@ -55,7 +57,7 @@ static struct node *node_holding(const struct search *search, uint64_t address)
 }
 
 /* A lost block that leads others may turn out to hang from another itself. */
-static void reach(struct search *search, struct node *node)
+static void reach(struct leak_search *search, struct node *node)
 {
     if (!node || node == search->from || (node->leader && node->leader != node))
         return;
@@ -77,7 +79,7 @@ static bool may_name_next_chunk(const struct node *node, uint64_t value)
 }
 
 /* `value` is 0 if it is not known. A stale pointer does not keep its address's new block. */
-static void follow_word(struct search *search, tag pointer, uint64_t value)
+static void follow_word(struct leak_search *search, tag pointer, uint64_t value)
 {
     const struct identity *identity = &search->memory->identities.all[pointer];
     if (identity->end)
@@ -89,7 +91,7 @@ static void follow_word(struct search *search, tag pointer, uint64_t value)
         reach(search, node);
 }
 
-static void scan_piece(struct search *search, uint64_t address, size_t size, bool is_block)
+static void scan_piece(struct leak_search *search, uint64_t address, size_t size, bool is_block)
 {
     struct shadow *shadow = search->memory->shadow;
     uint64_t values[PIECE / 8];
@@ -106,12 +108,12 @@ static void scan_piece(struct search *search, uint64_t address, size_t size, boo
                         search->reads_values && known[at] ? values[at / 8] : 0);
 }
 
-static bool goes_on(const struct search *search)
+static bool goes_on(const struct leak_search *search)
 {
     return search->status == FF_OK && search->unreached;
 }
 
-static void scan_found(struct search *search)
+static void scan_found(struct leak_search *search)
 {
     while (search->found->len && goes_on(search)) {
         const struct node *node = g_ptr_array_steal_index(search->found, search->found->len - 1);
@@ -121,7 +123,7 @@ static void scan_found(struct search *search)
     }
 }
 
-static void scan_registers(struct search *search, const struct follower *follower,
+static void scan_registers(struct leak_search *search, const struct follower *follower,
                            uint64_t position)
 {
     ff_registers registers = {0};
@@ -146,7 +148,7 @@ static void forbid_stack(struct shadow *shadow, struct stack_extent stack, uint6
 }
 
 /* Afterwards, the roots are the words that the process has touched and that are not forbidden. */
-static void forbid_all_but_roots(const struct search *search)
+static void forbid_all_but_roots(const struct leak_search *search)
 {
     enum { RED_ZONE = 128 };
     const struct memory *memory = search->memory;
@@ -169,7 +171,17 @@ static void forbid_all_but_roots(const struct search *search)
                              true);
 }
 
-static void reach_from_roots(struct search *search, const GArray *pages, uint64_t position)
+/* It holds no pointers, and its bytes can be costly to find. */
+static bool is_read_only_file(const ff_state *state, uint64_t address)
+{
+    struct spot spot = state_spot(state, span_at(address, 1));
+    struct origin origin = spot_origin(state->history->spaces, &spot);
+    return (origin_is(origin, FF_MAP_FILE) || origin_is(origin, FF_MAP_SHARED)) &&
+           origin.change->protection == PROT_READ &&
+           spot_protection(state->history->spaces, &spot) == PROT_READ;
+}
+
+static void reach_from_roots(struct leak_search *search, const GArray *pages, uint64_t position)
 {
     const GPtrArray *threads = search->memory->threads;
     for (guint i = 0; i < threads->len; i++)
@@ -178,9 +190,13 @@ static void reach_from_roots(struct search *search, const GArray *pages, uint64_
         search->status =
             check_seek(search->check, search->check->follower->thread, position, search->error);
     for (guint i = 0; i < pages->len && goes_on(search); i++) {
-        uint64_t address = g_array_index(pages, uint64_t, i);
-        if (!shadow_page_is_forbidden(search->memory->shadow, address))
-            scan_piece(search, address, SHADOW_PAGE_SIZE, false);
+        uint64_t start = g_array_index(pages, uint64_t, i);
+        if (shadow_page_is_forbidden(search->memory->shadow, start))
+            continue;
+        for (uint64_t at = start; at < start + SHADOW_PAGE_SIZE && goes_on(search);
+             at += SPACE_PAGE)
+            if (!search->reads_values || !is_read_only_file(search->check->state, at))
+                scan_piece(search, at, SPACE_PAGE, false);
     }
     scan_found(search);
 }
@@ -193,7 +209,7 @@ static int compare_ages(const void *left, const void *right)
 
 /* One finding stands for a lost block and all that hang from it. What a forked child has in common
  * with its parent is reported once. */
-static void report_lost(struct search *search)
+static void report_lost(struct leak_search *search)
 {
     g_autoptr(GPtrArray) lost = g_ptr_array_new();
     for (guint i = 0; i < search->nodes->len; i++)
@@ -234,8 +250,8 @@ ff_status leaks_find(struct check *check, uint64_t position, ff_error *error)
     g_autoptr(GArray) pages = shadow_page_addresses(memory->shadow);
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     heap_each_live_block(check->heap, memory->image, add_node, nodes);
-    struct search search = {check,      memory,          nodes,         found,
-                            nodes->len, &search.program, .error = error};
+    struct leak_search search = {check,      memory,          nodes,         found,
+                                 nodes->len, &search.program, .error = error};
     if (!nodes->len)
         return FF_OK;
     forbid_all_but_roots(&search);

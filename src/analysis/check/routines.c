@@ -46,7 +46,7 @@ static void judge_call(struct check *check, const struct probe_hit *hit)
 {
     for (unsigned i = 0; i < STRING_CALL_ARGUMENTS; i++) {
         struct span read = string_call_read(hit, i);
-        judge_use(check, &(struct use){
+        judge_use(check, &(struct byte_use){
                              .address = read.start,
                              .size = span_size(read),
                              .pointer = check->follower->routine_arguments[i],

@@ -6,11 +6,12 @@
  * blocks, and the margins of live ones. */
 #pragma once
 
-#include "analysis/check/check.h"
 #include "analysis/check/identities.h"
 #include "analysis/check/program.h"
+#include "analysis/findings/findings.h"
+#include "model/state/state.h"
 
-#include <footfall/state.h>
+#include <footfall/check.h>
 
 /* An address space. */
 struct memory {
@@ -37,7 +38,8 @@ struct follower {
     const ff_thread *thread;
     struct memory *memory;
     struct stack_extent stack;
-    uint64_t stack_pointer;
+    uint64_t position, stack_pointer; /* of its latest instruction */
+    ff_instruction_kind last_kind;
     bool is_in_allocator;
     uint64_t given_address; /* the pointer that this call of the allocator was given */
     tag given;
@@ -46,7 +48,7 @@ struct follower {
     const char *routine;
     uint64_t routine_position;
     tag routine_arguments[2];
-    uint64_t syscall_arguments[CALL_ARGUMENTS], syscall_position;
+    uint64_t syscall_arguments[CALL_ARGUMENTS];
     /* As it called exit(). What that leaves in registers and on the stack is not the program's. */
     bool is_exiting;
     uint64_t exit_registers[GENERAL_SLOTS];
@@ -101,7 +103,7 @@ ff_status blocks_advance(struct check *check, uint64_t before, ff_error *error);
 /* ---- judge.c ---- */
 
 /* Some bytes that were read or written. */
-struct use {
+struct byte_use {
     uint64_t address, size;
     bool writes;
     tag pointer;
@@ -109,10 +111,10 @@ struct use {
     uint64_t position;
     uint64_t site; /* tells the code that did it from other code */
     const char *syscall, *routine;
-    bool faulted;
+    const ff_stack *fault; /* if it faulted, and so is at no position: its stack */
 };
 
-void judge_use(struct check *check, const struct use *use);
+void judge_use(struct check *check, const struct byte_use *use);
 /* Of the current run. */
 void judge_access(struct check *check, const ff_access *access, tag pointer,
                   enum overread overread);
@@ -138,7 +140,7 @@ const char *routine_now(const struct check *check);
 
 /* ---- kernel.c ---- */
 
-ff_status kernel_take_event(struct check *check, const ff_batch *batch, ff_error *error);
+ff_status kernel_take_event(struct check *check, const ff_event *event, ff_error *error);
 /* Judges what the entry to a wrapper of a system call offers the kernel to read. */
 void kernel_judge_wrapper(struct check *check, const struct probe_hit *hit, uint64_t number);
 

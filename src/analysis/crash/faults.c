@@ -1,6 +1,7 @@
 /* faults.c: work out what an instruction that faulted tried to do, and with which operand. */
 #include "analysis/crash/crash.h"
 
+#include "model/stack/next_frames.h"
 #include "symbols/disassemble.h"
 #include "util/text.h"
 
@@ -71,29 +72,6 @@ static bool decode(struct diagnosis *diagnosis, uint64_t address, moment when,
 
 /* ---- The stack ---- */
 
-/* The index after the first frame from `index` on that is not inlined. */
-static size_t past_function(const ff_stack *stack, size_t index)
-{
-    while (index < stack->count && stack->frames[index++].inlined)
-        continue;
-    return index;
-}
-
-/* Where the frames that are outside `function` begin, in the stack of the instruction before. */
-static size_t first_caller(const ff_stack *stack, ff_instruction_kind last,
-                           const ff_function *function)
-{
-    const ff_function *top = stack->frames[0].function;
-    bool jumps = last == FF_INSTRUCTION_JUMP || last == FF_INSTRUCTION_JUMP_INDIRECT;
-    if (kind_is_call(last) || (jumps && top != function && !function_is_stub(top)))
-        return 0;
-    size_t index = past_function(stack, 0);
-    for (size_t i = index; last == FF_INSTRUCTION_RETURN && i < stack->count; i++)
-        if (stack->frames[i].function == function)
-            return past_function(stack, i);
-    return index;
-}
-
 /* The trace does not have the instruction that faulted, so its stack follows from the last one's.
  */
 static void blame_next_instruction(struct diagnosis *diagnosis)
@@ -107,12 +85,9 @@ static void blame_next_instruction(struct diagnosis *diagnosis)
     ff_stack *stack = &diagnosis->crash->stack;
     if (!stack->count)
         return;
-    GArray *frames = g_array_new(FALSE, FALSE, sizeof(ff_frame));
-    symbolizer_append_frames(answer->state->history->view->symbols, loaded ? loaded->code : NULL,
-                             code.span.start, frames, NULL);
-    size_t first =
-        first_caller(stack, diagnosis->last.kind, g_array_index(frames, ff_frame, 0).function);
-    g_array_append_vals(frames, stack->frames + first, (guint)(stack->count - first));
+    GArray *frames =
+        frames_of_next(answer->state->history->view->symbols, stack, diagnosis->last.kind,
+                       loaded ? loaded->code : NULL, code.span.start);
     stack->frames = answer_keep_array(answer, frames, &stack->count);
     stack->position = moment_position(signal->when);
 }
