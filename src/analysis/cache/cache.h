@@ -13,7 +13,7 @@ struct cache_options {
     /* Threads share the caches, but their counts can be kept apart, in numbered parts. The array
      * is by thread index, and is borrowed. Without it all are in part 0. */
     const unsigned *part_of_thread;
-    unsigned part_count;
+    unsigned part_count; /* below 256 */
 };
 
 #define CACHE_DEFAULT_SHAPES                                                                       \

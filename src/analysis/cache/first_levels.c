@@ -9,10 +9,10 @@ typedef uint32_t index_quad __attribute__((vector_size(QUAD * 4), aligned(4), ma
 #define ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default")))
 
 struct run_notes {
-    uint64_t *runs;    /* to add one to */
-    uint64_t position; /* where its block's first instruction would be */
+    uint64_t *runs; /* to add one to */
     uint64_t first_line;
     uint32_t lines_end, accesses_end; /* counted from the start of the batch */
+    int64_t position;                 /* likewise: where its block's first instruction would be */
 };
 
 /* What the steps on one batch share. Each array has `room` elements. */
@@ -45,9 +45,11 @@ void first_levels_init(struct first_levels *levels, const struct view *view,
                        const struct cache_shape shapes[CACHE_FIRST_LEVELS])
 {
     *levels = (struct first_levels){.scratch = g_new0(struct scratch, 1)};
-    tallies_init(&levels->tallies, view);
     for (enum cache_name name = 0; name < CACHE_L2; name++)
         cache_level_init(&levels->caches[name], shapes[name]);
+    /* Without I1 the runs list lines all the same, and long lines make those few. */
+    const struct cache_level *fetches = &levels->caches[CACHE_I1];
+    tallies_init(&levels->tallies, view, fetches->lines ? fetches->line_bits : 16);
 }
 
 void first_levels_clear(struct first_levels *levels)
@@ -79,7 +81,7 @@ static struct miss *use_lines(struct first_levels *levels, enum cache_name name,
 static inline void place_miss(struct miss *miss, const struct scratch *scratch,
                               const struct line_miss *missed, size_t run, unsigned instruction)
 {
-    miss->position = scratch->runs[run].position + instruction;
+    miss->position = scratch->batch->position + scratch->runs[run].position + instruction;
     miss->line = scratch->lines[missed->index];
     miss->victim = missed->victim;
     miss->counts = tally_counts(scratch->of_runs[run], instruction);
@@ -89,46 +91,45 @@ static inline void place_miss(struct miss *miss, const struct scratch *scratch,
 
 /* ---- Runs and their fetches ---- */
 
-/* Without I1 the runs list lines all the same, and long lines make those few. */
-static unsigned fetch_line_bits(const struct first_levels *levels)
+/* Counts the run at once. Returns the number of its lines. */
+G_GNUC_NO_INLINE static unsigned note_unusual_run(struct first_levels *levels, size_t number,
+                                                  uint32_t accesses, uint32_t position)
 {
-    const struct cache_level *cache = &levels->caches[CACHE_I1];
-    return cache->lines ? cache->line_bits : 16;
+    const struct scratch *at = levels->scratch;
+    const ff_run *run = &at->batch->runs[number];
+    struct tally *tally = at->of_runs[number] =
+        tallies_count(&levels->tallies, at->part, run, at->batch->accesses + accesses);
+    const struct tally_stop *before = &tally->stops[run->first];
+    uint64_t line = (tally->start + before->end) >> levels->tallies.line_bits;
+    at->runs[number] =
+        (struct run_notes){&tally->stops[0].runs, line, .position = (int64_t)position - run->first};
+    return run->count ? (unsigned)(tally->first_line + before[run->count].lines - line) : 0;
 }
 
 /* A load may have to wait for the address of each earlier store. So the look-ups for all runs come
  * first, and the stores that depend on them have a loop of their own. */
 static void note_runs(struct first_levels *levels)
 {
-    const struct scratch at = *levels->scratch; /* a copy stays in registers */
-    struct tally *const *table = tallies_of_part(&levels->tallies, at.part);
-    struct tally **of_run = at.of_runs;
-    struct run_notes *notes = at.runs;
-    unsigned line_bits = fetch_line_bits(levels);
-    uint32_t lines = 0, accesses = 0;
-    uint64_t position = at.batch->position;
-    for (const ff_run *run = at.batch->runs, *end = run + at.batch->run_count; run < end; run++) {
-        struct tally *tally = table[run->block->id];
-        uint64_t start;
-        struct tally_stop *stop;
+    const struct scratch *at = levels->scratch;
+    struct tally *const *table = tallies_of_part(&levels->tallies, at->part);
+    struct tally **of_run = at->of_runs;
+    struct run_notes *notes = at->runs;
+    uint32_t lines = 0, accesses = 0, position = 0;
+    for (const ff_run *run = at->batch->runs, *end = run + at->batch->run_count; run < end;
+         run++, notes++, of_run++) {
+        struct tally *tally = *of_run = table[run->block->id];
         if (G_LIKELY(tally_is_usual(tally, run))) {
-            start = tally->start;
-            stop = &tally->stops[run->count];
+            struct tally_stop *stop = &tally->stops[run->count];
+            lines += stop->lines;
             notes->runs = &stop->runs;
+            notes->first_line = tally->first_line;
             notes->position = position;
         } else {
-            tally = tallies_count(&levels->tallies, at.part, run, at.batch->accesses + accesses);
-            start = tally->start + tally->stops[run->first].end;
-            stop = &tally->stops[run->first + run->count];
-            notes->runs = &tally->stops[0].runs;
-            notes->position = position - run->first;
+            lines += note_unusual_run(levels, (size_t)(notes - at->runs), accesses, position);
         }
-        uint64_t first = start >> line_bits, last = (tally->start + stop->end - 1) >> line_bits;
-        notes->first_line = first | at.space;
-        notes->lines_end = lines += (uint32_t)(last - first + 1);
-        notes++->accesses_end = accesses += run->access_count;
         position += run->count;
-        *of_run++ = tally;
+        notes->accesses_end = accesses += run->access_count;
+        notes->lines_end = lines;
     }
 }
 
@@ -139,10 +140,11 @@ ALSO_FOR_AVX2 static size_t count_runs(const struct scratch *scratch)
     const struct scratch at = *scratch;
     size_t lines = 0, accesses = 0;
     index_quad number = {0};
+    const line_quad steps = at.space + (line_quad){0, 1, 2, 3};
     for (const struct run_notes *notes = at.runs, *end = notes + at.batch->run_count; notes < end;
          notes++, number += 1) {
         const struct run_notes run = *notes;
-        line_quad some = run.first_line + (line_quad){0, 1, 2, 3};
+        line_quad some = run.first_line + steps;
         do {
             *(line_quad *)&at.lines[lines] = some;
             *(index_quad *)&at.origins[lines] = number;
@@ -169,7 +171,7 @@ static void fetch(struct first_levels *levels, size_t count)
         const ff_run *run = &scratch->batch->runs[number];
         const struct tally *tally = scratch->of_runs[number];
         uint64_t line_start = (scratch->lines[missed->index] ^ scratch->space)
-                              << fetch_line_bits(levels);
+                              << levels->tallies.line_bits;
         unsigned index = run->first;
         while (index + 1 < (unsigned)run->first + run->count &&
                tally->start + tally->stops[index + 1].end <= line_start)
@@ -186,7 +188,7 @@ static void fetch(struct first_levels *levels, size_t count)
 /* As in cachegrind, an access counts as no longer than a line. */
 static inline uint32_t counted_size(const ff_access *access, unsigned line_bits)
 {
-    return MIN(access->size, 1U << line_bits);
+    return MIN(access->size, 1U << MIN(line_bits, 15));
 }
 
 static inline size_t list_one_access(const struct scratch *at, size_t index, unsigned line_bits,
@@ -249,7 +251,7 @@ struct tally *const *first_levels_feed(struct first_levels *levels, unsigned par
 {
     struct scratch *scratch = levels->scratch;
     size_t fetches = 2 * batch->run_count +
-                     (batch->instruction_count * LONGEST_INSTRUCTION >> fetch_line_bits(levels));
+                     (batch->instruction_count * LONGEST_INSTRUCTION >> levels->tallies.line_bits);
     size_t room = MAX(fetches, 2 * batch->access_count) + CACHE_LINES_PADDING;
     if (room > scratch->room)
         resize_scratch(scratch, 2 * room);

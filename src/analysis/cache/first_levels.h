@@ -12,8 +12,9 @@ struct miss {
     uint64_t position, address;
     uint64_t line, victim;       /* as cache_level_use() took and gave them */
     struct cache_counts *counts; /* of its instruction */
-    uint32_t thread, part;
-    uint32_t size, traffic;
+    uint32_t thread;
+    uint16_t size;
+    uint8_t part, traffic;
 };
 
 struct miss_list {

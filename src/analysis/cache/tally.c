@@ -8,9 +8,9 @@ static void free_tally(void *data)
     g_free(tally);
 }
 
-void tallies_init(struct tallies *tallies, const struct view *view)
+void tallies_init(struct tallies *tallies, const struct view *view, unsigned line_bits)
 {
-    *tallies = (struct tallies){view, g_ptr_array_new_with_free_func(g_free),
+    *tallies = (struct tallies){view, line_bits, g_ptr_array_new_with_free_func(g_free),
                                 g_ptr_array_new_with_free_func(free_tally)};
 }
 
@@ -30,13 +30,24 @@ struct tally **tallies_of_part(struct tallies *tallies, unsigned part)
     return *table;
 }
 
+static void place(struct tally *tally, const ff_block *block, unsigned line_bits)
+{
+    tally->mapping = block->mapping;
+    tally->start = block->instructions[0].address;
+    tally->first_line = tally->start >> line_bits;
+    for (unsigned i = 0; i < block->count; i++) {
+        struct tally_stop *stop = &tally->stops[i + 1];
+        stop->end = stop[-1].end + block->instructions[i].length;
+        stop->lines = ((tally->start + stop->end - 1) >> line_bits) - tally->first_line + 1;
+    }
+}
+
 static struct tally *tally_new(struct tallies *tallies, unsigned part, const ff_block *block)
 {
     struct tally *tally = g_malloc0(sizeof *tally + (block->count + 1) * sizeof *tally->stops);
     tally->block = block->original;
     tally->part = part;
-    for (unsigned i = 0; i < block->count; i++)
-        tally->stops[i + 1].end = tally->stops[i].end + block->instructions[i].length;
+    place(tally, block, tallies->line_bits);
     g_ptr_array_add(tallies->all, tally);
     return tally;
 }
@@ -62,8 +73,8 @@ struct tally *tallies_count(struct tallies *tallies, unsigned part, const ff_run
 {
     struct tally **known = &tallies_of_part(tallies, part)[run->block->id];
     struct tally *tally = *known ? *known : (*known = tally_new(tallies, part, run->block));
-    tally->mapping = run->block->mapping;
-    tally->start = run->block->instructions[0].address;
+    if (tally->mapping != run->block->mapping)
+        place(tally, run->block, tallies->line_bits);
     if (!run->first && run->count > tally->learned)
         learn(tally, run, accesses);
 

@@ -11,6 +11,7 @@ struct tally {
     const ff_block *block;     /* an `original` */
     const ff_mapping *mapping; /* that it last ran in */
     uint64_t start;            /* its address there */
+    uint64_t first_line;       /* that address in lines, without an address space */
     uint32_t part, learned;    /* instructions whose accesses are known, and never vary */
     /* Element N is for the first N instructions, and for the last of those. The `runs` of element 0
      * count for nothing. */
@@ -18,6 +19,7 @@ struct tally {
         uint64_t runs;
         struct cache_counts *counts; /* whatever else was counted for it, or NULL */
         uint16_t end;                /* in bytes from the block's start */
+        uint8_t lines;               /* that they lie in */
         uint8_t reads, writes;
     } stops[];
 };
@@ -25,11 +27,12 @@ struct tally {
 /* One thread's tallies. */
 struct tallies {
     const struct view *view;
+    unsigned line_bits;
     GPtrArray *by_part; /* of tables by block id */
     GPtrArray *all;
 };
 
-void tallies_init(struct tallies *tallies, const struct view *view);
+void tallies_init(struct tallies *tallies, const struct view *view, unsigned line_bits);
 void tallies_clear(struct tallies *tallies);
 
 /* By block id, with gaps. */
