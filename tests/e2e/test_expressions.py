@@ -1,4 +1,6 @@
 """C expressions name the bytes that they name in GDB."""
+import json
+
 import pytest
 from debugging import debug, printed
 from support import footfall, footfall_json, guest, one_line, record
@@ -70,6 +72,14 @@ def test_two_spellings(places, text, same):
 def test_a_locals_past_begins_with_its_frame(places):
     writes = footfall_json("who", places, "depth")["writes"]
     assert [(write["function"], write["value"]) for write in writes] == [("die", "0x2")]
+
+
+def test_a_local_is_of_the_thread_that_runs(trace):
+    record(trace, guest("values/wanderer.c", "-O0", "-fno-builtin"), level="replay")
+    lines = footfall("calls", trace, "--list", "elsewhere", "--json").stdout.splitlines()
+    call = json.loads(lines[0])
+    write = footfall_json("who", trace, "result[1]", "--before", call["returned"] - 2)["writes"][0]
+    assert (write["tid"], write["value"]) == (call["tid"], "0x1") and call["tid"] != call["pid"]
 
 
 @pytest.mark.parametrize(

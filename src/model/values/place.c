@@ -146,10 +146,12 @@ const struct variable *place_symbol_of(ff_state *state, const char *text)
                : NULL;
 }
 
-const ff_image *place_home(ff_state *state, const char *text, const ff_image *usual)
+static bool may_be_thread_local(const struct variable *symbol)
 {
-    const struct variable *variable = place_symbol_of(state, text);
-    return variable ? variable_home(state->history->view, variable, usual) : usual;
+    for (guint i = 0; symbol->matches && i < symbol->matches->len; i++)
+        if (g_array_index(symbol->matches, ff_match, i).symbol->kind == FF_SYMBOL_TLS)
+            return true;
+    return false;
 }
 
 ff_status place_seek(ff_state *state, const char *text, const char *program, uint64_t position,
@@ -162,14 +164,16 @@ ff_status place_seek(ff_state *state, const char *text, const char *program, uin
         return status;
     position = MIN(position, view->summary->instructions);
     const struct variable *symbol = place_symbol_of(state, text);
-    if (!symbol || (!symbol->matches && view->selection.tid)) {
+    if (symbol && !program)
+        image = variable_home(view, symbol, image);
+    if (!symbol || !may_be_thread_local(symbol)) {
+        bool is_anywhere = !program && (!symbol || (!symbol->matches && view->selection.tid));
         status = ff_state_seek(state, NULL, position, error);
         if (status != FF_OK || (view_selects_thread(view, state->thread) &&
-                                (!program || state->thread->image == image)))
+                                (is_anywhere || state->thread->image == image)))
             return status;
     }
-    const ff_thread *thread =
-        image_first_thread(view, program ? image : place_home(state, text, image));
+    const ff_thread *thread = image_first_thread(view, image);
     if (!thread)
         return FAIL(error, FF_ERR_ARGUMENT, "the chosen thread has no '%s'", text);
     return ff_state_seek(state, thread, position, error);

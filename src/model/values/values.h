@@ -34,13 +34,11 @@ ff_status place_find_in_memory(ff_state *state, const char *text, struct value_p
 
 /* The address or the symbol that `text` is, or begins with; or NULL. */
 const struct variable *place_symbol_of(ff_state *state, const char *text);
-/* The image to ask: `usual`, unless only another selected one has the variable that `text` names.
- */
-const ff_image *place_home(ff_state *state, const char *text, const ff_image *usual);
 
-/* Moves to a position, or the end, in the selected thread that `text` is meant for: the first one
- * of the first process that has the symbol. What is no symbol may be a local or a register, and is
- * of the thread that runs there. `program` is as for image_choose(). */
+/* Moves to a position, or the end, in the selected thread that `text` is meant for. That is the one
+ * that runs there, whose locals and registers it may name, unless it begins with a symbol of
+ * another process or with a thread-local one. Then it is the first thread of the first process that
+ * has the symbol. `program` is as for image_choose(). */
 ff_status place_seek(ff_state *state, const char *text, const char *program, uint64_t position,
                      ff_error *error);
 

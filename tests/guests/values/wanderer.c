@@ -19,9 +19,12 @@ static int leap(int code)
     longjmp(home, code);
 }
 
+int result[2]; /* which a local hides */
+
 static void *elsewhere(void *token)
 {
-    return token;
+    void *result[2] = {NULL, token};
+    return result[1];
 }
 
 int main(void)
