@@ -40,9 +40,13 @@ ff_status calls_open(struct detector *detector, ff_error *error)
         .point_count = points->len,
     };
     ff_status status = heap_open(search->view, &options, &detector->heap, error);
-    if (status == FF_ERR_UNAVAILABLE)
-        detector->heap = NULL;
-    return status == FF_ERR_UNAVAILABLE ? FF_OK : status;
+    if (status != FF_ERR_UNAVAILABLE)
+        return status;
+    detector->heap = NULL;
+    if (search->view->note)
+        search->view->note("no allocator was found, so its locks may hide races; --allocator "
+                           "names one");
+    return FF_OK;
 }
 
 /* A reader comes after the writers, and a writer after all. */
