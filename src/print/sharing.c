@@ -39,7 +39,7 @@ static void print_line(struct writer *out, const struct view *view, const struct
     writer_printf(out, "%s sharing: ", kind_of(line));
     writer_safe(out, line->name);
     writer_printf(out, "\n  %s conflicts in the line at 0x%" PRIx64 ", %s over the same bytes\n",
-                  text_count(line->false_conflicts + line->true_conflicts).text, line->address,
+                  text_count(line->conflicts).text, line->address,
                   line->true_conflicts ? text_count(line->true_conflicts).text : "none");
     for (guint i = 0; i < line->sides->len; i++)
         print_side(out, view, &g_array_index(line->sides, struct sharing_side, i));
@@ -101,7 +101,7 @@ static json_t *line_json(const struct sharing_line *line)
     json_put_text(object, "name", line->name);
     json_put_text(object, "kind", kind_of(line));
     json_put_address(object, "address", line->address);
-    json_put_number(object, "conflicts", line->false_conflicts + line->true_conflicts);
+    json_put_number(object, "conflicts", line->conflicts);
     json_put_number(object, "true_conflicts", line->true_conflicts);
     json_put_number(object, "threads", line->thread_count);
     for (guint i = 0; i < line->sides->len; i++)

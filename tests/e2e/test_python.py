@@ -372,3 +372,12 @@ def test_check_gives_what_the_command_gives(trace, tmp_path):
     assert (found.kind, found.message) == (error["kind"], error["message"])
     assert found.stack.position == error["position"] and found.earlier is None
     assert [frame.line for frame in found.freed.frames] == [each["line"] for each in error["freed"]]
+
+
+def test_races_are_those_of_the_command(trace):
+    record(trace, guest("races/racy.c", "-O0"), level="replay")
+    with ff.Trace(trace) as opened:
+        races = opened.races()
+    expected = footfall_json("races", trace, status=1)["races"]
+    assert [race.message for race in races] == [race["message"] for race in expected]
+    assert races[0].variable == "hits" and races[0].earlier.frames[0].function == "count"

@@ -158,8 +158,10 @@ def test_a_trace_that_cannot_be_judged_is_refused(trace, level, flags, cause):
     assert cause in one_line(refused.stderr) and refused.stdout == ""
 
 
-def test_a_trace_that_is_cut_short_is_not_called_clean(trace):
-    record(trace, guest("races/flag.c", "-g0"), level="full")
+@pytest.mark.parametrize("level", ["replay", "full"])
+def test_a_trace_that_is_cut_short_is_not_called_clean(trace, level):
+    record(trace, guest("races/flag.c", "-g0"), level=level)
     trace.write_bytes(trace.read_bytes()[:-100])
     refused = footfall("races", trace, status=2)
-    assert "not complete" in refused.stderr and "No data races\n" not in refused.stdout
+    assert "only a part of the run was checked" in refused.stderr
+    assert "No data races\n" not in refused.stdout

@@ -24,16 +24,18 @@ def recording(tmp_path_factory):
 
 
 def test_the_planted_lines_and_no_others_are_found(recording):
-    stats, tickets, block = footfall_json("sharing", recording)["lines"]
+    stats, tickets, block, guarded = footfall_json("sharing", recording)["lines"]
     assert (stats["name"], stats["kind"], stats["true_conflicts"]) == ("stats", "false", 0)
     assert sides_of(stats) == [(["stats.consumed"], "consume"), (["stats.produced"], "produce")]
     assert [(side["reads"], side["writes"]) for side in stats["sides"]] == [(8000, 8000)] * 2
     assert (tickets["name"], tickets["kind"], tickets["conflicts"]) == ("tickets", "true", 5000)
+    assert (guarded["name"], guarded["kind"]) == ("guarded", "true")
     assert block["kind"] == "false" and mark_of(block["allocated"]) == "allocated"
     assert sides_of(block) == [(["counter[0]"], "add")] * 2
 
 
-@pytest.mark.parametrize("level, flags", [("memory", []), ("full", ["--chaos=1"])])
+@pytest.mark.parametrize("level, flags", [
+    ("memory", []), ("memory", ["--skip", "10k"]), ("full", ["--chaos=1"])])
 def test_the_measure_does_not_depend_on_the_schedule(trace, level, flags):
     record(trace, guest("races/lines.c"), level=level, flags=flags)
     lines = {line["name"]: line for line in footfall_json("sharing", trace)["lines"]}
@@ -46,7 +48,7 @@ def test_the_text_says_the_same(recording):
     text = footfall("sharing", recording, "--limit", 1).stdout
     assert text.startswith("false sharing: stats\n")
     assert "8,000 reads and 8,000 writes: stats.produced at +0\n" in text
-    assert "tickets" not in text and "2 more" in text
+    assert "tickets" not in text and "3 more" in text
 
 
 def test_one_thread_fights_nobody(trace):

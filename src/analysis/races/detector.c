@@ -256,8 +256,12 @@ ff_status detector_walk(struct race_search *search, bool *has_missed, ff_error *
     g_hash_table_remove_all(search->conflicts);
     search->has_learned = false;
     ff_status status = calls_open(&detector, error);
+    /* After the calls, which need a recording that cannot be streamed to be expanded at full. */
+    struct view streamed = *search->view;
     if (status == FF_OK)
-        status = stack_walk(search->view, FF_WANT_ACCESSES, &visitor, &detector, error);
+        status = view_stream(&streamed, FF_LEVEL_MEMORY, error);
+    if (status == FF_OK)
+        status = stack_walk(&streamed, FF_WANT_ACCESSES, &visitor, &detector, error);
     *has_missed = detector.shadow.has_missed;
     heap_close(detector.heap);
     pages_free(detector.shadow.pages);

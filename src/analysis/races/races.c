@@ -24,14 +24,11 @@ static ff_status walk_until_sure(struct race_search *search, ff_findings *findin
     return status;
 }
 
-ff_status races_find(const struct view *whole, const void *options, ff_findings *findings,
+ff_status races_find(const struct view *view, const void *options, ff_findings *findings,
                      ff_error *error)
 {
-    struct view streamed = *whole, *view = &streamed;
     g_autoptr(spaces_t) spaces = NULL;
-    ff_status status = view_stream(view, FF_LEVEL_MEMORY, error);
-    if (status == FF_OK)
-        status = spaces_load(view, NULL, NULL, &spaces, error);
+    ff_status status = spaces_load(view, NULL, NULL, &spaces, error);
     if (status != FF_OK || !pages_may_be_shared(spaces))
         return status;
     g_autoptr(GPtrArray) handoffs = NULL;

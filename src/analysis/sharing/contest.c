@@ -55,70 +55,72 @@ static void count_instruction(GArray *instructions, struct instruction_use use)
     g_array_append_val(instructions, use);
 }
 
-static void forget_unpaired(struct party *party, unsigned start, unsigned end)
+static void forget_unpaired(struct unpaired *unpaired, uint64_t offsets)
 {
-    for (unsigned offset = start; offset < end; offset++) {
-        for (int writes = 0; writes < 2; writes++) {
-            party->unpaired[offset][writes] = 0;
-            party->unpaired_offsets[writes] &= ~((uint64_t)1 << offset);
-        }
+    for (int writes = 0; writes < 2; writes++) {
+        for (uint64_t left = unpaired->offsets[writes] & offsets; left; left &= left - 1)
+            unpaired->counts[writes][__builtin_ctzll(left)] = 0;
+        unpaired->offsets[writes] &= ~offsets;
     }
 }
 
 void contest_forget(struct contest *contest, unsigned start, unsigned end)
 {
+    uint64_t offsets = UINT64_MAX >> (SHARING_LINE_SIZE - (end - start)) << start;
     for (guint i = 0; i < contest->parties->len; i++)
-        forget_unpaired(contest->parties->pdata[i], start, end);
+        for (int pairing = 0; pairing < PAIRINGS; pairing++)
+            forget_unpaired(&((struct party *)contest->parties->pdata[i])->unpaired[pairing],
+                            offsets);
 }
 
-static bool overlaps(const struct party *party, unsigned its, unsigned offset, unsigned size)
-{
-    return its < offset + size && offset < its + party->sizes[its];
-}
-
-/* An unpaired access of another thread. */
-struct partner {
-    struct party *party;
-    unsigned offset;
-    bool writes, overlaps;
+struct line_access {
+    unsigned offset, size;
+    bool writes;
 };
 
-/* Prefers one that overlaps, and for a write one that reads, which nothing else could use. */
-static void choose_partner(struct party *other, unsigned offset, unsigned size, bool writes,
-                           struct partner *best)
+/* A write takes a read if it can, as no other read could. */
+static bool take_partner(struct party *other, enum pairing pairing, struct line_access access)
 {
-    for (int its_kind = writes ? 0 : 1; its_kind < 2; its_kind++) {
-        for (uint64_t left = other->unpaired_offsets[its_kind]; left && !best->overlaps;
-             left &= left - 1) {
+    struct unpaired *unpaired = &other->unpaired[pairing];
+    for (int writes = !access.writes; writes < 2; writes++) {
+        for (uint64_t left = unpaired->offsets[writes]; left; left &= left - 1) {
             unsigned its = (unsigned)__builtin_ctzll(left);
-            bool is_same = overlaps(other, its, offset, size);
-            if (is_same || !best->party)
-                *best = (struct partner){other, its, its_kind, is_same};
+            if (pairing == PAIR_IN_BYTES &&
+                (its >= access.offset + access.size || access.offset >= its + other->sizes[its]))
+                continue;
+            if (--unpaired->counts[writes][its] == 0)
+                unpaired->offsets[writes] &= ~((uint64_t)1 << its);
+            return true;
         }
     }
+    return false;
 }
 
-static struct partner find_partner(struct contest *contest, struct party *party,
-                                   const struct runner *runner, unsigned offset, unsigned size,
-                                   bool writes)
+static void pair_up(struct contest *contest, struct party *party, const struct runner *runner,
+                    enum pairing pairing, struct line_access access)
 {
-    struct partner best = {0};
+    bool is_paired = false, is_handed_over = false;
     for (guint i = 0; i < contest->parties->len; i++) {
         struct party *other = contest->parties->pdata[i];
         if (other == party)
             continue;
-        if (!runner_comes_after(runner, other->latest)) {
-            if (writes || other->has_written)
-                party->has_fought = other->has_fought = true;
-            choose_partner(other, offset, size, writes, &best);
-        } else if (other->unpaired_offsets[0] || other->unpaired_offsets[1]) {
-            /* It has handed the line over, which moves it once. */
-            if (other == contest->holder)
-                choose_partner(other, offset, size, writes, &best);
-            forget_unpaired(other, 0, SHARING_LINE_SIZE);
+        bool has_fought = access.writes || other->has_written;
+        if (runner_comes_after(runner, other->latest)) {
+            /* The line moves once, and the other's accesses can meet no more of these. */
+            has_fought = other == contest->holder && take_partner(other, pairing, access);
+            is_handed_over |= has_fought;
+            forget_unpaired(&other->unpaired[pairing], UINT64_MAX);
+        } else if (!is_paired) {
+            is_paired = take_partner(other, pairing, access);
         }
+        if (has_fought)
+            party->has_fought = other->has_fought = true;
     }
-    return best;
+    contest->conflicts[pairing] += is_paired || is_handed_over;
+    if (!is_paired) {
+        party->unpaired[pairing].counts[access.writes][access.offset]++;
+        party->unpaired[pairing].offsets[access.writes] |= (uint64_t)1 << access.offset;
+    }
 }
 
 void contest_add(struct contest *contest, const struct runner *runner, epoch when,
@@ -128,18 +130,8 @@ void contest_add(struct contest *contest, const struct runner *runner, epoch whe
     unsigned offset = access->address % SHARING_LINE_SIZE;
     unsigned size = MIN(access->size, SHARING_LINE_SIZE - offset);
     bool writes = access->kind != FF_LOAD;
-    struct partner partner = find_partner(contest, party, runner, offset, size, writes);
-    if (partner.party) {
-        uint64_t *unpaired = &partner.party->unpaired[partner.offset][partner.writes];
-        if (*unpaired && --*unpaired == 0)
-            partner.party->unpaired_offsets[partner.writes] &= ~((uint64_t)1 << partner.offset);
-        party->has_fought = partner.party->has_fought = true;
-        ++*(partner.overlaps ? &contest->true_conflicts : &contest->false_conflicts);
-    }
-    if (!partner.party || runner_comes_after(runner, partner.party->latest)) {
-        party->unpaired[offset][writes]++;
-        party->unpaired_offsets[writes] |= (uint64_t)1 << offset;
-    }
+    for (int pairing = 0; pairing < PAIRINGS; pairing++)
+        pair_up(contest, party, runner, pairing, (struct line_access){offset, size, writes});
     if (!party->sizes[offset])
         party->positions[offset] = epoch_position(when);
     party->accesses[offset][writes]++;

@@ -11,6 +11,16 @@ struct instruction_use {
     uint64_t accesses, position; /* of the first */
 };
 
+/* Accesses are paired twice over: with any in the line, and only with those to the same bytes. The
+ * second is what padding would leave. */
+enum pairing { PAIR_IN_LINE, PAIR_IN_BYTES, PAIRINGS };
+
+/* Accesses that are in no pair yet, and still could be. Both are by whether they write. */
+struct unpaired {
+    uint64_t offsets[2]; /* a bit for each that has some */
+    uint64_t counts[2][SHARING_LINE_SIZE];
+};
+
 /* A thread's accesses, by the offset that they begin at, and by whether they write. */
 struct party {
     const ff_thread *thread;
@@ -21,15 +31,13 @@ struct party {
     uint8_t sizes[SHARING_LINE_SIZE];      /* the largest */
     uint64_t positions[SHARING_LINE_SIZE]; /* of the first */
     GArray *instructions;                  /* of struct instruction_use */
-    /* Those that are in no conflict yet and still could be, and a bit for each offset that has. */
-    uint64_t unpaired[SHARING_LINE_SIZE][2];
-    uint64_t unpaired_offsets[2];
+    struct unpaired unpaired[PAIRINGS];
 };
 
 struct contest {
     GPtrArray *parties;
     struct party *holder; /* the last to use it */
-    uint64_t false_conflicts, true_conflicts;
+    uint64_t conflicts[PAIRINGS];
     uint64_t position; /* at which it reached SHARING_LEAST_CONFLICTS, or 0 */
     GArray *blocks;    /* of the struct heap_block that overlapped it then */
 };
@@ -39,7 +47,7 @@ void contest_free(struct contest *contest);
 
 static inline uint64_t contest_conflicts(const struct contest *contest)
 {
-    return contest->false_conflicts + contest->true_conflicts;
+    return contest->conflicts[PAIR_IN_LINE];
 }
 
 /* The access is cut off at the end of the line. */

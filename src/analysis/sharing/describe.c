@@ -159,8 +159,8 @@ static void describe_line(struct describer *describer, const struct contest *con
                           struct sharing_line *line)
 {
     g_autoptr(GPtrArray) wholes = g_ptr_array_new_null_terminated(0, g_free, TRUE);
-    line->false_conflicts = contest->false_conflicts;
-    line->true_conflicts = contest->true_conflicts;
+    line->conflicts = contest_conflicts(contest);
+    line->true_conflicts = MIN(contest->conflicts[PAIR_IN_BYTES], line->conflicts);
     line->sides = g_array_new(FALSE, FALSE, sizeof(struct sharing_side));
     g_array_set_clear_func(line->sides, clear_side);
     g_ptr_array_sort(contest->parties, compare_parties);

@@ -33,15 +33,16 @@ struct sharing_side {
 struct sharing_line {
     uint64_t address; /* for the first side */
     const char *name; /* of the variables or the blocks in it that the fight is over */
-    uint64_t false_conflicts, true_conflicts; /* over different bytes, and over the same */
-    GArray *sides;                            /* of struct sharing_side, the busiest first */
-    size_t thread_count;                      /* of which only the first few are sides */
-    ff_stack allocated;                       /* of its first heap block; no thread if none */
+    uint64_t conflicts;
+    uint64_t true_conflicts; /* those over the same bytes */
+    GArray *sides;           /* of struct sharing_side, the busiest first */
+    size_t thread_count;     /* of which only the first few are sides */
+    ff_stack allocated;      /* of its first heap block; no thread if none */
 };
 
 static inline bool sharing_is_false(const struct sharing_line *line)
 {
-    return line->false_conflicts > line->true_conflicts;
+    return line->true_conflicts < line->conflicts - line->true_conflicts;
 }
 
 struct sharing {

@@ -8,7 +8,7 @@
 
 struct space_use {
     bool matters, maps_shared;
-    unsigned live_threads;
+    unsigned unended_threads;
 };
 
 static bool may_be_written(const struct space *space, const struct map_change *change)
@@ -69,6 +69,9 @@ struct pages *pages_new(const struct spaces *spaces, struct page_kind kind)
                             pages->uses[image_space(image->parent)->index].maps_shared);
         use->matters = is_shared && use->maps_shared;
     }
+    const ff_thread *thread;
+    for (uint32_t i = 0; (thread = ff_trace_thread(spaces->view->trace, i)); i++)
+        pages->uses[image_space(thread->image)->index].unended_threads++;
     return pages;
 }
 
@@ -207,11 +210,10 @@ void pages_follow(struct pages *pages, const ff_batch *batch)
     const ff_image *space = image_space(thread->image);
     struct space_use *use = &pages->uses[space->index];
     if (event->type == FF_EVENT_THREAD_START) {
-        use->live_threads++;
         use->matters |= thread->tid != thread->image->pid;
     } else if (event->type == FF_EVENT_SPAWN) {
         use->matters |= (event->spawn.clone_flags & CLONE_THREAD) != 0;
-    } else if (event->type == FF_EVENT_THREAD_END && --use->live_threads == 0) {
+    } else if (event->type == FF_EVENT_THREAD_END && --use->unended_threads == 0) {
         pages_drop(pages, space, SPAN_OF_ALL);
     } else if (event->type == FF_EVENT_MAP && event->map.content != FF_MAP_OBJECT_CHANGED) {
         pages_drop(pages, space, span_at(event->map.address, event->map.size));

@@ -18,6 +18,11 @@ LINE volatile struct {
     long value, rest[7];
 } padded[2], constant, in_turn, in_phases;
 
+LINE struct {
+    pthread_mutex_t mutex;
+    long value, rest[2];
+} guarded = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
 static pthread_barrier_t barrier;
 
 APART static void add(volatile long *counter, int times)
@@ -46,6 +51,11 @@ static void *draw(void *unused)
 {
     for (int i = 0; i < 5 * ROUNDS; i++)
         atomic_fetch_add(&tickets.value, 1);
+    for (int i = 0; i < ROUNDS / 20; i++) {
+        pthread_mutex_lock(&guarded.mutex);
+        guarded.value++;
+        pthread_mutex_unlock(&guarded.mutex);
+    }
     return unused;
 }
 
