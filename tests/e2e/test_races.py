@@ -137,7 +137,8 @@ def test_a_flag_without_debug_information_is_only_possible(trace):
 
 def test_a_counter_without_it_is_still_a_race(trace):
     record(trace, guest("races/flag.c", "-g0"), "counter", level="replay")
-    assert {race["variable"] for race in footfall_json("races", trace, status=1)["races"]} == {"hits"}
+    races = footfall_json("races", trace, status=1)["races"]
+    assert {race["variable"] for race in races} == {"hits"}
 
 
 def test_helgrinds_suppressions_apply(racy, tmp_path):

@@ -108,16 +108,15 @@ static void free_part(void *context, G_GNUC_UNUSED struct page *page, struct spa
 static void follow_free(struct detector *detector, struct follower *follower,
                         const struct heap_event *event)
 {
-    struct freeing freeing = {detector,
-                              follower,
-                              {
-                                  .when = epoch_at(event->call->position, follower->runner->slot),
-                                  .site = follower->context.call,
-                                  .traits = ACCESS_WRITES | ACCESS_FREES | follower->context.traits,
-                              }};
-    struct span span = span_at(event->block->address, event->block->usable);
-    if (!freeing.access.site)
+    if (!follower->context.call)
         return;
+    struct access access = {
+        .when = epoch_at(event->call->position, follower->runner->slot),
+        .site = follower->context.call,
+        .traits = (uint16_t)(ACCESS_WRITES | ACCESS_FREES | follower->context.traits),
+    };
+    struct freeing freeing = {detector, follower, access};
+    struct span span = span_at(event->block->address, event->block->usable);
     pages_at(detector->shadow.pages, follower->space, span.start, event->position);
     pages_each(detector->shadow.pages, follower->space, span, free_part, &freeing);
 }
@@ -143,8 +142,10 @@ static void follow_event(struct detector *detector, const struct heap_event *eve
         follow_free(detector, follower, event);
         break;
     case HEAP_PROBED:
-        (string_call_name(event->hit) ? follow_string_call : follow_lock)(detector, follower,
-                                                                          event->hit);
+        if (string_call_name(event->hit))
+            follow_string_call(detector, follower, event->hit);
+        else
+            follow_lock(detector, follower, event->hit);
         break;
     default:
         break;

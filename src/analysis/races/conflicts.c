@@ -82,7 +82,7 @@ static bool is_polled_store(const struct access *store, const struct access *loa
 }
 
 /* The C library's own locks order only the accesses of its calls. So they do not advance the
- * clock, but a spare slot of it: the time up to which all such accesses come before the thread. */
+ * clock, but a spare slot of it: the time up to which all such writes come before the thread. */
 static bool is_ordered_in_libc(const struct meeting *meeting, const struct access *earlier,
                                bool is_sync)
 {
@@ -93,7 +93,8 @@ static bool is_ordered_in_libc(const struct meeting *meeting, const struct acces
         runner_learn(runner, NULL, epoch_at(epoch_position(earlier->when) + 1, SPARE_SLOT));
     if (is_sync)
         return are_in_libc;
-    if (earlier->traits & ACCESS_GUARDED && earlier->when <= runner->clock->known[SPARE_SLOT])
+    if (earlier->traits & ACCESS_GUARDED && earlier->traits & ACCESS_WRITES &&
+        earlier->when <= runner->clock->known[SPARE_SLOT])
         return true;
     if (!are_in_libc || !((earlier->traits | later->traits) & ACCESS_GUARDED))
         return false;
@@ -178,6 +179,7 @@ static void become_sync(const struct meeting *meeting)
     if (store && !store->is_atomic && !word->has_racing_stores)
         store->is_atomic = meeting->detector->search->has_learned = true;
     word->sync_bytes |= meeting->later->bytes;
+    meeting->detector->search->syncs_processes |= meeting->page->head.is_shared;
 }
 
 /* Whether the word lies in a frame of the thread that began after all the word's accesses. */

@@ -96,6 +96,14 @@ static void examine_runs(struct detector *detector, struct follower *follower,
             check_access_at(detector, follower, &at, access);
 }
 
+static void follow_runs(struct detector *detector, struct follower *follower, const ff_batch *batch)
+{
+    if (detector->search->is_surveyed)
+        examine_runs(detector, follower, batch);
+    else
+        survey_runs(detector, follower, batch);
+}
+
 /* ---- The kernel ---- */
 
 /* A call that the program makes itself, as read(), is not guarded by any lock. One that a function
@@ -230,7 +238,7 @@ static ff_status follow_batch(void *state, struct stack *stack, const ff_batch *
     if (status != FF_OK)
         return status;
     if (matters && follower->context.role != ROLE_UNSEEN && batch->access_count)
-        (detector->search->is_surveyed ? examine_runs : survey_runs)(detector, follower, batch);
+        follow_runs(detector, follower, batch);
     const ff_run *last = &batch->runs[batch->run_count - 1];
     unsigned index = last->first + last->count - 1;
     follower->stack_pointer = last->stack_pointer;

@@ -14,6 +14,7 @@ static ff_status walk_until_sure(struct race_search *search, ff_findings *findin
     do {
         g_array_set_size(races, 0);
         status = detector_walk(search, &has_missed, error);
+        /* The first walk takes all that a string function loads as read. */
         has_missed |= !search->is_surveyed && g_hash_table_size(search->conflicts);
         search->is_surveyed = true;
         if (status == FF_OK && !has_missed && !search->has_learned)

@@ -126,7 +126,7 @@ static inline uint8_t bytes_in_word(struct span span)
 }
 
 /* Drops the accesses that have no bytes left, and adds one unless it is NULL. */
-void word_update(struct word **word, const struct access *added);
+void word_update(struct word **place, const struct access *added);
 
 /* For memory that starts a new life. */
 void shadow_forget(struct shadow *shadow, const ff_image *space, struct span span);

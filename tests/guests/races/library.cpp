@@ -23,7 +23,7 @@ struct Tally {
 };
 
 std::once_flag once;
-std::shared_mutex table_lock;
+std::shared_timed_mutex table_lock;
 std::mutex progress_lock;
 long table;
 
@@ -38,11 +38,11 @@ void work(std::shared_ptr<Tally> tally, int me)
     std::call_once(once, [] { table = 1; });
     std::cout << banner()[20] << ' ' << me << std::endl;
     {
-        std::shared_lock<std::shared_mutex> reading(table_lock);
+        std::shared_lock<std::shared_timed_mutex> reading(table_lock);
         tally->parts[me] += table;
     }
     try {
-        std::unique_lock<std::shared_mutex> writing(table_lock);
+        std::unique_lock<std::shared_timed_mutex> writing(table_lock);
         throw std::runtime_error(std::to_string(++table));
     } catch (const std::exception &error) {
         tally->parts[me] += *error.what();

@@ -290,7 +290,7 @@ static void *use_own_string(void *number)
 {
     char *name = names[(intptr_t)number];
     snprintf(name, sizeof names[0], "t%d", (int)(intptr_t)number);
-    sink = (long)strlen(name) + strcmp(name, "t1") + !memchr(name, 'x', name_size);
+    sink = (long)strlen(name) + (strcmp(name, "t1") == 0) + !memchr(name, 'x', name_size);
     return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* sharing.c: find the cache lines that threads fight over, in two walks.
+/* find.c: find the cache lines that threads fight over, in two walks.
  *
  * The first gives every line a rough score, which errs on the high side. The second keeps an exact
  * account of the highest. Threads are in order only where one waited for another in the kernel: a
