@@ -320,19 +320,20 @@ ff_status findings_of_trace(ff_trace *trace, const char *checker, fault_finder *
     ff_status status = view_borrow(trace, &view, error);
     if (status != FF_OK)
         return status;
-    g_autoptr(ff_findings) findings = findings_new(view);
+    ff_findings *findings = findings_new(view);
     findings->own_view = view;
     status = findings_need_whole_run(view, checker, error);
-    if (status != FF_OK)
-        return status;
-    ff_status walked = find(view, options, findings, error);
+    ff_status walked = status == FF_OK ? find(view, options, findings, error) : status;
     if (walked == FF_OK)
         walked = findings_need_complete(view, error);
-    if (walked != FF_OK && walked != FF_ERR_UNAVAILABLE)
-        return walked;
-    status = findings_finish(findings, suppressions, error);
-    if (status != FF_OK)
+    if (status == FF_OK)
+        status = walked == FF_OK || walked == FF_ERR_UNAVAILABLE
+                     ? findings_finish(findings, suppressions, error)
+                     : walked;
+    if (status != FF_OK) {
+        ff_findings_free(findings);
         return status;
-    *found = g_steal_pointer(&findings);
+    }
+    *found = findings;
     return walked;
 }
