@@ -88,10 +88,11 @@ def test_any_number_of_sets(patterns, sets, ways):
                 missed |= line not in lines
                 lines[:] = [line, *(other for other in lines if other != line)][:ways]
             misses += missed
-    shape = f"--D1={sets * ways * 64},{ways},64"
-    result = footfall_json("cache", patterns, shape, "--count", 10000)
+    result, doubled = (
+        footfall_json("cache", patterns, f"--D1={size},{ways},64", "--count", 10000)
+        for size in (sets * ways * 64, sets * ways * 128)
+    )
     assert result["D1"]["misses"] == misses
-    doubled = footfall_json("cache", patterns, f"--D1={sets * ways * 128},{ways},64", "--count", 10000)
     assert result["curve"][1]["misses"] == doubled["D1"]["misses"]
 
 

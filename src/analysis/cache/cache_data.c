@@ -1,6 +1,5 @@
 #include "analysis/cache/cache_data.h"
 
-#include "analysis/cache/data_fields.h"
 #include "model/heap/heap.h"
 #include "model/space/areas.h"
 #include "util/fail.h"
@@ -23,7 +22,7 @@ struct cache_data {
     struct spaces *spaces;
     GPtrArray *followed;  /* of struct followed_space, by image */
     uint64_t *stack_tops; /* by thread; 0 if not known */
-    struct heap *heap;    /* NULL if blocks are not known, and `gap` says why */
+    struct heap *heap;    /* NULL if no blocks are known */
     ff_error gap;
 };
 
@@ -52,10 +51,16 @@ static ff_status open_heap(struct cache_data *data, const char *const *allocator
         return FF_OK;
     }
     const struct heap_options options = {.allocators = allocators};
-    ff_status status = heap_open(data->view, &options, &data->heap, &data->gap);
-    if (status == FF_OK || status == FF_ERR_UNAVAILABLE)
-        return FF_OK;
-    return FAIL(error, status, "%s", data->gap.text);
+    ff_error failure;
+    ff_status status = heap_open(data->view, &options, &data->heap, &failure);
+    if (status == FF_ERR_UNAVAILABLE)
+        data->gap = failure;
+    else if (status != FF_OK)
+        return FAIL(error, status, "%s", failure.text);
+    else if (heap_unknown_image(data->heap))
+        describe_failure(&data->gap, "no allocator is known in %s",
+                         heap_unknown_image(data->heap)->path);
+    return FF_OK;
 }
 
 static struct field *add_tree(struct part *part, const void *key, struct datum datum)
@@ -202,5 +207,5 @@ const GPtrArray *cache_data_rows(struct cache_data *data, unsigned part, enum ca
 
 const char *cache_data_gap(const struct cache_data *data)
 {
-    return data->heap ? NULL : data->gap.text;
+    return data->gap.text[0] ? data->gap.text : NULL;
 }

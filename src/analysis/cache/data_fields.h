@@ -4,8 +4,25 @@
  * the fields that missed. */
 #pragma once
 
-#include "analysis/cache/cache_data.h"
+#include "analysis/cache/cache_counts.h"
+#include "model/select.h"
 #include "symbols/declarations/types.h"
+
+enum datum_kind {
+    DATUM_VARIABLE,
+    DATUM_BLOCKS, /* all that one stack allocated */
+    DATUM_AREA,   /* what has no name of its own, such as "[stack]" */
+};
+
+struct datum {
+    enum datum_kind kind;
+    char *name;                /* NULL for DATUM_BLOCKS */
+    const ff_module *module;   /* of a variable */
+    const ff_frame *allocated; /* of DATUM_BLOCKS; innermost first */
+    size_t depth;
+    struct cache_counts counts; /* only the misses */
+    GPtrArray *fields;          /* of struct datum, in the same order as rows; may be empty */
+};
 
 struct field {
     struct datum datum;      /* its counts and fields are filled in by field_tree_sum() */
