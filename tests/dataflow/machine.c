@@ -4,6 +4,7 @@
 #include <asm/prctl.h>
 #include <glib.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -25,6 +26,8 @@ static volatile sig_atomic_t raised;
 
 static void leave_instruction(int signal, G_GNUC_UNUSED siginfo_t *info, void *context)
 {
+    if (raised)
+        abort(); /* switch_out itself faults, as it does without AVX */
     raised = signal;
     ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] = (greg_t)switch_out;
 }

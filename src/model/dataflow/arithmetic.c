@@ -72,13 +72,13 @@ void rule_convert(struct query *query)
 /* The lowest element is computed. The others are those of the first input, even an unused one. */
 void rule_scalar(struct query *query)
 {
-    const struct dataflow_operand *first = query->variant == 3 ? query->to : query->a;
+    const struct dataflow_operand *first = query->variant == SCALAR_FUSED ? query->to : query->a;
     if (is_mask(query->to->place)) {
         gather_bits(query, query->instruction->element_size);
     } else if (query->index) {
         query->escapes_mask = true;
         answer_copy(query, first->place + query->at);
-    } else if (query->variant == 1) {
+    } else if (query->variant == SCALAR_UNARY) {
         answer_computed(query, query->b->place, query->b->size);
     } else {
         compute_from_each(query, 0, query->element);

@@ -39,6 +39,7 @@ void operand_add(struct dataflow_instruction *instruction, struct dataflow_span 
                  bool is_written);
 
 /* arithmetic.c */
+enum { SCALAR_UNARY, SCALAR_BINARY, SCALAR_FUSED };
 enum { SHIFT_LEFT = 1, SHIFT_SIGNED = 2, SHIFT_ROTATES = 4, SHIFT_DOUBLE = 8 };
 enum { SHIFT_RIGHT = 0, SHIFT_BY_ELEMENT = 16, SHIFT_BY_BYTES = 32 };
 family rule_from_all, rule_from_outside, rule_undescribed, rule_elementwise, rule_convert,

@@ -170,6 +170,8 @@ void rule_permute(struct query *query)
     uint64_t index;
     if (query->instruction->has_literal)
         copy_element(query, query->b, (query->index & ~3) + literal_field(query, query->index, 2));
+    else if (query->b->size == query->element)
+        copy_element(query, query->b, 0); /* a broadcast leaves nothing to choose */
     else if (read_index(query, query->a, &index))
         copy_element(query, query->b, index % element_count(query));
     else
