@@ -2,11 +2,12 @@
 #include "print/cache.h"
 
 #include "analysis/cache/cache_rows.h"
+#include "model/stack/own_frame.h"
 #include "print/stack.h"
 #include "render/table.h"
 #include "util/text.h"
 
-enum { DEFAULT_ROWS = 15, FIELDS_SHOWN = 5, FRAMES_SHOWN = 4, BAR_WIDTH = 40 };
+enum { DEFAULT_ROWS = 15, FIELDS_SHOWN = 5, CALLERS_SHOWN = 3, BAR_WIDTH = 40 };
 
 const char *const cache_names[CACHE_NAMES] = {"I1", "D1", "DTLB", "L2", "LL"};
 
@@ -275,16 +276,21 @@ static void write_rows(struct writer *out, const struct view *view,
     finish_rows(out, request, table, count);
 }
 
-/* As in "malloc < grow (list.c:12) < main (list.c:40)". */
 char *datum_name(const struct datum *datum)
 {
-    GString *text = g_string_new(datum->name);
-    for (size_t i = 0; i < MIN(datum->depth, FRAMES_SHOWN); i++) {
-        const ff_frame *frame = &datum->allocated[i];
-        g_string_append_printf(text, "%s%s", i ? " < " : "",
+    if (datum->kind != DATUM_BLOCKS || !datum->depth)
+        return g_strdup(datum->name ? datum->name : "[heap]");
+    const ff_frame *frames = datum->allocated;
+    size_t own = 1 + stack_own_frame(&(ff_stack){.frames = frames + 1, .count = datum->depth - 1});
+    GString *text = g_string_new(frames->function->short_name);
+    for (size_t i = own, shown = 0; i < datum->depth && shown < CALLERS_SHOWN; i++) {
+        const ff_frame *frame = &frames[i];
+        if (frame_has_own_source(&frames[own]) && !frame_has_own_source(frame))
+            continue;
+        shown++;
+        g_string_append_printf(text, " < %s",
                                frame->inlined ? frame->name : frame->function->short_name);
-        g_autofree char *file =
-            i && frame->source.file ? g_path_get_basename(frame->source.file) : NULL;
+        g_autofree char *file = frame->source.file ? g_path_get_basename(frame->source.file) : NULL;
         if (file)
             g_string_append_printf(text, " (%s:%u)", file, frame->source.line);
     }

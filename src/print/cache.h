@@ -20,5 +20,6 @@ json_t *cache_json(const struct view *view, const struct cache_request *request,
 void cache_write_text(struct writer *out, const struct view *view,
                       const struct cache_request *request, const cache_simulation *simulation);
 
-/* Of heap blocks, that is the innermost frames that allocated them. Free with g_free. */
+/* Heap blocks are named by their allocator and the program's own callers of it, as in
+ * "malloc < grow (list.c:12) < main (list.c:40)". Free with g_free. */
 char *datum_name(const struct datum *datum);

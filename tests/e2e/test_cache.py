@@ -203,7 +203,8 @@ def test_heap_misses_go_to_the_stack_that_allocated_at_the_time(hot_data, level)
     assert by_maker["make_list"]["misses"] == pytest.approx(40 * 3000, rel=0.05)
     assert by_maker["reuse"]["D1mw"] == pytest.approx(3000, rel=0.05)
     text = footfall("cache", hot_data[level], "--by", "data").stdout
-    assert "  table[].stats[].hits\n" in text and "malloc < make_list (hot_data.c:27) <" in text
+    assert "  table[].stats[].hits\n" in text
+    assert " malloc < make_list (hot_data.c:27) < main (hot_data.c:47)\n" in text
 
 
 def test_level_memory_says_that_it_cannot_tell_heap_blocks_apart(hot_data):

@@ -45,7 +45,7 @@ static void *take_room(struct parcel *parcel, size_t size)
 
 static void *pack(struct parcel *parcel, const void *bytes, size_t size)
 {
-    return size ? memcpy(take_room(parcel, size), bytes, size) : NULL;
+    return bytes ? memcpy(take_room(parcel, size), bytes, size) : NULL;
 }
 
 static size_t most_packed_size(const struct reader *reader, const ff_batch *batch)
@@ -85,14 +85,14 @@ static void pack_batch(struct read_ahead *ahead, struct parcel *parcel, const ff
     entry->batch = *batch;
     entry->selected = walk_selected(ahead->walk);
     ff_run *runs = pack(parcel, batch->runs, batch->run_count * sizeof(ff_run));
-    if (runs && batch->has_moved_blocks)
+    if (batch->has_moved_blocks)
         pack_moved_blocks(ahead, parcel, runs, batch->run_count);
     entry->batch.runs = runs;
     entry->batch.accesses = pack(parcel, batch->accesses, batch->access_count * sizeof(ff_access));
     if (batch->event) {
         const ff_event *event = batch->event;
         entry->event = *event;
-        entry->event.data = pack(parcel, event->data, event->data ? event->data_size + 1 : 0);
+        entry->event.data = pack(parcel, event->data, event->data_size + 1);
         entry->batch.event = &entry->event;
     }
     entry->notes = take_room(parcel, 0);
