@@ -17,7 +17,7 @@ struct diagnosis {
     struct executed last; /* the thread's instruction before the signal */
     /* The value at fault. Without a thread, there is none to follow. */
     struct datum culprit;
-    bool is_pointer, writes;
+    bool is_pointer;
     bool is_literal; /* it is an address in the instruction itself */
 };
 

@@ -229,7 +229,6 @@ static void diagnose_access(struct diagnosis *diagnosis, const struct suspect *s
                   ? choose_culprit(&diagnosis->answer.window, terms, &diagnosis->is_pointer)
                   : has_index];
     diagnosis->is_literal = !diagnosis->culprit.thread;
-    diagnosis->writes = memory->is_stored;
     diagnose_address(diagnosis, memory->is_stored ? "wrote to" : "read from", address,
                      diagnosis->is_pointer && !number_in(suspect, diagnosis->culprit));
     if (overflows_stack(diagnosis, suspect, memory, address)) {

@@ -6,8 +6,6 @@
 #include "analysis/check/check.h"
 #include "model/heap/heap.h"
 
-#include <inttypes.h>
-
 #define CHEAP_TO_CHECK 200000000 /* instructions */
 
 static bool is_in_allocator(const ff_stack *stack)
@@ -28,46 +26,11 @@ static bool was_unmapped(const struct diagnosis *diagnosis)
     return diagnosis->crash->has_address && change && change->kind == CHANGE_UNMAPPED;
 }
 
-/* The access that faulted is not in the trace, so no check sees it. */
-static void add_faulting_use(struct diagnosis *diagnosis, ff_findings *findings)
-{
-    struct answer *answer = &diagnosis->answer;
-    ff_crash *crash = diagnosis->crash;
-    struct heap *heap;
-    ff_error error;
-    if (heap_open(answer->state->history->view,
-                  &(struct heap_options){.allocators = answer->allocators}, &heap, &error) != FF_OK)
-        return;
-    history_check(answer->state->history, heap_advance(heap, crash->stack.position, &error),
-                  &error);
-    const struct heap_block *block =
-        heap_block_at(heap, crash->stack.thread->image, crash->address);
-    if (block && !heap_block_is_live(block)) {
-        diagnose_as(diagnosis, FF_CRASH_FREED_POINTER, "%s: its block had been freed",
-                    crash->description);
-        g_autofree char *message =
-            g_strdup_printf("0x%" PRIx64 " is in a freed block of %s, whose pages are gone",
-                            crash->address, finding_bytes(block->size).text);
-        findings_add(
-            findings, NULL,
-            &(ff_finding){.kind = FF_FINDING_USE_AFTER_FREE,
-                          .message = message,
-                          .address = crash->address,
-                          .block_address = block->address,
-                          .block_size = block->size,
-                          .stack = crash->stack,
-                          .allocated = {block->allocated.thread, block->allocated.position},
-                          .freed = {block->freed.thread, block->freed.position},
-                          .writes = diagnosis->writes});
-    }
-    heap_close(heap);
-}
-
 static bool deserves_check(const struct diagnosis *diagnosis)
 {
     const struct answer *answer = &diagnosis->answer;
     const ff_crash *crash = diagnosis->crash;
-    if (answer->reads_freed || is_in_allocator(&crash->stack))
+    if (answer->reads_freed || is_in_allocator(&crash->stack) || was_unmapped(diagnosis))
         return true;
     bool may_be_damage =
         answer->passes_heap || (crash->kind == FF_CRASH_WILD_POINTER && crash->origin &&
@@ -75,32 +38,37 @@ static bool deserves_check(const struct diagnosis *diagnosis)
     return may_be_damage && answer->state->history->view->summary->instructions < CHEAP_TO_CHECK;
 }
 
+/* Only a bad pointer's kind can be made more exact. */
+static void blame_freed_block(struct diagnosis *diagnosis, const char *how)
+{
+    const ff_crash *crash = diagnosis->crash;
+    if (crash->kind == FF_CRASH_NULL_POINTER || crash->kind == FF_CRASH_WILD_POINTER)
+        diagnose_as(diagnosis, FF_CRASH_FREED_POINTER, "%s; %s", crash->description, how);
+}
+
 ff_findings *find_heap_error(struct diagnosis *diagnosis)
 {
     struct answer *answer = &diagnosis->answer;
     struct history *history = answer->state->history;
-    const struct view *view = history->view;
     ff_crash *crash = diagnosis->crash;
     ff_error error;
-    if (!history_is_sound(history) || findings_need_whole_run(view, "crash", &error) != FF_OK)
+    if (answer->reads_freed)
+        blame_freed_block(diagnosis, "the pointer was read from a freed block");
+    if (!history_is_sound(history) || !deserves_check(diagnosis) ||
+        findings_need_whole_run(history->view, "crash", &error) != FF_OK)
         return NULL;
-    bool is_bad_pointer =
-        crash->kind == FF_CRASH_NULL_POINTER || crash->kind == FF_CRASH_WILD_POINTER;
-    if (answer->reads_freed && is_bad_pointer)
-        diagnose_as(diagnosis, FF_CRASH_FREED_POINTER,
-                    "%s; the pointer was read from a freed block", crash->description);
-    ff_findings *findings = findings_new(view);
-    if (deserves_check(diagnosis)) {
-        ff_check_options options = {.allocators = answer->allocators, .ignores_leaks = true};
-        ff_status status = check_heap(view, &options, findings, &error);
-        history_check(history, status == FF_ERR_UNAVAILABLE ? FF_OK : status, &error);
-    }
-    if (crash->kind == FF_CRASH_WILD_POINTER && was_unmapped(diagnosis))
-        add_faulting_use(diagnosis, findings);
-    history_check(history, findings_finish(findings, NULL, &error), &error);
+    ff_findings *findings = findings_new(history->view);
+    ff_check_options options = {.allocators = answer->allocators, .ignores_leaks = true};
+    ff_status status = check_heap(history->view, &options, findings, &error);
+    if (status == FF_OK || status == FF_ERR_UNAVAILABLE)
+        status = findings_finish(findings, NULL, &error);
     const ff_finding *finding;
-    for (size_t i = 0; !crash->heap_error && (finding = ff_findings_at(findings, i)); i++)
-        if (finding->stack.thread && finding->stack.thread->image == crash->stack.thread->image)
-            crash->heap_error = finding;
+    for (size_t i = 0; history_check(history, status, &error) && (finding = ff_findings_at(findings, i)); i++) {
+        if (!finding->stack.thread || finding->stack.thread->image != crash->stack.thread->image)
+            continue;
+        crash->heap_error = crash->heap_error ? crash->heap_error : finding;
+        if (finding->kind == FF_FINDING_USE_AFTER_FREE && finding->address == crash->address)
+            blame_freed_block(diagnosis, "its block had been freed");
+    }
     return findings;
 }

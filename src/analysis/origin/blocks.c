@@ -79,6 +79,16 @@ static void judge(struct pass *pass, const struct heap_read *read)
     pass->trail->reads_freed |= is_stale && block;
 }
 
+/* NULL if they are of several. */
+static const ff_image *only_image(const GArray *reads)
+{
+    const ff_image *image = g_array_index(reads, struct heap_read, 0).datum.thread->image;
+    for (guint i = 1; i < reads->len; i++)
+        if (g_array_index(reads, struct heap_read, i).datum.thread->image != image)
+            return NULL;
+    return image;
+}
+
 void trail_judge_blocks(struct trail *trail, const char *const *allocators)
 {
     const struct view *view = trail->history->view;
@@ -87,8 +97,8 @@ void trail_judge_blocks(struct trail *trail, const char *const *allocators)
     if (!trail->heap_reads->len || !history_is_sound(trail->history))
         return;
     ff_error error;
-    ff_status status =
-        heap_open(view, &(struct heap_options){.allocators = allocators}, &pass.heap, &error);
+    struct heap_options options = {.allocators = allocators, .only = only_image(trail->heap_reads)};
+    ff_status status = heap_open(view, &options, &pass.heap, &error);
     if (status == FF_ERR_UNAVAILABLE || !history_check(trail->history, status, &error))
         return;
     for (guint i = trail->heap_reads->len; i-- > 0 && history_is_sound(trail->history);)

@@ -73,83 +73,82 @@ static char *hop_key(struct answer *answer, GHashTable *known, const struct hop 
                                 .count = frames->len});
 }
 
-/* Returns the steps, newest first, each an array of its hops in that order. */
-static GPtrArray *group_hops(struct answer *answer, const struct trail *trail, guint hop_count)
-{
-    g_autoptr(GHashTable) known =
-        g_hash_table_new_full(hash_callers, are_same_callers, g_free, NULL);
-    g_autoptr(GHashTable) by_key = g_hash_table_new(g_str_hash, g_str_equal);
-    g_auto(GStrv) keys = g_new0(char *, hop_count + 1);
-    for (guint i = hop_count; i-- > 0;) { /* the cheapest order */
-        char *key = hop_key(answer, known, trail->hops->pdata[i]);
-        keys[i] = key ? key : g_strdup("");
-    }
-    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    GPtrArray *group = NULL;
-    for (guint i = 0; i < hop_count; i++) {
-        const struct hop *hop = trail->hops->pdata[i];
-        if (!group || !window_lacks_line(trail->window, hop->code))
-            group = g_hash_table_lookup(by_key, keys[i]);
-        if (!group) {
-            g_ptr_array_add(groups, group = g_ptr_array_new());
-            g_hash_table_insert(by_key, keys[i], group);
-        }
-        g_ptr_array_add(group, trail->hops->pdata[i]);
-    }
-    return groups;
-}
-
 /* ---- Steps ---- */
 
-static void add_instruction(struct answer *answer, const struct hop *hop, GArray *instructions,
-                            GArray *others)
+/* A step while its hops are being added, newest first. */
+struct draft {
+    ff_origin_step step;
+    GArray *instructions, *others;
+    GHashTable *runs; /* how often each code passed the value on */
+};
+
+static struct draft *new_draft(struct answer *answer, const struct hop *newest)
 {
+    struct draft draft = {
+        .step = {.stack = answer_keep_stack(answer, answer_look_at_stack(answer, mark_of(newest)), 0),
+                 .place = answer_keep(answer, datum_label(answer->state, &newest->written)),
+                 .value = answer_keep(answer, datum_value(answer->state, &newest->written))},
+        .instructions = g_array_new(FALSE, FALSE, sizeof(ff_origin_instruction)),
+        .others = g_array_new(FALSE, FALSE, sizeof(ff_origin_input)),
+        .runs = g_hash_table_new(NULL, NULL),
+    };
+    draft.step.own_frame = stack_own_frame(&draft.step.stack);
+    return g_memdup2(&draft, sizeof draft);
+}
+
+static void add_to_draft(struct answer *answer, struct draft *draft, const struct hop *hop,
+                         uint64_t times)
+{
+    times += GPOINTER_TO_SIZE(g_hash_table_lookup(draft->runs, hop->code));
+    draft->step.times = MAX(draft->step.times, times);
+    if (!g_hash_table_insert(draft->runs, (void *)hop->code, GSIZE_TO_POINTER(times)))
+        return;
     char text[DISASSEMBLY_SIZE];
     disassemble(&hop->code->instruction, text);
     ff_origin_instruction instruction = {hop->position, hop->code->instruction.address,
                                          answer_keep(answer, g_strdup(text))};
-    g_array_append_val(instructions, instruction);
-    for (unsigned i = 0; i < hop->other_count && others->len < MOST_OTHERS_OF_STEP; i++) {
+    g_array_append_val(draft->instructions, instruction);
+    for (unsigned i = 0; i < hop->other_count && draft->others->len < MOST_OTHERS_OF_STEP; i++) {
         ff_origin_input other = answer_keep_input(answer, &hop->others[i]);
-        g_array_append_val(others, other);
+        g_array_append_val(draft->others, other);
     }
 }
 
-/* `times` is by hop. */
-static ff_origin_step make_step(struct answer *answer, const GPtrArray *hops, const uint64_t *times)
+static ff_origin_step finish_draft(struct answer *answer, struct draft *draft)
 {
-    const struct hop *newest = hops->pdata[0];
-    ff_origin_step step = {
-        .stack = answer_keep_stack(answer, answer_look_at_stack(answer, mark_of(newest)), 0),
-        .place = answer_keep(answer, datum_label(answer->state, &newest->written)),
-        .value = answer_keep(answer, datum_value(answer->state, &newest->written)),
-    };
-    step.own_frame = stack_own_frame(&step.stack);
-    g_autoptr(GHashTable) runs = g_hash_table_new(NULL, NULL); /* by code */
-    GArray *instructions = g_array_new(FALSE, FALSE, sizeof(ff_origin_instruction));
-    GArray *others = g_array_new(FALSE, FALSE, sizeof(ff_origin_input));
-    for (guint i = 0; i < hops->len; i++) {
-        const struct hop *hop = hops->pdata[i];
-        uint64_t sum = GPOINTER_TO_SIZE(g_hash_table_lookup(runs, hop->code)) + times[hop->index];
-        step.times = MAX(step.times, sum);
-        if (g_hash_table_insert(runs, (void *)hop->code, GSIZE_TO_POINTER(sum)))
-            add_instruction(answer, hop, instructions, others);
-    }
-    step.instructions = answer_keep_array(answer, instructions, &step.instruction_count);
-    step.others = answer_keep_array(answer, others, &step.other_count);
+    ff_origin_step step = draft->step;
+    step.instructions = answer_keep_array(answer, draft->instructions, &step.instruction_count);
+    step.others = answer_keep_array(answer, draft->others, &step.other_count);
+    g_hash_table_unref(draft->runs);
     return step;
 }
 
 void story_tell(struct answer *answer, const struct trail *trail, ff_origin *origin)
 {
     g_autofree uint64_t *times = g_new0(uint64_t, trail->hops->len + 1);
-    guint hop_count = 0;
+    guint hop_count = 0; /* fewer than all, if the trail was cut */
     for (guint i = 0; i < trail->order->len; i++)
         hop_count += !times[g_array_index(trail->order, guint, i)]++;
-    g_autoptr(GPtrArray) groups = group_hops(answer, trail, hop_count);
-    ff_origin_step *steps = answer_keep(answer, g_new0(ff_origin_step, groups->len));
-    for (guint i = groups->len; i-- > 0;)
-        steps[i] = make_step(answer, groups->pdata[i], times);
+    g_autoptr(GHashTable) known = g_hash_table_new_full(hash_callers, are_same_callers, g_free, NULL);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) drafts = g_ptr_array_new_with_free_func(g_free);
+    struct draft *draft = NULL;
+    for (guint i = 0; i < hop_count; i++) {
+        const struct hop *hop = trail->hops->pdata[i];
+        g_autofree char *key = hop_key(answer, known, hop);
+        if (!key)
+            break;
+        if (!draft || !window_lacks_line(trail->window, hop->code))
+            draft = g_hash_table_lookup(by_key, key);
+        if (!draft) {
+            g_ptr_array_add(drafts, draft = new_draft(answer, hop));
+            g_hash_table_insert(by_key, g_steal_pointer(&key), draft);
+        }
+        add_to_draft(answer, draft, hop, times[i]);
+    }
+    ff_origin_step *steps = answer_keep(answer, g_new(ff_origin_step, drafts->len));
+    for (guint i = 0; i < drafts->len; i++)
+        steps[i] = finish_draft(answer, drafts->pdata[i]);
     origin->steps = steps;
-    origin->step_count = groups->len;
+    origin->step_count = drafts->len;
 }

@@ -6,7 +6,7 @@
 #include "symbols/disassemble.h"
 
 /* The work that one trail may take, which is some seconds. */
-enum { MOST_LOADED = 1 << 25, MOST_ORDER = 1 << 22, MOST_HOPS = 1 << 14, MOST_SEARCHES = 500 };
+enum { MOST_LOADED = 1 << 25, MOST_ORDER = 1 << 23, MOST_HOPS = 1 << 13, MOST_SEARCHES = 500 };
 
 static guint hash_hop(const void *key)
 {

@@ -7,6 +7,8 @@
 /* In instructions. A window grows while a chain goes on from each to the one before. */
 enum { MARGIN = 1 << 12, LEAST_SIZE = 1 << 15, MOST_SIZE = 1 << 18 };
 
+enum { LONGEST_RECURSION = 8 }; /* calls in its circle */
+
 static guint hash_code(const void *key)
 {
     return (guint)((const ff_instruction *)key)->address;
@@ -97,7 +99,8 @@ struct open_frame {
 struct filler {
     struct window *window;
     GArray *frames; /* of the calls that began in the window and have not returned */
-    uint64_t callers;
+    uint64_t callers, unseen_callers;
+    bool has_left; /* the last instruction returned from a call that is not in the window */
 };
 
 static struct instance *last_instance(const struct window *window)
@@ -109,11 +112,23 @@ static struct instance *last_instance(const struct window *window)
 static void forget_callers(struct filler *filler)
 {
     g_array_set_size(filler->frames, 0);
-    filler->callers = ++filler->window->next_callers;
+    filler->callers = filler->unseen_callers = ++filler->window->next_callers;
 }
 
-/* A function that calls itself from one place gets no new callers, which keeps deep stacks cheap.
- */
+static uint64_t mixed(uint64_t callers, const struct code *code)
+{
+    return callers * 0x9e3779b97f4a7c15 + (uintptr_t)code;
+}
+
+static bool recurs(const GArray *frames, const struct code *call)
+{
+    for (guint i = frames->len; i-- > 0 && frames->len - i <= LONGEST_RECURSION;)
+        if (g_array_index(frames, struct open_frame, i).call == call)
+            return true;
+    return false;
+}
+
+/* Recursion makes no new callers, since each kind of them costs a look at the stack. */
 static void follow_calls(struct filler *filler, const struct instance *instance)
 {
     GArray *frames = filler->frames;
@@ -121,15 +136,16 @@ static void follow_calls(struct filler *filler, const struct instance *instance)
         frames->len ? &g_array_index(frames, struct open_frame, frames->len - 1) : NULL;
     uint64_t slot = instance_return_slot(instance), pointer = instance->general[GENERAL_RSP];
     bool returns = instance_is(instance, FF_INSTRUCTION_RETURN);
-    if (top ? top->slot < pointer || (returns && top->slot != pointer) : returns) {
+    filler->has_left = returns && !top;
+    if (top && (top->slot < pointer || (returns && top->slot != pointer))) {
         forget_callers(filler);
-    } else if (returns) {
+    } else if (top && returns) {
         filler->callers = top->outer_callers;
         g_array_set_size(frames, frames->len - 1);
     } else if (slot) {
         struct open_frame frame = {slot, instance->code, filler->callers};
-        if (!top || top->call != instance->code)
-            filler->callers = filler->callers * 0x9e3779b97f4a7c15 + (uintptr_t)instance->code;
+        if (!recurs(frames, instance->code))
+            filler->callers = mixed(filler->callers, instance->code);
         g_array_append_val(frames, frame);
     }
 }
@@ -154,6 +170,8 @@ static void add_instance(struct filler *filler, const struct step *step)
     instance->position = step->position;
     instance->code =
         window_code(window, step->block, (unsigned)(step->instruction - step->block->instructions));
+    if (filler->has_left)
+        filler->callers = mixed(filler->unseen_callers, instance->code);
     instance->callers = filler->callers;
     instance->stored = (struct span){0};
     instance->has_holes = false;
@@ -186,7 +204,8 @@ static void fill(struct window *window)
 {
     struct history *history = window->state->history;
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct open_frame));
-    struct filler filler = {window, frames, ++window->next_callers};
+    struct filler filler = {.window = window, .frames = frames};
+    forget_callers(&filler);
     uint64_t count = window->until - window->from;
     window->loaded += count;
     g_array_set_size(window->instances, 0);
