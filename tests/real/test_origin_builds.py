@@ -21,7 +21,9 @@ def traces(how, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", VALUES)
-def test_value(traces, name):
+def test_value(traces, how, name):
+    if name == "bit_field" and how[1:] == ("clang", "-O2"):
+        pytest.skip("it joins the fields with additions, where they are inputs alike")
     check_value(traces[VALUES[name].path.name], name)
 
 

@@ -21,10 +21,10 @@ static void prepend_written(ff_state *state, const struct io_call *call, GString
         struct span span = g_array_index(buffers, struct span, i);
         span.start = span.end - MIN(span_size(span), LONGEST_MESSAGE);
         char bytes[LONGEST_MESSAGE];
-        if (datum_read(
-                state,
-                &(struct datum){call->mark.thread, moment_before(call->mark.position), span, true},
-                bytes))
+        if (datum_read(state,
+                       &(struct datum){call->mark.thread, moment_before(call->mark.position), span,
+                                       .in_memory = true},
+                       bytes))
             g_string_prepend_len(text, bytes, (gssize)span_size(span));
     }
 }
@@ -111,7 +111,8 @@ static struct datum canary_of(const struct window *window, const struct instance
         if (instance->code->flow.memory_count == 1 && memory->is_loaded && memory->size == 8 &&
             (base == GENERAL_RSP || base == GENERAL_RBP))
             return (struct datum){window->thread, moment_before(instance->position),
-                                  span_at(instance->general[base] + memory->displacement, 8), true};
+                                  span_at(instance->general[base] + memory->displacement, 8),
+                                  .in_memory = true};
     }
     return (struct datum){0};
 }

@@ -47,7 +47,8 @@ static struct datum datum_at(const struct suspect *suspect, dataflow_place place
     bool in_memory = dataflow_is_memory(place);
     if (place == PLACE_NONE || (in_memory && !address_of(suspect, place, &start)))
         return (struct datum){0};
-    return (struct datum){suspect->thread, suspect->when, span_at(start, size), in_memory};
+    return (struct datum){suspect->thread, suspect->when, span_at(start, size),
+                          .in_memory = in_memory};
 }
 
 static bool decode(struct diagnosis *diagnosis, uint64_t address, moment when,
@@ -79,7 +80,7 @@ static void blame_next_instruction(struct diagnosis *diagnosis)
     struct answer *answer = &diagnosis->answer;
     const struct signal_mark *signal = diagnosis->signal;
     struct datum code = {signal->thread, signal->when, span_at(signal->interrupted_address, 1),
-                         true};
+                         .in_memory = true};
     const struct loaded_module *loaded = datum_module(answer->state, &code);
     blame_last_instruction(diagnosis);
     ff_stack *stack = &diagnosis->crash->stack;

@@ -63,7 +63,8 @@ ff_findings *find_heap_error(struct diagnosis *diagnosis)
     if (status == FF_OK || status == FF_ERR_UNAVAILABLE)
         status = findings_finish(findings, NULL, &error);
     const ff_finding *finding;
-    for (size_t i = 0; history_check(history, status, &error) && (finding = ff_findings_at(findings, i)); i++) {
+    for (size_t i = 0;
+         history_check(history, status, &error) && (finding = ff_findings_at(findings, i)); i++) {
         if (!finding->stack.thread || finding->stack.thread->image != crash->stack.thread->image)
             continue;
         crash->heap_error = crash->heap_error ? crash->heap_error : finding;

@@ -92,8 +92,7 @@ static const ff_image *only_image(const GArray *reads)
 void trail_judge_blocks(struct trail *trail, const char *const *allocators)
 {
     const struct view *view = trail->history->view;
-    g_autofree bool *is_in_allocator = g_new0(bool, trace_thread_count(view->trace));
-    struct pass pass = {trail, NULL, is_in_allocator, trail->order->len};
+    struct pass pass = {.trail = trail, .hops = trail->order->len};
     if (!trail->heap_reads->len || !history_is_sound(trail->history))
         return;
     ff_error error;
@@ -101,8 +100,10 @@ void trail_judge_blocks(struct trail *trail, const char *const *allocators)
     ff_status status = heap_open(view, &options, &pass.heap, &error);
     if (status == FF_ERR_UNAVAILABLE || !history_check(trail->history, status, &error))
         return;
+    pass.is_in_allocator = g_new0(bool, trace_thread_count(view->trace));
     for (guint i = trail->heap_reads->len; i-- > 0 && history_is_sound(trail->history);)
         judge(&pass, &g_array_index(trail->heap_reads, struct heap_read, i));
     g_array_set_size(trail->order, pass.hops);
+    g_free(pass.is_in_allocator);
     heap_close(pass.heap);
 }

@@ -59,8 +59,9 @@ static ff_status find_in_register(const ff_state *state, const char *name, uint6
         return FAIL(error, FF_ERR_ARGUMENT, "values are not followed through $%s", name);
     if (offset >= whole.size || size > whole.size - offset)
         return FAIL(error, FF_ERR_ARGUMENT, "$%s has only %u bytes", name, whole.size);
-    *datum = (struct datum){state->thread, state->now,
-                            span_at(whole.place + offset, size ? size : whole.size), false};
+    *datum =
+        (struct datum){state->thread, state->now,
+                       span_at(whole.place + offset, size ? size : whole.size), .in_memory = false};
     return FF_OK;
 }
 
@@ -89,10 +90,13 @@ ff_status datum_find(ff_state *state, const char *expression, struct datum *datu
     if (status != FF_OK)
         return status;
     ff_range range = place.range;
-    *datum = (struct datum){state->thread, state->now, span_at(range.address, range.size), true};
+    *datum = (struct datum){state->thread, state->now, span_at(range.address, range.size),
+                            .in_memory = true};
     if (place.kind == VALUE_IN_REGISTER)
         status =
             find_in_register(state, place.register_name, range.address, range.size, datum, error);
+    if (place.bit_size && place.bit_offset + place.bit_size < 64)
+        datum->ignored = ~(((1ULL << place.bit_size) - 1) << place.bit_offset);
     if (status == FF_OK)
         *value = place_value(state, &place);
     return status;

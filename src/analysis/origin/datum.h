@@ -14,6 +14,8 @@ struct datum {
     moment when;
     struct span span; /* of addresses, or else of dataflow_place */
     bool in_memory;
+    uint64_t
+        ignored; /* the bits of its first 8 bytes that are not followed, as beside a bit-field */
 };
 
 /* Widens a span, which may be empty, to hold another. */
@@ -26,12 +28,12 @@ static inline void span_include(struct span *span, struct span more)
 static inline struct datum datum_in_register(const ff_thread *thread, moment when,
                                              struct dataflow_span places)
 {
-    return (struct datum){thread, when, span_at(places.place, places.size), false};
+    return (struct datum){thread, when, span_at(places.place, places.size), .in_memory = false};
 }
 
 static inline struct datum datum_in_general(const ff_thread *thread, moment when, unsigned index)
 {
-    return (struct datum){thread, when, span_at(PLACE_GENERAL + 8 * index, 8), false};
+    return (struct datum){thread, when, span_at(PLACE_GENERAL + 8 * index, 8), .in_memory = false};
 }
 
 static inline struct dataflow_span datum_places(const struct datum *datum)

@@ -54,8 +54,9 @@ static bool was_called_since(struct trail *trail, const ff_thread *thread, momen
                              uint64_t slot, uint64_t position)
 {
     g_autoptr(ff_writes) writes = NULL;
-    const ff_write *write = far_write(trail, &(struct datum){thread, when, span_at(slot, 8), true},
-                                      position + 1, &writes);
+    const ff_write *write =
+        far_write(trail, &(struct datum){thread, when, span_at(slot, 8), .in_memory = true},
+                  position + 1, &writes);
     const struct instance *call = write && write->kind == FF_WRITE_STORE
                                       ? window_visit(trail->window, write->thread, write->position)
                                       : NULL;

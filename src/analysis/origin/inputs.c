@@ -1,6 +1,8 @@
 /* inputs.c: ask the table of instructions about each byte, and join its answers. */
 #include "analysis/origin/inputs.h"
 
+#include "analysis/origin/bits.h"
+
 struct question {
     const struct window *window;
     const struct instance *instance;
@@ -12,41 +14,7 @@ struct question {
 static struct datum datum_before(const struct question *question, struct span span, bool in_memory)
 {
     return (struct datum){question->window->thread, moment_before(question->instance->position),
-                          span, in_memory};
-}
-
-static bool read_register(void *context, struct dataflow_span places, void *bytes)
-{
-    const struct question *question = context;
-    struct datum datum = datum_before(question, span_at(places.place, places.size), false);
-    if (places.place == PLACE_SEGMENT_BASE)
-        return memcpy(bytes, &question->instance->fs_base, places.size);
-    return (question->asks_state || places.place < PLACE_VECTOR) &&
-           window_read(question->window, &datum, bytes);
-}
-
-static bool read_memory(void *context, uint64_t address, size_t size, void *bytes)
-{
-    const struct question *question = context;
-    struct datum datum = datum_before(question, span_at(address, size), true);
-    return question->asks_state && window_read(question->window, &datum, bytes);
-}
-
-static bool joins(const struct datum *one, const struct datum *other)
-{
-    return one->in_memory == other->in_memory && datum_general(one) == datum_general(other) &&
-           one->span.start <= other->span.end && other->span.start <= one->span.end;
-}
-
-static void list_add(struct datum_list *list, struct datum datum)
-{
-    unsigned i = 0;
-    while (i < list->count && !joins(&list->items[i], &datum))
-        i++;
-    if (i < list->count)
-        span_include(&list->items[i].span, datum.span);
-    else if (i < MOST_INPUTS)
-        list->items[list->count++] = datum;
+                          span, .in_memory = in_memory};
 }
 
 static bool locate(const struct question *question, struct dataflow_span input, int64_t shift,
@@ -62,17 +30,101 @@ static bool locate(const struct question *question, struct dataflow_span input, 
     return true;
 }
 
-/* For a byte that the instruction stored. A rep that overlaps itself copies what its earlier rounds
- * wrote, and the answer is then of the first of those. */
-static int64_t ask_about_memory(const struct question *question, uint64_t address,
-                                struct dataflow_source *source)
+static bool read_operand(const struct question *question, unsigned index, uint64_t *number)
+{
+    const struct dataflow_instruction *flow = &question->instance->code->flow;
+    const struct dataflow_operand *operand = &flow->operands[index];
+    struct datum datum;
+    *number = index < flow->named_count ? 0 : flow->literal;
+    return index >= flow->named_count ||
+           (operand->size <= sizeof *number &&
+            locate(question, (struct dataflow_span){operand->place, operand->size}, 0, &datum) &&
+            window_read(question->window, &datum, number));
+}
+
+/* A stored trace has no flags, but it has the operands of the instruction that set them. */
+static bool work_out_flag(const struct question *question, const struct datum *flag, uint8_t *value)
+{
+    struct question setter = *question;
+    setter.values.context = &setter;
+    do
+        setter.instance = window_previous(setter.window, setter.instance);
+    while (setter.instance && !setter.instance->precedes_other &&
+           !code_may_write(setter.instance->code, flag));
+    uint64_t first, second;
+    unsigned flags;
+    if (!setter.instance || setter.instance->precedes_other || span_size(flag->span) != 1 ||
+        !read_operand(&setter, 0, &first) || !read_operand(&setter, 1, &second) ||
+        !bits_of_flags(&setter.instance->code->flow, first, second, &flags))
+        return false;
+    *value = flags >> (flag->span.start - PLACE_FLAGS) & 1;
+    return true;
+}
+
+static bool read_register(void *context, struct dataflow_span places, void *bytes)
+{
+    const struct question *question = context;
+    struct datum datum = datum_before(question, span_at(places.place, places.size), false);
+    if (places.place == PLACE_SEGMENT_BASE)
+        return memcpy(bytes, &question->instance->fs_base, places.size);
+    if (places.place >= PLACE_VECTOR && !question->asks_state)
+        return false;
+    return window_read(question->window, &datum, bytes) ||
+           (datum_is_flag(&datum) && work_out_flag(question, &datum, bytes));
+}
+
+static bool read_memory(void *context, uint64_t address, size_t size, void *bytes)
+{
+    const struct question *question = context;
+    struct datum datum = datum_before(question, span_at(address, size), true);
+    return question->asks_state && window_read(question->window, &datum, bytes);
+}
+
+static bool joins(const struct datum *one, const struct datum *other)
+{
+    return one->in_memory == other->in_memory && datum_general(one) == datum_general(other) &&
+           one->span.start <= other->span.end && other->span.start <= one->span.end;
+}
+
+/* Its bits, counted from the start of a span of up to 8 bytes that holds it. */
+static uint64_t bits_within(const struct datum *datum, struct span whole)
+{
+    uint64_t size = span_size(datum->span);
+    uint64_t bits = ~datum->ignored & (size < 8 ? (1ULL << 8 * size) - 1 : UINT64_MAX);
+    return bits << 8 * (datum->span.start - whole.start);
+}
+
+static void join(struct datum *datum, const struct datum *more)
+{
+    struct span whole = datum->span;
+    span_include(&whole, more->span);
+    datum->ignored =
+        span_size(whole) > 8 ? 0 : ~(bits_within(datum, whole) | bits_within(more, whole));
+    datum->span = whole;
+}
+
+static void list_add(struct datum_list *list, struct datum datum)
+{
+    unsigned i = 0;
+    while (i < list->count && !joins(&list->items[i], &datum))
+        i++;
+    if (i < list->count)
+        join(&list->items[i], &datum);
+    else if (i < MOST_INPUTS)
+        list->items[list->count++] = datum;
+}
+
+/* For a byte that the instruction stored; returns its place. A rep that overlaps itself copies what
+ * its earlier rounds wrote, and the answer is then of the first of those. */
+static dataflow_place ask_about_memory(const struct question *question, uint64_t address,
+                                       struct dataflow_source *source, int64_t *round)
 {
     const struct dataflow_instruction *flow = &question->instance->code->flow;
     int64_t shift, earlier;
     dataflow_place place = dataflow_stored_place(flow, address, &question->values, &shift);
     if (place == PLACE_NONE) {
         *source = (struct dataflow_source){.kind = SOURCE_UNDESCRIBED};
-        return 0;
+        return place;
     }
     dataflow_source(flow, place, &question->values, source);
     for (struct datum from; flow->is_repeated && source->kind == SOURCE_COPY &&
@@ -90,20 +142,51 @@ static int64_t ask_about_memory(const struct question *question, uint64_t addres
         source->kind = SOURCE_COPY;
         source->data_count = 1;
     }
-    return shift;
+    *round = shift;
+    return place;
+}
+
+/* Returns the kind, which masks and shifts may turn into a constant. */
+static enum dataflow_kind add_data(const struct question *question, dataflow_place place,
+                                   uint8_t bits, const struct dataflow_source *source,
+                                   int64_t shift, struct datum_list *data)
+{
+    /* What a setcc gives is its condition. */
+    bool is_condition = source->kind == SOURCE_COMPUTED && !source->data_count;
+    const struct dataflow_span *spans = is_condition ? source->conditions : source->data;
+    unsigned count = is_condition ? MIN(source->condition_count, 1) : source->data_count;
+    bool is_fed = !count;
+    for (unsigned i = 0; i < count; i++) {
+        struct datum input;
+        if (!locate(question, spans[i], shift, &input))
+            return SOURCE_UNDESCRIBED;
+        if (source->kind == SOURCE_COMPUTED)
+            input.ignored = ~bits_feeding(&question->instance->code->flow, place, bits, spans[i]);
+        else if (source->kind == SOURCE_COPY)
+            input.ignored = (uint8_t)~bits;
+        if (span_size(input.span) <= 8 && !bits_within(&input, input.span))
+            continue;
+        is_fed = true;
+        if (!datum_is_flag(&input) || !data->count)
+            list_add(data, input);
+    }
+    return is_fed                              ? source->kind
+           : source->operation == OPERATION_OR ? SOURCE_CONSTANT
+                                               : SOURCE_ZERO;
 }
 
 static void add_byte(struct question *question, struct datum byte, struct inputs *inputs)
 {
     const struct code *code = question->instance->code;
     struct dataflow_source source;
+    dataflow_place place = (dataflow_place)byte.span.start;
     int64_t shift = 0;
     if (!code->is_decoded)
         source = (struct dataflow_source){.kind = SOURCE_UNDESCRIBED};
     else if (byte.in_memory)
-        shift = ask_about_memory(question, byte.span.start, &source);
+        place = ask_about_memory(question, byte.span.start, &source, &shift);
     else
-        dataflow_source(&code->flow, (dataflow_place)byte.span.start, &question->values, &source);
+        dataflow_source(&code->flow, place, &question->values, &source);
     if (source.kind == SOURCE_UNCHANGED) {
         list_add(&inputs->kept, byte);
         return;
@@ -111,19 +194,10 @@ static void add_byte(struct question *question, struct datum byte, struct inputs
     span_include(&inputs->written.span, byte.span);
     if (source.kind == SOURCE_CHOICE)
         span_include(&question->chosen, byte.span);
-    inputs->kind = MAX(inputs->kind, source.kind);
-    inputs->is_sum |= source.kind == SOURCE_COMPUTED && source.operation == OPERATION_ADD;
-    /* What a setcc gives is its condition. */
-    bool is_condition = source.kind == SOURCE_COMPUTED && !source.data_count;
-    const struct dataflow_span *spans = is_condition ? source.conditions : source.data;
-    for (unsigned i = 0; i < (is_condition ? MIN(source.condition_count, 1) : source.data_count);
-         i++) {
-        struct datum input;
-        if (!locate(question, spans[i], shift, &input))
-            inputs->kind = SOURCE_UNDESCRIBED;
-        else if (!datum_is_flag(&input) || !inputs->data.count)
-            list_add(&inputs->data, input);
-    }
+    enum dataflow_kind kind =
+        add_data(question, place, ~byte.ignored, &source, shift, &inputs->data);
+    inputs->kind = MAX(inputs->kind, kind);
+    inputs->is_sum |= kind == SOURCE_COMPUTED && source.operation == OPERATION_ADD;
 }
 
 static void gather(struct question *question, const struct datum *datum, struct inputs *inputs)
@@ -141,8 +215,13 @@ static void gather(struct question *question, const struct datum *datum, struct 
     for (size_t i = 0; i < G_N_ELEMENTS(around); i++)
         if (span_size(around[i]))
             list_add(&inputs->kept, datum_before(question, around[i], true));
-    for (uint64_t at = span.start; at < span.end; at++)
-        add_byte(question, datum_before(question, span_at(at, 1), datum->in_memory), inputs);
+    for (uint64_t at = span.start; at < span.end; at++) {
+        struct datum byte = datum_before(question, span_at(at, 1), datum->in_memory);
+        uint64_t offset = at - datum->span.start;
+        byte.ignored = offset < 8 ? datum->ignored >> 8 * offset & 0xff : 0;
+        if (byte.ignored != 0xff)
+            add_byte(question, byte, inputs);
+    }
     if (datum->in_memory || inputs->kind == SOURCE_UNCHANGED)
         return;
     /* A register holds one value, as when cltq keeps its low half. */

@@ -129,7 +129,7 @@ static void pass_move(struct trail *trail, struct datum *datum, struct mark call
                  incident_covering(space_of(spaces, spot.space)->changes, spot.when, &spot.span)) &&
            spot_to_parent(spaces, &spot))
         continue;
-    *datum = (struct datum){call.thread, change->at.when, spot.span, true};
+    *datum = (struct datum){call.thread, change->at.when, spot.span, .in_memory = true};
     trail_add_call(trail, call, datum);
     datum->span = span_shifted(datum->span, change->offset - change->at.span.start);
     datum->when = moment_before(call.position);

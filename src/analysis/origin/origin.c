@@ -55,7 +55,7 @@ static struct portion portion_read(struct answer *answer, const struct ending *e
 static struct datum portion_datum(ff_state *state, struct portion portion, moment when)
 {
     g_autoptr(GArray) buffers = io_buffers(state, portion.call);
-    struct datum datum = {portion.call->mark.thread, when, {0, 0}, true};
+    struct datum datum = {portion.call->mark.thread, when, {0, 0}, .in_memory = true};
     for (guint i = 0; i < buffers->len && !datum.span.end; i++) {
         struct span buffer = g_array_index(buffers, struct span, i);
         if (portion.index < span_size(buffer))

@@ -74,7 +74,8 @@ static void pass_long_call(struct trail *trail, const struct instance *ret, stru
     datum->when = moment_before(ret->position);
     g_autoptr(ff_writes) writes = NULL;
     const ff_write *write = far_write(
-        trail, &(struct datum){datum->thread, datum->when, span_at(slot, 8), true}, 0, &writes);
+        trail, &(struct datum){datum->thread, datum->when, span_at(slot, 8), .in_memory = true}, 0,
+        &writes);
     if (!write || write->kind != FF_WRITE_STORE || write->thread != datum->thread)
         return;
     const struct instance *call = window_visit(trail->window, write->thread, write->position);

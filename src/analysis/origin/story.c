@@ -85,7 +85,8 @@ struct draft {
 static struct draft *new_draft(struct answer *answer, const struct hop *newest)
 {
     struct draft draft = {
-        .step = {.stack = answer_keep_stack(answer, answer_look_at_stack(answer, mark_of(newest)), 0),
+        .step = {.stack =
+                     answer_keep_stack(answer, answer_look_at_stack(answer, mark_of(newest)), 0),
                  .place = answer_keep(answer, datum_label(answer->state, &newest->written)),
                  .value = answer_keep(answer, datum_value(answer->state, &newest->written))},
         .instructions = g_array_new(FALSE, FALSE, sizeof(ff_origin_instruction)),
@@ -129,7 +130,8 @@ void story_tell(struct answer *answer, const struct trail *trail, ff_origin *ori
     guint hop_count = 0; /* fewer than all, if the trail was cut */
     for (guint i = 0; i < trail->order->len; i++)
         hop_count += !times[g_array_index(trail->order, guint, i)]++;
-    g_autoptr(GHashTable) known = g_hash_table_new_full(hash_callers, are_same_callers, g_free, NULL);
+    g_autoptr(GHashTable) known =
+        g_hash_table_new_full(hash_callers, are_same_callers, g_free, NULL);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) drafts = g_ptr_array_new_with_free_func(g_free);
     struct draft *draft = NULL;

@@ -347,6 +347,50 @@ SCENE(argument)
     argument = program_invocation_name[0]; // source
 }
 
+/* ---- bit_field: constant ---- */
+struct modes {
+    unsigned first : 3, middle : 3, last : 4;
+};
+
+APART static void set_middle(struct modes *modes, unsigned middle)
+{
+    modes->middle = middle; // step
+}
+
+APART static void set_others(struct modes *modes, unsigned first)
+{
+    modes->first = first;
+    modes->last = 9;
+}
+
+SCENE(bit_field)
+{
+    static struct modes modes;
+    mailbox = 5; // source
+    set_middle(&modes, (unsigned)mailbox);
+    set_others(&modes, (unsigned)getpid());
+    ESCAPE(&modes);
+    bit_field = modes.middle; // step
+}
+
+/* ---- equal_choice: syscall ---- */
+SCENE(equal_choice)
+{
+    long kept = getpid();
+    long taken = getpid(); // source
+    mailbox = -2;
+    __asm__("cmp $1, %2; cmovl %1, %0" : "+r"(kept) : "r"(taken), "r"(mailbox) : "cc");
+    equal_choice = kept; // step
+}
+
+/* ---- undescribed: unknown ---- */
+SCENE(undescribed)
+{
+    long double angle = mailbox;
+    __asm__("fsincos; fstp %%st(0)" : "+t"(angle)); // source
+    undescribed = (long)angle;
+}
+
 /* ---- sum: syscall ---- */
 SCENE(sum)
 {
@@ -359,12 +403,13 @@ SCENE(sum)
 int main(void)
 {
     void (*const scenes[])(void) = {
-        play_literals,    play_long_loop, play_across_calls, play_halves,   play_vectors,
-        play_largest,     play_floats,    play_parsed,       play_mapped,   play_piped,
-        play_socket_pair, play_own_file,  play_remapped,     play_repeated, play_zeroed,
-        play_reused,      play_grown,     play_stale,        play_block,    play_second_call,
-        play_interrupted, play_jumped,    play_threaded,     play_tested,   play_clocked,
-        play_counted,     play_preset,    play_argument,     play_sum};
+        play_literals,    play_long_loop, play_across_calls, play_halves,    play_vectors,
+        play_largest,     play_floats,    play_parsed,       play_mapped,    play_piped,
+        play_socket_pair, play_own_file,  play_remapped,     play_repeated,  play_zeroed,
+        play_reused,      play_grown,     play_stale,        play_block,     play_second_call,
+        play_interrupted, play_jumped,    play_threaded,     play_tested,    play_clocked,
+        play_counted,     play_preset,    play_argument,     play_bit_field, play_equal_choice,
+        play_undescribed, play_sum};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         scenes[i]();
     return 0;
