@@ -1,4 +1,4 @@
-/* survey.c: decode the trace once. One core also runs the caches, and another does the rest. */
+/* survey.c: decode the trace once. That core also makes the profile, and another the rest. */
 #include "report/survey.h"
 
 #include "model/walk/read_ahead.h"
@@ -11,43 +11,31 @@ struct walker {
     struct survey *survey;
     struct walk *walk;
     struct stack_model *stacks;
-    /* Of the caches. The error is written once, before the status says so. */
-    _Atomic ff_status status;
-    ff_error error;
 };
 
-/* On the thread that decodes. */
-static size_t simulate(void *state, const ff_batch *batch, G_GNUC_UNUSED void *notes)
+/* On the thread that decodes. A profile cannot fail. */
+static size_t follow_stacks(void *state, const ff_batch *batch, G_GNUC_UNUSED void *notes)
 {
-    struct walker *walker = state;
-    if (walker->status != FF_OK || !walk_selected(walker->walk))
-        return 0;
-    ff_status status = cache_simulation_feed(walker->survey->caches, batch, true, &walker->error);
-    if (status != FF_OK)
-        walker->status = status;
+    const struct walker *walker = state;
+    stack_model_feed(walker->stacks, batch, walk_selected(walker->walk), NULL);
     return 0;
 }
 
-static ff_status follow(void *state, const ff_batch *batch, G_GNUC_UNUSED const void *notes,
-                        bool is_selected, ff_error *error)
+static ff_status count_batch(void *state, const ff_batch *batch, G_GNUC_UNUSED const void *notes,
+                             bool is_selected, ff_error *error)
 {
-    struct walker *walker = state;
-    struct survey *survey = walker->survey;
-    if (walker->status != FF_OK) {
-        *error = walker->error;
-        return walker->status;
-    }
-    if (is_selected) {
-        tasks_add(&survey->tasks, batch);
-        for (guint i = 0; i < survey->heat->len; i++)
-            heat_counter_add(survey->heat->pdata[i], batch);
-    }
-    return stack_model_feed(walker->stacks, batch, is_selected, error);
+    struct survey *survey = ((const struct walker *)state)->survey;
+    if (!is_selected)
+        return FF_OK;
+    tasks_add(&survey->tasks, batch);
+    for (guint i = 0; i < survey->heat->len; i++)
+        heat_counter_add(survey->heat->pdata[i], batch);
+    return cache_simulation_feed(survey->caches, batch, true, error);
 }
 
 static ff_status walk_once(struct survey *survey, ff_error *error)
 {
-    static const struct reader reader = {simulate, 0, follow};
+    static const struct reader reader = {follow_stacks, 0, count_batch};
     const struct view *view = survey->view;
     struct walker walker = {.survey = survey};
     ff_status status = walk_open(view, FF_WANT_ACCESSES | WALK_CONTEXT, &walker.walk, error);

@@ -84,7 +84,7 @@ class FlameGraph {
   colour({module, id}) {
     const hue = this.hues.get(module);
     return hue === undefined ? "var(--plain-frame)"
-      : `hsl(${hue + id % 3 * 4}, ${hue < 60 ? 80 : 52}%, calc(var(--frame-lightness) + ${id % 5 * 2}%))`;
+      : `hsl(${hue + id % 3 * 4}, ${hue < 60 ? 72 : 48}%, calc(var(--frame-lightness) + ${id % 5 * 2}%))`;
   }
 
   describe({function: {name, module}, width, calls}) {

@@ -5,6 +5,7 @@ const {summary} = data;
 const searchBox = document.getElementById("search");
 const scopeChoice = document.getElementById("scope");
 const hasAccesses = summary.level !== "flow";
+const hasProcesses = data.scopes.some(({pid, tid}) => pid && !tid);
 let scope; // everything, a process or a thread: the element of data.scopes that is shown
 let matches = [], matchIndex = 0, searchResult = "";
 
@@ -28,12 +29,14 @@ function showSummary() {
 }
 
 function scopeName({pid, tid, name}) {
-  return tid ? `thread ${tid} (${name})` : pid ? `process ${pid} (${name})` : "all threads";
+  if (pid)
+    return tid ? `thread ${tid} (${name})` : `process ${pid} (${name})`;
+  return data.threads.count === 1 ? "one thread" : hasProcesses ? "all processes" : "all threads";
 }
 
 function listScopes() {
   const [{totals: all}] = data.scopes;
-  const indent = ({tid}) => tid && data.scopes.some(other => other.pid && !other.tid) ? "\u2003" : "";
+  const indent = ({tid}) => tid && hasProcesses ? "\u2003" : "";
   d3.select(scopeChoice).property("disabled", data.scopes.length === 1)
     .selectAll("option").data(data.scopes).enter().append("option")
     .text(each => indent(each) + scopeName(each).replace(/^./, letter => letter.toUpperCase()) +
@@ -58,7 +61,7 @@ function makeTables() {
   const total = key => () => scope.totals[key];
   const name = {key: "name", title: "Function", text: true, action: row => () => findExactly(row)};
   const misses = [{key: "d1", title: "D1 misses", whole: total("D1 misses")}, {key: "ll", title: "LL misses"}];
-  const narrowTo = (index) => index < 0 ? null : () => {
+  const narrowTo = index => index < 0 ? null : () => {
     scopeChoice.selectedIndex = index;
     showScope();
     scopeChoice.focus();
