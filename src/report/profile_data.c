@@ -66,7 +66,7 @@ static void add_flame(struct page_data *data, struct task_id scope, const struct
 {
     g_autoptr(GArray) costs = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
-    g_autofree const struct profile_path **widest =
+    const struct profile_path **widest =
         g_new0(const struct profile_path *, profile->row_count + 1);
     struct path_choice choice = {costs, widest, 0, kept, is_listed};
     survey_paths(profile->root, &choice);
@@ -78,6 +78,7 @@ static void add_flame(struct page_data *data, struct task_id scope, const struct
         if (is_listed[row->id])
             keep_widest_path(&choice, row);
     }
+    g_free(widest);
     json_t *paths = json_array();
     add_paths(data, paths, profile->root, 1, &choice);
     json_object_update_new(object,
@@ -126,11 +127,12 @@ static json_t *functions_json(struct page_data *data, const struct profile *prof
 void add_profile(struct page_data *data, struct task_id scope, const struct profile *profile,
                  json_t *object)
 {
-    g_autofree bool *is_listed = g_new0(bool, profile->row_count + 1);
+    bool *is_listed = g_new0(bool, profile->row_count + 1);
     unsigned most = scope_limit(&data->survey->scopes, scope, MOST_FUNCTIONS, LEAST_OF_EITHER);
     for (guint i = 0; i < MIN(profile->functions->len, most); i++)
         is_listed[((const struct profile_row *)profile->functions->pdata[i])->id] = true;
     json_object_set_new(object, "graph", graph_json(data, profile, is_listed));
     add_flame(data, scope, profile, is_listed, object);
     json_object_set_new(object, "functions", functions_json(data, profile, is_listed));
+    g_free(is_listed);
 }

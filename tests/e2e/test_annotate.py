@@ -55,7 +55,9 @@ def test_counts_and_misses_are_those_of_profile_and_cache(teams):
     annotation = annotate(teams, "work_right", "--D1=16k,4,64")
     profiled = footfall_json("profile", teams, "--by", "line")["lines"]
     [hot] = [row for row in annotation["lines"] if "the right line" in row["text"]]
-    [expected] = [row for row in profiled if (row["name"], row["line"]) == ("work_right", hot["line"])]
+    [expected] = [
+        row for row in profiled if (row["file"], row["line"]) == (hot["file"], hot["line"])
+    ]
     assert hot["instructions"] == expected["self"]["instructions"]
     assert hot["reads"] == hot["writes"] == 20 * 4096 == hot["d1_misses"]
     simulated = footfall_json("cache", teams, "--D1=16k,4,64")["functions"]

@@ -74,7 +74,7 @@ def tab_to(browser, selector):
 def is_in_sight(browser, element):
     """Whether it is what the middle of its box shows, with no scrolling."""
     script = """const {x, y, width, height} = arguments[0].getBoundingClientRect();
-                return arguments[0].contains(document.elementFromPoint(x + width / 2, y + height / 2));"""
+        return arguments[0].contains(document.elementFromPoint(x + width / 2, y + height / 2));"""
     return browser.execute_script(script, element)
 
 
@@ -139,6 +139,7 @@ def test_the_filter_applies_everywhere(browser, show, teams):
     assert everything["instructions"] == info(teams)["instructions"]
     assert texts(browser, "#data-misses td")[0] == "left_cells"
     threads = {"work_left": "getuid", "work_right": "getgid", "work_in_child": "getegid"}
+    find(browser, "#syscalls .table > button").click()
     tab_to(browser, "#scope")
     for choice in choices[1:]:
         press(browser, Keys.DOWN)
@@ -155,7 +156,7 @@ def test_the_filter_applies_everywhere(browser, show, teams):
             seen.append(any(function in option for option in texts(browser, "#source option")))
             cells = function.split("_")[-1] + "_cells"
             seen.append(cells in texts(browser, "#data-misses td"))
-            seen.append(syscall in browser.execute_script("return tables.syscalls.rows.map(row => row.name)"))
+            seen.append(syscall in texts(browser, "#syscalls td"))
             assert seen == [function in ran] * len(seen), (choice, function)
         assert all(number in row for row in texts(browser, "#threads tbody tr"))
     assert sums == everything
