@@ -69,10 +69,14 @@ struct profile_place {
 
 /* A call path. Below PROFILE_EXACT_DEPTH, a recursive call is folded into the earlier one. */
 struct profile_path {
-    struct profile_row *function; /* NULL for the root */
+    struct profile_row *function;    /* NULL for the root */
+    uint64_t calls, self, inclusive; /* the last two are instructions */
+    /* While gathering, so that a call that comes as it did last time needs no table: the callee
+     * that this path last entered, the sibling that last came after it, and its own call. */
+    struct profile_path *latest_child, *follower;
+    const ff_function *code;
+    struct profile_call *call;
     struct profile_path *parent, *first_child, *next_sibling;
-    uint64_t self, inclusive; /* instructions */
-    uint64_t calls;
     uint32_t depth;
 };
 

@@ -26,7 +26,8 @@ static struct cost *credit_of(struct thread_profile *thread, struct profile_row 
     return credit;
 }
 
-void credit_row(struct thread_profile *thread, struct profile_row *row, const struct cost *cost)
+inline void credit_row(struct thread_profile *thread, struct profile_row *row,
+                       const struct cost *cost)
 {
     cost_add(&row->inclusive, cost);
     if (thread->credited)
@@ -112,46 +113,87 @@ static inline bool close_row(struct thread_profile *thread, struct profile_row *
     return true;
 }
 
+/* The rows and records that a new frame is charged to. */
+static void look_up(struct gatherer *gatherer, struct thread_profile *thread,
+                    const struct stack *stack, struct activation *activation)
+{
+    const struct frame *frame = stack_top(stack);
+    activation->function = function_row(gatherer, frame->function);
+    struct profile_row *caller = caller_row(gatherer, stack, activation);
+    const ff_block *site = gatherer->details & PROFILE_PLACES ? frame->site : NULL;
+    if (caller)
+        activation->call =
+            call_record(gatherer, caller, activation->function, site, site ? frame->site_index : 0);
+    if (gatherer->details & PROFILE_MODULES &&
+        (stack->depth == 1 || frame[-1].function->module != frame->function->module))
+        activation->module = module_row(gatherer, frame->function->module);
+    if (caller && site) {
+        const struct profile_place *place = place_of(gatherer, site, frame->site_index, caller);
+        activation->line = place->line;
+        activation->inlined = place->inlined;
+    }
+    if (stack->depth == 1)
+        enter_outermost(gatherer, thread, frame, activation);
+    if (gatherer->details & PROFILE_PATHS)
+        activation->path = path_enter(gatherer, thread, stack);
+}
+
+/* The caller's path, if that and the callee say all that look_up() would. Else NULL. */
+static struct profile_path *deciding_path(const struct gatherer *gatherer,
+                                          const struct stack *stack,
+                                          const struct activation *activation)
+{
+    const struct frame *frame = stack_top(stack);
+    if (stack->depth == 1 || gatherer->details & (PROFILE_PLACES | PROFILE_MODULES) ||
+        frame->origin != frame[-1].function)
+        return NULL;
+    struct profile_path *parent = activation[-1].path;
+    return parent && parent->function == activation[-1].function ? parent : NULL;
+}
+
+/* The tables are too large for the processor's caches, and most calls come in the same order. */
+static void guess_or_look_up(struct gatherer *gatherer, struct thread_profile *thread,
+                             const struct stack *stack, struct activation *activation)
+{
+    struct profile_path *parent = deciding_path(gatherer, stack, activation);
+    struct profile_path *latest = parent ? parent->latest_child : NULL;
+    struct profile_path *path = latest ? latest->follower : NULL;
+    if (path && path->code == stack_top(stack)->function) {
+        activation->function = path->function;
+        activation->call = path->call;
+        activation->path = parent->latest_child = path;
+        return;
+    }
+    look_up(gatherer, thread, stack, activation);
+    path = activation->path;
+    if (!parent || path->parent != parent)
+        return;
+    path->code = stack_top(stack)->function;
+    path->call = activation->call;
+    parent->latest_child = (latest ? latest : path)->follower = path;
+}
+
 static void enter(void *state, struct stack *stack)
 {
-    struct gatherer *gatherer = state;
     struct thread_profile *thread = thread_profile_of(stack);
     if (!thread->activations || stack->depth > thread->capacity) {
         thread->capacity = 2 * stack->depth + 16;
         thread->activations = g_renew(struct activation, thread->activations, thread->capacity);
     }
-    const struct frame *frame = stack_top(stack);
-    bool is_counted = frame_is_call(frame) && frame->selected;
     struct activation *activation = &thread->activations[stack->depth - 1];
-    *activation =
-        (struct activation){function_row(gatherer, frame->function), .start = thread->total};
-    struct profile_row *caller = caller_row(gatherer, stack, activation);
-    if (caller) {
-        const ff_block *site = gatherer->details & PROFILE_PLACES ? frame->site : NULL;
-        activation->call =
-            call_record(gatherer, caller, activation->function, site, site ? frame->site_index : 0);
+    *activation = (struct activation){.start = thread->total};
+    guess_or_look_up(state, thread, stack, activation);
+
+    bool is_counted = frame_is_call(stack_top(stack)) && stack_top(stack)->selected;
+    if (activation->call)
         activation->call->count += is_counted;
-    }
-    if (gatherer->details & PROFILE_MODULES &&
-        (stack->depth == 1 || frame[-1].function->module != frame->function->module))
-        activation->module = module_row(gatherer, frame->function->module);
-    if (gatherer->details & (PROFILE_LINES | PROFILE_INLINED) && caller && frame->site) {
-        const struct profile_place *site =
-            place_of(gatherer, frame->site, frame->site_index, caller);
-        activation->line = site->line;
-        activation->inlined = site->inlined;
-    }
-    if (stack->depth == 1)
-        enter_outermost(gatherer, thread, frame, activation);
+    if (activation->path)
+        activation->path->calls += is_counted;
     open_row(thread, activation->function, is_counted);
     open_row(thread, activation->module, is_counted);
     open_row(thread, activation->line, is_counted);
     for (const struct profile_chain *each = activation->inlined; each; each = each->outer)
         open_row(thread, each->function, false);
-    if (gatherer->details & PROFILE_PATHS) {
-        activation->path = path_enter(gatherer, thread, stack);
-        activation->path->calls += is_counted;
-    }
 }
 
 static void leave(void *state, struct stack *stack)

@@ -4,7 +4,7 @@
 #include "analysis/profile/profile.h"
 #include "model/walk/stack_walk.h"
 
-enum { RECENT_CALLS = 1 << 16, RECENT_PATHS = 1 << 19 };
+enum { RECENT_CALLS = 1 << 14, RECENT_PATHS = 1 << 16 };
 
 enum stand_in { STAND_IN_UNKNOWN, STAND_IN_SIGNAL, STAND_IN_COROUTINE, STAND_IN_COUNT };
 
