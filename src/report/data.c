@@ -3,6 +3,7 @@
 
 #include "abi/syscalls.h"
 #include "render/json.h"
+#include "report/findings_data.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -170,10 +171,11 @@ ff_status report_gather(const struct view *view, const struct report_options *op
     if (status == FF_OK && view_has_accesses(view))
         status = spaces_load(view, NULL, NULL, &spaces, error);
     if (status == FF_OK) {
+        g_autoptr(source_shelf_t) shelf = source_shelf_new(view, options->source_folder);
         g_autoptr(GHashTable) function_ids = g_hash_table_new(NULL, NULL);
         g_autoptr(GHashTable) module_ids = g_hash_table_new(g_str_hash, g_str_equal);
         g_autoptr(GArray) requests = g_array_new(FALSE, FALSE, sizeof(struct source_request));
-        add_scopes(&(struct page_data){view, options, &survey, spaces, json_array(), json_array(),
+        add_scopes(&(struct page_data){view, shelf, &survey, spaces, json_array(), json_array(),
                                        function_ids, module_ids, requests},
                    root);
         json_object_set_new(root, "summary", summary_json(view));

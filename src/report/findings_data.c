@@ -2,15 +2,17 @@
  *
  * Each check ends in a verdict, which says "none" only if it went through the whole run. A failure
  * here is such a verdict too, as the rest of the page is still worth having. */
+#include "report/findings_data.h"
+
 #include "abi/syscalls.h"
 #include "analysis/check/check.h"
+#include "analysis/crash/crash.h"
 #include "analysis/races/races.h"
 #include "model/image.h"
+#include "model/stack/own_frame.h"
 #include "print/findings.h"
-#include "report/data.h"
+#include "report/values.h"
 #include "util/fail.h"
-
-#include <sys/wait.h>
 
 enum {
     LONGEST_CHECKED_RUN = 200000000, /* instructions, unless the checks are asked for */
@@ -51,6 +53,17 @@ static void add_thread(json_t *finding, int32_t pid, int32_t tid)
                           json_pack("{si si}", "pid", pid, "tid", tid));
 }
 
+/* Which tells findings apart before they are opened. */
+static void set_place(json_t *finding, const ff_stack *stack)
+{
+    if (stack->count == 0)
+        return;
+    const ff_frame *frame = &stack->frames[stack_own_frame(stack)];
+    g_autofree char *place = frame_place(frame);
+    g_autofree char *text = g_strdup_printf("in %s, %s", frame_short_name(frame), place);
+    json_object_set_new(finding, "place", name_json(text));
+}
+
 /* Returns its list of lines. */
 static json_t *add_part(json_t *finding, const char *label)
 {
@@ -88,6 +101,72 @@ static void add_stack_with_moment(json_t *finding, const char *what, const ff_st
     add_stack(finding, label, stack);
 }
 
+/* ---- Crashes ---- */
+
+static void add_origin(json_t *finding, const ff_origin *origin)
+{
+    json_t *lines =
+        origin->step_count ? add_part(finding, "The bad value's way there, newest first") : NULL;
+    for (size_t i = 0; i < MIN(origin->step_count, MOST_STEPS); i++) {
+        const ff_origin_step *step = &origin->steps[i];
+        const ff_frame *frame = &step->stack.frames[step->own_frame];
+        g_autofree char *place = frame_place(frame);
+        g_autofree char *text = g_strdup_printf("%s, into %s", place, step->place);
+        add_line(lines, frame_short_name(frame), text);
+    }
+    if (origin->step_count > MOST_STEPS)
+        add_line(lines, "…", "");
+    g_autofree char *label = g_strconcat("Its source: ", origin->source.description, NULL);
+    add_stack(finding, label, &origin->source.stack);
+}
+
+static void add_explanation(json_t *finding, const ff_crash *crash)
+{
+    set_place(finding, &crash->stack);
+    add_stack_with_moment(finding, "Crashed", &crash->stack);
+    if (crash->message)
+        add_line(add_part(finding, "Its last message"), crash->message, "");
+    if (crash->origin)
+        add_origin(finding, crash->origin);
+    if (crash->heap_error) {
+        g_autofree char *label =
+            g_strconcat("The first heap error: ", crash->heap_error->message, NULL);
+        add_stack(finding, label, finding_main_stack(crash->heap_error));
+    }
+}
+
+static void add_crash(const struct inquiry *inquiry, const ff_image *image)
+{
+    ff_error error;
+    g_autoptr(ff_state) state = NULL;
+    g_autoptr(ff_crash) crash = NULL;
+    if (ff_state_open(inquiry->view->trace, &state, &error) == FF_OK)
+        crash_find(state, image, inquiry->options->allocators, &crash, &error);
+    g_autofree char *message = g_strdup_printf(
+        "%s (process %d) died of %s%s %s", image->name, image->pid,
+        signal_name((uint64_t)image_crash_signal(image)).text,
+        crash ? ":" : ". No more is known:", crash ? crash->description : error.text);
+    json_t *finding = add_finding(inquiry, "crash", message);
+    if (crash)
+        add_explanation(finding, crash);
+    if (!crash || !crash->stack.thread)
+        add_thread(finding, image->pid, 0);
+}
+
+static void add_crashes(const struct inquiry *inquiry)
+{
+    const ff_image *first = image_that_crashed(inquiry->view, NULL), *image;
+    unsigned count = 1;
+    if (!first)
+        return;
+    add_crash(inquiry, first);
+    for (uint32_t i = 0; (image = ff_trace_image(inquiry->view->trace, i)); i++)
+        if (image != first && image_crash_signal(image) && count++ < MOST_CRASHES)
+            add_crash(inquiry, image);
+    if (count > MOST_CRASHES)
+        add_verdict(inquiry, "Crashes: %u, of which the page has %d.", count, MOST_CRASHES);
+}
+
 /* ---- Checks ---- */
 
 static ff_status allow_checks(const struct inquiry *inquiry, ff_error *error)
@@ -110,6 +189,7 @@ static size_t list_findings(const struct inquiry *inquiry, const ff_findings *fi
         if (count >= MOST_FINDINGS)
             continue;
         json_t *finding = add_finding(inquiry, ff_finding_kind_name(each->kind), each->message);
+        set_place(finding, finding_main_stack(each));
         struct finding_part parts[FINDING_MOST_PARTS];
         for (size_t i = 0, end = finding_parts(each, parts); i < end; i++)
             add_stack_with_moment(finding, parts[i].label, parts[i].stack);
@@ -153,6 +233,7 @@ ff_status add_findings(const struct view *view, const struct report_options *opt
         return status;
     whole->progress = view->progress;
     const struct inquiry inquiry = {whole, options, json_array(), json_array()};
+    add_crashes(&inquiry);
     ff_error refusal;
     if (allow_checks(&inquiry, &refusal) == FF_OK) {
         run_check(&inquiry, "Heap errors and leaks", check_heap,

@@ -4,6 +4,29 @@
 
 enum { MOST_FUNCTIONS = 16000, MOST_WIDE_PATHS = 16000, LEAST_OF_EITHER = 300 };
 
+/* Gives the key's index, and whether it is new, which makes it the next. */
+static bool assign_id(GHashTable *ids, const void *key, guint *id)
+{
+    void *known;
+    bool is_new = !g_hash_table_lookup_extended(ids, key, NULL, &known);
+    *id = is_new ? g_hash_table_size(ids) : GPOINTER_TO_UINT(known);
+    if (is_new)
+        g_hash_table_insert(ids, (void *)key, GUINT_TO_POINTER(*id));
+    return is_new;
+}
+
+json_t *function_id_json(struct page_data *data, const ff_function *function, const char *name)
+{
+    guint id, module_id;
+    if (assign_id(data->function_ids, function ? (const void *)function : name, &id)) {
+        const char *module = function ? module_name(function->module) : "";
+        if (assign_id(data->module_ids, module, &module_id))
+            json_array_append_new(data->modules, name_json(module));
+        json_array_append_new(data->functions, json_pack("[oi]", name_json(name), module_id));
+    }
+    return count_json(id);
+}
+
 static json_t *row_id_json(struct page_data *data, const struct profile_row *row)
 {
     return function_id_json(data, row->function, row->short_name);

@@ -2,7 +2,13 @@
 #include "print/annotation.h"
 #include "report/data.h"
 
-enum { MOST_ANNOTATED = 20, LEAST_ANNOTATED = 3, MOST_HOT_LINES = 150, CONTEXT_LINES = 2 };
+enum {
+    MOST_ANNOTATED = 24,
+    LEAST_ANNOTATED = 4,
+    MOST_CONSIDERED = 500,
+    MOST_HOT_LINES = 150,
+    CONTEXT_LINES = 2
+};
 
 /* ---- Lines ---- */
 
@@ -84,12 +90,11 @@ static json_t *function_json(struct page_data *data, const ff_function *function
     for (guint i = 0; i < annotation->listings->len; i++) {
         const struct listing *listing = annotation->listings->pdata[i];
         json_auto_t *lines = lines_json(data->view, listing, hot, &unlisted);
-        const char *where =
-            listing->is_assembly ? "assembly, as it has no source lines" : listing->file;
         if (json_array_size(json_object_get(lines, "rows")))
             json_array_append_new(
-                listings, json_pack("{so sb so so sO}", "name", name_json(listing->name),
-                                    "is_inlined", listing->is_inlined, "file", sentence_json(where),
+                listings, json_pack("{so sb sb so so sO}", "name", name_json(listing->name),
+                                    "is_inlined", listing->is_inlined, "is_assembly",
+                                    listing->is_assembly, "file", sentence_json(listing->file),
                                     "note", sentence_json(listing->note), "lines", lines));
     }
     return json_pack("{so so so so}", "id", function_id_json(data, function, function->short_name),
@@ -105,20 +110,32 @@ static int compare_instructions(const void *left, const void *right)
                            (*(struct cache_row *const *)right)->counts.accesses[CACHE_FETCH]);
 }
 
+static bool has_source(struct page_data *data, const ff_function *function)
+{
+    ff_source_line line;
+    return function->module &&
+           symbolizer_line(data->view->symbols, &(ff_mapping){.module = function->module},
+                           function->address, &line) &&
+           !source_shelf_get(data->shelf, function->module, line.file)->failure;
+}
+
+/* Half are the hottest of all. The rest must have source, so that libraries crowd out no program.
+ */
 json_t *source_request(struct page_data *data, struct task_id scope, const GPtrArray *functions)
 {
     json_t *list = json_array();
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     g_ptr_array_extend(rows, (GPtrArray *)functions, NULL, NULL);
     g_ptr_array_sort(rows, compare_instructions);
-    unsigned left = scope_limit(&data->survey->scopes, scope, MOST_ANNOTATED, LEAST_ANNOTATED);
-    for (guint i = 0; i < rows->len && left > 0; i++) {
+    unsigned most = scope_limit(&data->survey->scopes, scope, MOST_ANNOTATED, LEAST_ANNOTATED);
+    for (guint i = 0, taken = 0; i < MIN(rows->len, MOST_CONSIDERED) && taken < most; i++) {
         struct source_request request = {scope, ((struct cache_row *)rows->pdata[i])->function,
                                          list};
-        if (function_is_stub(request.function))
+        if (function_is_stub(request.function) ||
+            (taken >= most / 2 && !has_source(data, request.function)))
             continue;
         g_array_append_val(data->source_requests, request);
-        left--;
+        taken++;
     }
     return list;
 }
@@ -148,8 +165,8 @@ static void collect(void *state, unsigned part, const ff_block *block, unsigned 
             1);
 }
 
-static void fill_request(struct page_data *data, struct source_shelf *shelf,
-                         const struct source_request *request, const GArray *code)
+static void fill_request(struct page_data *data, const struct source_request *request,
+                         const GArray *code)
 {
     g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(struct counted_instruction));
     for (guint i = 0; i < code->len; i++) {
@@ -157,14 +174,13 @@ static void fill_request(struct page_data *data, struct source_shelf *shelf,
         if (scope_has_part(&data->survey->scopes, request->scope, each->part))
             g_array_append_val(own, each->counted);
     }
-    g_autoptr(annotation_t) annotation = annotate(data->view, own, shelf, false);
+    g_autoptr(annotation_t) annotation = annotate(data->view, own, data->shelf, false);
     json_array_append_new(request->list, function_json(data, request->function, annotation));
 }
 
 void source_fill_requests(struct page_data *data)
 {
     const struct source_request *requests = (void *)data->source_requests->data;
-    g_autoptr(source_shelf_t) shelf = source_shelf_new(data->view, data->options->source_folder);
     g_autoptr(GHashTable) code =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     for (guint i = 0; i < data->source_requests->len; i++)
@@ -172,5 +188,5 @@ void source_fill_requests(struct page_data *data)
                             g_array_new(FALSE, FALSE, sizeof(struct part_instruction)));
     cache_visit_instructions(data->survey->caches, collect, &(struct collector){data->view, code});
     for (guint i = 0; i < data->source_requests->len; i++)
-        fill_request(data, shelf, &requests[i], g_hash_table_lookup(code, requests[i].function));
+        fill_request(data, &requests[i], g_hash_table_lookup(code, requests[i].function));
 }

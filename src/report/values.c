@@ -1,5 +1,6 @@
-/* values.c: the names, numbers and tables that the page's data is made of. */
-#include "report/data.h"
+/* values.c: make text safe for the page, and keep its tables compact. */
+#include "report/values.h"
+
 #include "util/text.h"
 
 enum { LONGEST_NAME = 160 };
@@ -45,27 +46,4 @@ json_t *page_table_add(json_t *table, json_t *first, const uint64_t *figures, si
         json_array_append_new(row, count_json(figures[i]));
     json_array_append_new(json_object_get(table, "rows"), row);
     return row;
-}
-
-/* Gives the key's index, and whether it is new, which makes it the next. */
-static bool assign_id(GHashTable *ids, const void *key, guint *id)
-{
-    void *known;
-    bool is_new = !g_hash_table_lookup_extended(ids, key, NULL, &known);
-    *id = is_new ? g_hash_table_size(ids) : GPOINTER_TO_UINT(known);
-    if (is_new)
-        g_hash_table_insert(ids, (void *)key, GUINT_TO_POINTER(*id));
-    return is_new;
-}
-
-json_t *function_id_json(struct page_data *data, const ff_function *function, const char *name)
-{
-    guint id, module_id;
-    if (assign_id(data->function_ids, function ? (const void *)function : name, &id)) {
-        const char *module = function ? module_name(function->module) : "";
-        if (assign_id(data->module_ids, module, &module_id))
-            json_array_append_new(data->modules, name_json(module));
-        json_array_append_new(data->functions, json_pack("[oi]", name_json(name), module_id));
-    }
-    return count_json(id);
 }

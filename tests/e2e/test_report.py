@@ -199,6 +199,20 @@ def test_the_theme_follows_the_system_and_its_button(browser, show, teams):
     browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
 
 
+def test_a_crash_and_errors_come_first(browser, show, trace):
+    record(trace, guest("calls/faults.c"), level="replay", status=None)
+    show(trace)
+    assert texts(browser, "#findings strong") == ["crash", "use-after-free", "race"]
+    crash = find(browser, "#findings details")
+    assert "SIGSEGV" in crash.text and "forget_target" in crash.text
+    assert all(is_in_sight(browser, summary)
+               for summary in browser.find_elements(By.CSS_SELECTOR, "#findings summary"))
+    tab_to(browser, "#scope")
+    press(browser, Keys.END)
+    assert texts(browser, "#findings strong") == ["race"]
+    assert "The filter hides 2 findings" in find(browser, "#findings").text
+
+
 @pytest.mark.parametrize(
     "flags, options, verdicts",
     [

@@ -224,7 +224,7 @@ static void mark_gaps(const struct listing *listing)
         struct annotated_line *line = listing_line(listing, i);
         line->follows_gap = listing->is_assembly
                                 ? line->address > line[-1].address + line[-1].length
-                                : line->source.line > line[-1].source.line + 1;
+                                : line->text && line->source.line > line[-1].source.line + 1;
     }
 }
 

@@ -16,7 +16,7 @@ function showFindings(scope) {
   const summaries = items.append("summary");
   summaries.append("strong").text(finding => finding.kind);
   summaries.append("span").text(finding => finding.message);
-  summaries.append("span").attr("class", "note").text(finding => finding.place);
+  summaries.append("span").attr("class", "note").text(finding => finding.place || "");
   items.append("div").attr("class", "stacks").each(function ({stacks}) {
     for (const stack of stacks)
       drawStack(d3.select(this), stack);

@@ -12,10 +12,11 @@ const SOURCE_COLUMNS = [
 ];
 
 function drawListing(table, listing, columns, whole) {
+  const where = listing.is_assembly ? "assembly, as it has no source lines" : listing.file;
   const heading = table.append("tbody").append("tr").append("th")
     .attr({class: "text listing", colspan: columns.length + 2});
   heading.append("strong").text(listing.name);
-  heading.append("span").text(sentences(listing.is_inlined && ", inlined", listing.file && ` · ${listing.file}`));
+  heading.append("span").text(sentences(listing.is_inlined && ", inlined", where && ` · ${where}`));
   if (listing.note)
     heading.append("p").attr("class", "warning").text(listing.note);
   const lines = table.append("tbody").selectAll("tr").data(objectsOf(listing.lines)).enter()
@@ -40,6 +41,8 @@ class SourceView {
     this.choice.text("").property("hidden", !annotated.length)
       .selectAll("option").data(annotated).enter().append("option")
       .text(({id, instructions}) => `${percent(instructions, totals.instructions)} ${functions[id].name}`);
+    const hasSource = ({listings: [first]}) => !first.is_assembly && objectsOf(first.lines).some(line => line.text);
+    this.choice.property("selectedIndex", Math.max(annotated.findIndex(hasSource), 0));
     this.draw();
   }
 
