@@ -5,6 +5,7 @@
 #include "model/state/state.h"
 #include "symbols/call_sites.h"
 #include "symbols/disassemble.h"
+#include "util/fail.h"
 
 /* What begins at an address of a module. */
 struct entry {
@@ -246,6 +247,10 @@ ff_status probe_open_stored(const struct probe *base, struct probe **probe, ff_e
     stored->key = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     *probe = &stored->base;
     ff_status status = view_replay(view, &(ff_replay_options){.level = FF_LEVEL_FULL}, error);
+    if (status == FF_OK && view->summary->is_replay && view->summary->level < FF_LEVEL_FULL)
+        status = FAIL(error, FF_ERR_UNAVAILABLE,
+                      "a recording with a region or a fallback was replayed without values; expand "
+                      "it to level full");
     if (status == FF_OK)
         status = view_need_level(view, FF_LEVEL_FULL, "seeing the arguments of calls", error);
     if (status == FF_OK)
