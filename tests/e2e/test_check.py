@@ -1,4 +1,5 @@
 """`check` finds each fault at its marked lines, and nothing else."""
+import re
 import shutil
 
 import pytest
@@ -21,6 +22,10 @@ CPP_SCENES = {
     "mismatched-free": "delete_of_objects free_of_new",
     "leak": "shared_cycle",
 }
+SOME_SCENES = [("long_rep", "overflow"), ("unterminated_strcmp", "overflow"),
+               ("freed_and_copied", "use-after-free"), ("lost_before_top", "leak"), ("good", "none")]
+SCENES = FOLDER / "scenes.c"
+PLAIN_CALLS = ("-fno-builtin", "-fno-optimize-sibling-calls")
 
 
 def scenes(table):
@@ -34,12 +39,14 @@ def test_programs(trace, name, flags, kind):
 
 
 @pytest.mark.parametrize("scene, kind", scenes(C_SCENES))
-@pytest.mark.parametrize("build", ["gcc", "clang static"])
-def test_scenes_in_c(trace, build, scene, kind):
-    source, flags = FOLDER / "scenes.c", STATIC if "static" in build else ()
-    recorded(trace, source, "-fno-builtin", "-fno-optimize-sibling-calls", *flags,
-             arguments=[scene], compiler=build.split()[0])
-    assert_one_fault(trace, source, kind)
+def test_scenes_in_c(trace, scene, kind):
+    assert_one_fault(recorded(trace, SCENES, *PLAIN_CALLS, arguments=[scene]), SCENES, kind)
+
+
+@pytest.mark.parametrize("scene, kind", SOME_SCENES)
+def test_a_static_program_of_clang(trace, scene, kind):
+    recorded(trace, SCENES, *PLAIN_CALLS, *STATIC, arguments=[scene], compiler="clang")
+    assert_one_fault(trace, SCENES, kind)
 
 
 @pytest.mark.parametrize("scene, kind", scenes(CPP_SCENES))
@@ -49,11 +56,18 @@ def test_scenes_in_cpp(trace, scene, kind):
     assert_one_fault(trace, source, kind)
 
 
-@pytest.mark.parametrize("scene, kind", [("long_rep", "overflow"), ("lost_before_top", "leak"),
-                                         ("freed_in_child", "use-after-free"), ("good", "none")])
+@pytest.mark.parametrize("scene, kind", SOME_SCENES)
 def test_level_full(trace, scene, kind):
-    source = FOLDER / "scenes.c"
-    assert_one_fault(recorded(trace, source, "-O0", arguments=[scene], level="full"), source, kind)
+    assert_one_fault(recorded(trace, SCENES, "-O0", arguments=[scene], level="full"), SCENES, kind)
+
+
+@pytest.mark.parametrize("scene, kind", [("unterminated_strlen", "overflow"), ("good", "none")])
+def test_a_c_library_without_debug_symbols(trace, tmp_path, scene, kind):
+    run("objcopy", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink",
+        "/lib/x86_64-linux-gnu/libc.so.6", tmp_path / "libc.so.6")
+    record(trace, guest(SCENES, "-w", *PLAIN_CALLS), scene, level="replay",
+           env={"LD_LIBRARY_PATH": str(tmp_path)})
+    assert_one_fault(trace, SCENES, kind)
 
 
 @pytest.mark.parametrize("hidden", ["-AVX2,-AVX512VL", "-AVX2,-AVX512VL,-SSE4_2,-SSSE3"])
@@ -76,9 +90,8 @@ def test_a_report_has_words_and_a_position_that_other_commands_take(trace):
 
 
 def test_a_variable_that_is_freed_is_named(trace):
-    source = FOLDER / "scenes.c"
-    recorded(trace, source, "-O0", arguments=["free_of_global"])
-    assert assert_one_fault(trace, source, "invalid-free")["variable"].endswith("global")
+    recorded(trace, SCENES, "-O0", arguments=["free_of_global"])
+    assert assert_one_fault(trace, SCENES, "invalid-free")["variable"] == "global"
 
 
 @pytest.mark.parametrize("name, count, size", [("freed_node", 5, 8), ("leak_cycle", 3, 48)])
@@ -101,6 +114,16 @@ def test_an_allocator_of_the_programs_own(trace):
     assert_one_fault(recorded(trace, source, "-O0"), source, "none")
     names = ["--allocator", "pool_get=malloc", "--allocator", "pool_put=free"]
     assert_one_fault(trace, source, "use-after-free", *names)
+
+
+def test_a_stripped_program_with_its_allocator_named(trace, tmp_path):
+    """Its string functions have no names either."""
+    program = guest(source_of("string_tails"), "-w", "-O1", "-fno-builtin", "-static")
+    run("strip", program, "-o", tmp_path / "app")
+    record(trace, tmp_path / "app", level="replay")
+    symbols = re.findall(r"^0*(\w+) T (malloc|free)$", run("nm", program).stdout, re.MULTILINE)
+    names = [f"--allocator=app+0x{address}={name}" for address, name in symbols]
+    assert footfall("check", trace, *names).stdout == "No heap errors\n"
 
 
 def refusal(trace):

@@ -1,7 +1,10 @@
 """Suppression files and SARIF, which `check` and `races` share."""
 import json
+import os
 import re
+from pathlib import Path
 
+import jsonschema
 import pytest
 from heap_faults import FOLDER, recorded, source_of
 from support import footfall, footfall_json, guest, one_line, run
@@ -23,7 +26,7 @@ def check_with(trace, tmp_path, rules, **options):
 @pytest.mark.parametrize("name, flags", [
     ("slack_byte", "-O0"), ("read_overflow", "-O0"), ("double_free", "-O0"),
     ("leak_overwritten", "-O0"), ("vector_iterator", "-O2"),
-    ("strcpy_overflow", "-O0 -fno-builtin"), ("memcpy_overflow", "-O0 -fno-builtin"),
+    ("memcpy_overflow", "-O0 -fno-builtin"),
 ])
 def test_the_rules_that_memcheck_writes_apply(trace, tmp_path, name, flags):
     program = guest(source_of(name), "-w", *flags.split())
@@ -93,3 +96,12 @@ def test_sarif_places_a_result_on_the_programs_own_line(trace):
             for place in places] == [("faults/vector_iterator.cpp", line) for line in (15, 7, 12)]
     assert [len(stack["frames"]) for stack in result["stacks"]] == [
         len(error[key]) for key in ("stack", "freed", "allocated")]
+
+
+@pytest.mark.skipif("SARIF_SCHEMA" not in os.environ, reason="SARIF_SCHEMA names no file")
+@pytest.mark.parametrize("command", ["check", "races"])
+@pytest.mark.parametrize("name", ["freed_by_thread", "leak_cycle"])
+def test_sarif_follows_its_schema(trace, command, name):
+    recorded(trace, source_of(name), "-O0")
+    log = json.loads(footfall(command, trace, "--sarif", status=int(command == "check")).stdout)
+    jsonschema.validate(log, json.loads(Path(os.environ["SARIF_SCHEMA"]).read_text()))

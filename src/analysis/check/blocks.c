@@ -6,12 +6,11 @@
  * margins. */
 enum { HEADER_SIZE = 8, ALIGNMENT = 16, PAGE_SIZE = 4096 };
 
-static void set_margins(const struct check *check, const struct heap_block *block)
+static void set_margins(struct shadow *shadow, const struct heap_block *block)
 {
-    struct shadow *shadow = check->follower->memory->shadow;
     uint64_t end = block->address + block->usable;
-    /* An allocator of the program's own may have other data there, and so may another page. */
-    if (!check->options->allocators || !check->options->allocators[0]) {
+    /* An allocator that the user named may have other data there, and so may another page. */
+    if (block->allocated.family != HEAP_ANY_FAMILY) {
         if (block->address % PAGE_SIZE >= HEADER_SIZE)
             shadow_set_forbidden(shadow, block->address - HEADER_SIZE, HEADER_SIZE, true);
         if (end % PAGE_SIZE)
@@ -36,13 +35,12 @@ static void collect_identities(struct memory *memory)
 
 /* A block that realloc leaves in place keeps its identity, for programs rightly go on using their
  * pointers once they have seen that it did. */
-static void begin_block(struct check *check, const struct heap_event *event)
+static void begin_block(struct follower *follower, const struct heap_event *event)
 {
-    struct follower *follower = check->follower;
     struct memory *memory = follower->memory;
     const struct heap_block *block = event->block;
     tag kept = block->moved_from == block->address ? follower->reallocated : 0;
-    set_margins(check, block);
+    set_margins(memory->shadow, block);
     if (!kept && identities_are_full(&memory->identities))
         collect_identities(memory);
     tag pointer = identities_begin(&memory->identities, block, kept);
@@ -61,13 +59,13 @@ static void end_block(struct follower *follower, const struct heap_block *block)
     shadow_set_forbidden(follower->memory->shadow, block->address, block->usable, true);
 }
 
-static void widen_block(struct check *check, const struct heap_block *block)
+static void widen_block(struct memory *memory, const struct heap_block *block)
 {
-    struct identities *identities = &check->follower->memory->identities;
+    struct identities *identities = &memory->identities;
     tag pointer = identities_find(identities, block->address);
     if (pointer)
         identities_begin(identities, block, pointer);
-    set_margins(check, block);
+    set_margins(memory->shadow, block);
 }
 
 /* The allocator must not keep a tag in its lists, and hand it out again with another block. */
@@ -96,7 +94,7 @@ static void take_event(struct check *check, const struct heap_event *event)
         follower->is_in_allocator = false;
         break;
     case HEAP_ALLOCATE:
-        begin_block(check, event);
+        begin_block(follower, event);
         break;
     case HEAP_FREE:
         judge_free(check, event);
@@ -109,7 +107,7 @@ static void take_event(struct check *check, const struct heap_event *event)
         identities_drop(&follower->memory->identities, event->block);
         break;
     case HEAP_MEASURE:
-        widen_block(check, event->block);
+        widen_block(follower->memory, event->block);
         break;
     case HEAP_PROBED:
         routines_take_hit(check, event->hit);

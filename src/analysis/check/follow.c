@@ -64,6 +64,14 @@ static void note_origin(struct identity *block)
     block->is_origin_since_free |= block->freed != NULL;
 }
 
+static inline void note_distance(const struct memory *memory, tag from, tag subtracted)
+{
+    if (subtracted && subtracted != from) {
+        note_origin(&memory->identities.all[subtracted]);
+        note_origin(&memory->identities.all[from]);
+    }
+}
+
 /* Adjacent accesses of one kind, such as those of a rep, are taken as one. */
 static void run_varying(struct check *check, const struct op *op, const ff_access *accesses,
                         size_t count)
@@ -95,72 +103,63 @@ static inline void forget(tag *slots, const struct op *op, size_t width)
         memset(&slots[op->slots[i]], 0, width * sizeof *slots);
 }
 
-/* Each operation jumps to the next by itself, which processors predict better than one switch. */
-#define NEXT() goto *labels[(++op)->code]
-
-static void run_ops(struct check *check, const struct memory *memory, tag *slots,
-                    const struct op *op, const ff_access *accesses)
+static inline tag tag_of_sum(tag first, tag second)
 {
-    static const void *const labels[] = {
-        [OP_END] = &&end,
-        [OP_CHECK] = &&check,
-        [OP_CHECKED_LOAD] = &&checked_load,
-        [OP_LOAD] = &&load,
-        [OP_CHECKED_STORE] = &&checked_store,
-        [OP_STORE] = &&store,
-        [OP_CHECKED_CLEAR] = &&checked_clear,
-        [OP_CLEAR] = &&clear,
-        [OP_COPY] = &&copy,
-        [OP_SUM] = &&sum,
-        [OP_EITHER] = &&either,
-        [OP_DISTANCE] = &&distance,
-        [OP_FORGET] = &&forget,
-        [OP_FORGET_PAIRS] = &&forget_pairs,
-    };
-    struct shadow *shadow = memory->shadow;
-    goto *labels[op->code];
-check:
-    check_access(check, memory, &accesses[op->access], slots[op->pointer], op);
-    NEXT();
-checked_load:
-    check_access(check, memory, &accesses[op->access], slots[op->pointer], op);
-load:
-    slots[op->to] = shadow_load(shadow, accesses[op->access].address + op->offset);
-    NEXT();
-checked_store:
-    check_access(check, memory, &accesses[op->access], slots[op->pointer], op);
-store:
-    shadow_store(shadow, accesses[op->access].address + op->offset, slots[op->from]);
-    NEXT();
-checked_clear:
-    check_access(check, memory, &accesses[op->access], slots[op->pointer], op);
-clear:
-    clear(shadow, &accesses[op->access]);
-    NEXT();
-copy:
-    slots[op->to] = slots[op->from];
-    NEXT();
-sum:
-    slots[op->to] =
-        (slots[op->from] | slots[op->pointer]) & -(tag)(!slots[op->from] | !slots[op->pointer]);
-    NEXT();
-either:
-    slots[op->to] = slots[op->from] & -(tag)(slots[op->from] == slots[op->pointer]);
-    NEXT();
-distance:
-    if (slots[op->pointer] && slots[op->pointer] != slots[op->from]) {
-        note_origin(&memory->identities.all[slots[op->pointer]]);
-        note_origin(&memory->identities.all[slots[op->from]]);
+    return (first | second) & -(tag)(!first | !second);
+}
+
+/* The switch is built without a table of jumps: processors predict its branches far better. */
+static inline __attribute__((always_inline)) void run_ops(struct check *check,
+                                                          const struct memory *memory, tag *slots,
+                                                          const struct op *op,
+                                                          const ff_access *accesses)
+{
+    for (struct shadow *shadow = memory->shadow;; op++) {
+        switch ((enum op_code)op->code) {
+        case OP_CHECK:
+            check_access(check, memory, &accesses[op->access], slots[op->pointer], op);
+            break;
+        case OP_CHECKED_LOAD:
+            check_access(check, memory, &accesses[op->access], slots[op->pointer], op);
+            __attribute__((fallthrough));
+        case OP_LOAD:
+            slots[op->to] = shadow_load(shadow, accesses[op->access].address + op->offset);
+            break;
+        case OP_CHECKED_STORE:
+            check_access(check, memory, &accesses[op->access], slots[op->pointer], op);
+            __attribute__((fallthrough));
+        case OP_STORE:
+            shadow_store(shadow, accesses[op->access].address + op->offset, slots[op->from]);
+            break;
+        case OP_CHECKED_CLEAR:
+            check_access(check, memory, &accesses[op->access], slots[op->pointer], op);
+            __attribute__((fallthrough));
+        case OP_CLEAR:
+            clear(shadow, &accesses[op->access]);
+            break;
+        case OP_COPY:
+            slots[op->to] = slots[op->from];
+            break;
+        case OP_SUM:
+            slots[op->to] = tag_of_sum(slots[op->from], slots[op->pointer]);
+            break;
+        case OP_EITHER:
+            slots[op->to] = slots[op->from] == slots[op->pointer] ? slots[op->from] : 0;
+            break;
+        case OP_DISTANCE:
+            note_distance(memory, slots[op->from], slots[op->pointer]);
+            break;
+        case OP_FORGET:
+            forget(slots, op, 1);
+            break;
+        case OP_FORGET_PAIRS:
+            forget(slots, op, 2);
+            break;
+        default:
+            forget(slots, op, 1);
+            return;
+        }
     }
-    NEXT();
-forget_pairs:
-    forget(slots, op, 2);
-    NEXT();
-forget:
-    forget(slots, op, 1);
-    NEXT();
-end:
-    forget(slots, op, 1);
 }
 
 /* Cuts the first `count` instructions off a run, with their accesses. */
