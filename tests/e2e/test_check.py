@@ -10,7 +10,8 @@ ROWS = [line.split("\t") for line in (FOLDER / "expected.tsv").read_text().split
 C_SCENES = {
     "overflow": "unterminated_strlen unterminated_strcmp long_memcmp long_memcpy_source long_rep "
     "long_write long_writev wild_index",
-    "use-after-free": "freed_path freed_mapping freed_aligned freed_and_copied freed_in_child",
+    "use-after-free": "freed_path freed_mapping freed_aligned freed_and_copied freed_in_child "
+    "freed_copy_target",
     "double-free": "twice_after_reuse",
     "invalid-free": "free_of_global",
     "leak": "lost_before_top lost_by_thread",
@@ -23,7 +24,8 @@ CPP_SCENES = {
     "leak": "shared_cycle",
 }
 SOME_SCENES = [("long_rep", "overflow"), ("unterminated_strcmp", "overflow"),
-               ("freed_and_copied", "use-after-free"), ("lost_before_top", "leak"), ("good", "none")]
+               ("freed_and_copied", "use-after-free"), ("lost_before_top", "leak"),
+               ("good", "none")]
 SCENES = FOLDER / "scenes.c"
 PLAIN_CALLS = ("-fno-builtin", "-fno-optimize-sibling-calls")
 

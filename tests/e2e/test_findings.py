@@ -40,7 +40,8 @@ def test_the_rules_that_memcheck_writes_apply(trace, tmp_path, name, flags):
 
 @pytest.mark.parametrize("rules, applies", [
     (SLACK, True),
-    ("\ufeff# why\r\n\r\n" + SLACK.replace("\n", " \t\r\n\r\n").upper().replace("MAIN", "main"), True),
+    ("\ufeff# why\r\n" + SLACK.replace("\n", " \t\r\n\r\n"), True),
+    (SLACK.upper().replace("MAIN", "main"), True),
     (SLACK.replace("Memcheck", "Helgrind,Memcheck"), True),
     (SLACK.replace("fun:main", "fun:m?i*\n fun:(below main)"), True),
     (SLACK.replace("fun:main", "...\n obj:*/libc.so*\n ..."), True),

@@ -58,20 +58,6 @@ static inline void clear(struct shadow *shadow, const ff_access *access)
         shadow_clear(shadow, access->address, access->size);
 }
 
-static void note_origin(struct identity *block)
-{
-    block->is_origin_of_distance = true;
-    block->is_origin_since_free |= block->freed != NULL;
-}
-
-static inline void note_distance(const struct memory *memory, tag from, tag subtracted)
-{
-    if (subtracted && subtracted != from) {
-        note_origin(&memory->identities.all[subtracted]);
-        note_origin(&memory->identities.all[from]);
-    }
-}
-
 /* Adjacent accesses of one kind, such as those of a rep, are taken as one. */
 static void run_varying(struct check *check, const struct op *op, const ff_access *accesses,
                         size_t count)
@@ -147,7 +133,8 @@ static inline __attribute__((always_inline)) void run_ops(struct check *check,
             slots[op->to] = slots[op->from] == slots[op->pointer] ? slots[op->from] : 0;
             break;
         case OP_DISTANCE:
-            note_distance(memory, slots[op->from], slots[op->pointer]);
+            if (slots[op->pointer] && slots[op->pointer] != slots[op->from])
+                identities_note_distance(&memory->identities, slots[op->from], slots[op->pointer]);
             break;
         case OP_FORGET:
             forget(slots, op, 1);

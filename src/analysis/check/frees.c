@@ -108,7 +108,7 @@ void judge_free(struct check *check, const struct heap_event *event)
     tag pointer = follower->given_address == event->address ? follower->given : 0;
     const struct identity *identity = &follower->memory->identities.all[pointer];
     const struct heap_block *block = event->block;
-    if (identity->freed && identity->start == event->address && !identity->is_origin_since_free) {
+    if (identity->freed && identity->start == event->address && !identity->may_be_rebased) {
         report(check, event, FF_FINDING_DOUBLE_FREE, identity->freed);
         return;
     }

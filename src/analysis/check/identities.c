@@ -95,7 +95,20 @@ tag identities_end(struct identities *identities, const struct heap_block *block
 void identities_drop(struct identities *identities, const struct heap_block *block)
 {
     struct identity *identity = &identities->all[identities_end(identities, block)];
-    identity->is_origin_of_distance = identity->is_origin_since_free = true;
+    identity->is_origin_of_distance = identity->may_be_rebased = true;
+}
+
+static void note_origin(struct identity *block, const struct identity *other)
+{
+    block->is_origin_of_distance = true;
+    block->may_be_rebased |= block->freed && block->start < other->end &&
+                             other->start < block->start + block->freed->usable;
+}
+
+void identities_note_distance(const struct identities *identities, tag first, tag second)
+{
+    note_origin(&identities->all[first], &identities->all[second]);
+    note_origin(&identities->all[second], &identities->all[first]);
 }
 
 tag identities_find(const struct identities *identities, uint64_t address)

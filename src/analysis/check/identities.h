@@ -12,7 +12,8 @@ struct identity {
     /* The program took the distance between this block and other memory. So a pointer with this
      * tag may be meant for that memory: `p + (q - p)`. */
     bool is_origin_of_distance;
-    bool is_origin_since_free; /* it did so after the free, as when pointers are moved over */
+    /* It did so after the free, to a block in the same place, as when it moves pointers over. */
+    bool may_be_rebased;
 };
 
 struct identities {
@@ -39,5 +40,7 @@ tag identities_begin(struct identities *identities, const struct heap_block *blo
 tag identities_end(struct identities *identities, const struct heap_block *block);
 /* Of a block that is no longer followed: its pointers are then judged by their addresses. */
 void identities_drop(struct identities *identities, const struct heap_block *block);
+/* One pointer was subtracted from another. Either tag may be 0. */
+void identities_note_distance(const struct identities *identities, tag first, tag second);
 /* Of the live block that starts there, or 0. */
 tag identities_find(const struct identities *identities, uint64_t address);

@@ -158,7 +158,7 @@ void judge_use(struct check *check, const struct byte_use *use)
         return;
     if (block->end)
         judge_in_live_block(check, use, block);
-    else if (block->freed && !block->is_origin_since_free &&
+    else if (block->freed && !block->may_be_rebased &&
              is_within(use, 0, block->start, block->start + block->freed->usable))
         report(check, use, block->freed);
     else

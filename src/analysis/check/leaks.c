@@ -96,7 +96,8 @@ static void scan_piece(struct leak_search *search, uint64_t address, size_t size
     struct shadow *shadow = search->memory->shadow;
     uint64_t values[PIECE / 8];
     bool known[PIECE];
-    if (search->reads_values) {
+    const bool reads_values = search->reads_values;
+    if (reads_values) {
         ff_status status =
             ff_state_read(search->check->state, address, size, values, known, search->error);
         search->lacks_values |= is_block && status == FF_ERR_UNAVAILABLE;
@@ -105,7 +106,7 @@ static void scan_piece(struct leak_search *search, uint64_t address, size_t size
     for (size_t at = 0; at < size && search->status == FF_OK; at += 8)
         if (is_block || !shadow_begins_forbidden(shadow, address + at, 8))
             follow_word(search, shadow_load(shadow, address + at),
-                        search->reads_values && known[at] ? values[at / 8] : 0);
+                        reads_values && known[at] ? values[at / 8] : 0);
 }
 
 static bool goes_on(const struct leak_search *search)

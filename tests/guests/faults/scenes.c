@@ -129,6 +129,18 @@ SCENE freed_and_copied(void)
     free(table);
 }
 
+/* A long memcpy subtracts its pointers. */
+SCENE freed_copy_target(void)
+{
+    char *source = HIDE(calloc(1000, 1));
+    char *target = HIDE(malloc(1000)); // allocated
+    free(HIDE(target));                // freed
+    char *other = HIDE(malloc(1000));
+    HIDE(memcpy(target, source, HIDE(1000UL))); // error
+    free(other);
+    free(source);
+}
+
 SCENE freed_in_child(void)
 {
     char *note = HIDE(malloc(8)); // allocated
@@ -182,6 +194,12 @@ SCENE good_rebased_pointers(void)
     if (shrunk == moved)
         HIDE(*cursor);
     free(shrunk);
+    char *first = HIDE(malloc(40)), *inside = HIDE(first + 8);
+    free(HIDE(first));
+    char *second = HIDE(malloc(40));
+    inside += HIDE(second - first);
+    *HIDE(inside) = 1;
+    free(second);
     free(fence);
 }
 
@@ -285,6 +303,7 @@ int main(int argc, char **argv)
     RUN(freed_mapping);
     RUN(freed_aligned);
     RUN(freed_and_copied);
+    RUN(freed_copy_target);
     RUN(freed_in_child);
     RUN(twice_after_reuse);
     RUN(free_of_global);
