@@ -57,9 +57,6 @@ enum { DATAFLOW_NAME_SIZE = 8 };
  * Returns where the span begins in it: a byte, or for "eflags" a bit. */
 unsigned dataflow_register_name(struct dataflow_span span, char name[DATAFLOW_NAME_SIZE]);
 
-/* Copies a span from the registers that a trace holds. False if it is not among them. */
-bool dataflow_read_registers(const ff_registers *registers, struct dataflow_span span, void *bytes);
-
 /* ---- Instructions ---- */
 
 /* A memory operand, named or implied. Those of lea, nop and prefetches are none. */

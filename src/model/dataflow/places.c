@@ -1,6 +1,5 @@
 /* places.c: the places of registers, and their names. */
 #include <glib.h>
-#include <string.h>
 
 #include "model/dataflow/dataflow.h"
 
@@ -67,20 +66,4 @@ unsigned dataflow_register_name(struct dataflow_span span, char name[DATAFLOW_NA
     if (bank->place == PLACE_VECTOR && offset + span.size <= 32)
         name[0] = offset + span.size <= 16 ? 'x' : 'y';
     return offset;
-}
-
-bool dataflow_read_registers(const ff_registers *registers, struct dataflow_span span, void *bytes)
-{
-    unsigned vector = span.place - PLACE_VECTOR, base = span.place - PLACE_SEGMENT_BASE;
-    const uint8_t *from;
-    if (span.place + span.size <= PLACE_VECTOR)
-        from = (const uint8_t *)registers->general + span.place;
-    else if (vector / 64 < G_N_ELEMENTS(registers->xmm) && vector % 64 + span.size <= 16)
-        from = (const uint8_t *)registers->xmm[vector / 64] + vector % 64;
-    else if (base < 16 && base % 8 + span.size <= 8)
-        from = (const uint8_t *)(base < 8 ? &registers->fs_base : &registers->gs_base) + base % 8;
-    else
-        return false;
-    memcpy(bytes, from, span.size);
-    return true;
 }
