@@ -91,8 +91,12 @@ static json_t *fields_json(const struct datum_sum *sum)
     g_ptr_array_sort(sum->fields, compare_sums);
     for (guint i = 0; i < MIN(sum->fields->len, FIELDS_SHOWN); i++) {
         const struct datum_sum *field = sum->fields->pdata[i];
-        g_string_append_printf(text, "%s%s %.0f%%", i ? ", " : "", field->detail,
-                               100.0 * (double)field->d1 / (double)sum->d1);
+        const char *member =
+            sum->datum->name ? text_after(field->datum->name, sum->datum->name) : NULL;
+        double share = 100.0 * (double)field->d1 / (double)sum->d1;
+        if (share >= 1)
+            g_string_append_printf(text, "%s%s %.0f%%", i ? ", " : "", member ?: field->datum->name,
+                                   share);
     }
     return name_json(text->str);
 }

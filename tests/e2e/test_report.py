@@ -137,7 +137,7 @@ def test_the_filter_applies_everywhere(browser, show, teams):
     assert len(choices) == 1 + 2 + 3
     everything, sums = totals(browser), collections.Counter()
     assert everything["instructions"] == info(teams)["instructions"]
-    assert texts(browser, "#data-misses td")[0] == "left_cells"
+    assert texts(browser, "#data-misses td")[:2] == ["left_cells", "[].hot 100%"]
     threads = {"work_left": "getuid", "work_right": "getgid", "work_in_child": "getegid"}
     find(browser, "#syscalls .table > button").click()
     tab_to(browser, "#scope")

@@ -78,7 +78,7 @@ function makeTables() {
     ], "self"),
     functionMisses: new Table("#function-misses .table", [name, ...misses, {key: "i1", title: "I1 misses"}], "d1"),
     dataMisses: new Table("#data-misses .table", [
-      {key: "name", title: "Variable, or who allocated it", text: true},
+      {key: "name", title: "Variable, or who allocated it", text: true, describe: row => [row.detail, row.fields]},
       {key: "fields", title: "Fields", text: true},
       ...misses,
     ], "d1"),

@@ -5,6 +5,7 @@ const FIRST_ROWS = 15;
 
 // A column has `key` and `title`. It may be `text`, or have a `format`. With `whole`, a function,
 // it shows shares of that. `action` gives a row's function to call when its cell is chosen, or null.
+// `describe` gives the lines of its tooltip.
 class Table {
   constructor(selector, columns, sortKey) {
     const root = d3.select(selector);
@@ -50,10 +51,13 @@ class Table {
   }
 }
 
-function fillCell(cell, {key, text, format = text ? String : count, whole, action}, row) {
+function fillCell(cell, {key, text, format = text ? String : count, whole, action, describe}, row) {
   const value = row[key], act = action && action(row);
-  if (text)
-    cell.attr({class: "text", title: key === "name" && row.detail || value});
+  cell.classed("text", Boolean(text));
+  if (describe)
+    cell.attr("tabindex", 0).call(tooltip, describe);
+  else if (text)
+    cell.attr("title", value);
   if (act)
     cell.append("button").attr("class", "plain link").text(format(value)).on("click", act);
   else
