@@ -2,7 +2,8 @@
  *
  *     check_dataflow TRIALS --trace FILE...   each form that ran in these traces
  *     check_dataflow TRIALS --code FILE       each instruction in a file of machine code
- *     check_dataflow TRIALS --described       each form of each mnemonic that has a rule
+ *     check_dataflow TRIALS --described       each form of each mnemonic that has a rule, but
+ * AVX-512's check_dataflow TRIALS --avx512          those of AVX-512
  *
  * A form is a mnemonic with its encoding, the kinds and sizes of its operands, which of them are
  * the same register, and any immediate that selects. It prints a line for each form that disagrees
@@ -17,6 +18,7 @@
 
 static GHashTable *forms;
 static unsigned trial_count, counts[3];
+static bool sweeps_avx512;
 
 static void describe_operand(GString *form, const ZydisDisassembledInstruction *zydis,
                              const ZydisDecodedOperand *operand)
@@ -107,6 +109,12 @@ static void check_trace(const char *path)
     ff_trace_close(trace);
 }
 
+static bool is_avx512(const ZydisDecodedInstruction *decoded)
+{
+    return decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX ||
+           decoded->meta.category == ZYDIS_CATEGORY_KMASK;
+}
+
 /* Tries every opcode behind these bytes, with each kind of ModRM byte. Far transfers, interrupts
  * and new segment bases would take the test's own thread along. */
 static void check_opcodes(const uint8_t *start, size_t size, bool takes_any_register)
@@ -125,7 +133,8 @@ static void check_opcodes(const uint8_t *start, size_t size, bool takes_any_regi
             continue;
         const ZydisDecodedInstruction *decoded = &instruction.decoded;
         bool is_opcode = decoded->opcode == *opcode && decoded->raw.prefix_count <= size;
-        if (is_opcode && instruction.rule->describe != rule_undescribed &&
+        if (is_opcode && is_avx512(decoded) == sweeps_avx512 &&
+            instruction.rule->describe != rule_undescribed &&
             decoded->meta.branch_type != ZYDIS_BRANCH_TYPE_FAR &&
             decoded->mnemonic != ZYDIS_MNEMONIC_INT && decoded->mnemonic != ZYDIS_MNEMONIC_ENTER &&
             !dataflow_writes(&instruction, (struct dataflow_span){PLACE_SEGMENT_BASE, 16}))
@@ -169,7 +178,7 @@ static void check_vector_forms(void)
         check_opcodes(vex, sizeof vex, false);
     }
     static const uint8_t masks[] = {0x00, 0x03, 0x83}, maps[] = {1, 2, 3, 5, 6};
-    for (unsigned i = 0; i < 16 * 3 * 2 * 3 * 5 && machine_has_avx512(); i++) {
+    for (unsigned i = 0; i < 16 * 3 * 2 * 3 * 5 && sweeps_avx512; i++) {
         unsigned rest = i;
         uint8_t evex[] = {0x62, 0xe0, take_width_register_and_prefix(&rest) | 4, 8};
         evex[3] |= take(&rest, 6) << 4; /* the length, and whether it broadcasts */
@@ -182,11 +191,13 @@ static void check_vector_forms(void)
 int main(int argc, char **argv)
 {
     if (argc < 3)
-        g_error("usage: check_dataflow TRIALS (--trace FILE... | --code FILE | --described)");
+        g_error("usage: check_dataflow TRIALS (--trace FILE... | --code FILE | --described | "
+                "--avx512)");
     trial_count = strtoul(argv[1], NULL, 10);
     forms = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     machine_start();
-    if (strcmp(argv[2], "--described") == 0) {
+    sweeps_avx512 = strcmp(argv[2], "--avx512") == 0;
+    if (sweeps_avx512 || strcmp(argv[2], "--described") == 0) {
         check_legacy_forms();
         check_vector_forms();
     }
