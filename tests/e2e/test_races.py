@@ -33,7 +33,7 @@ def races_by_mark(trace, name):
     for race in answer["races"]:
         lines = frozenset(line_in(name, race[side]["stack"]) for side in ("first", "second"))
         assert lines in marks and marks[lines] not in found, race
-        assert race["first"]["tid"] != race["second"]["tid"]
+        assert race["first"]["tid"] != race["second"]["tid"] or "OpenMP" in race["message"]
         assert race["first"]["position"] < race["second"]["position"]
         found[marks[lines]] = race
     assert found.keys() == set(marks.values())

@@ -1,8 +1,6 @@
 /* conflicts.c: judge two accesses that nothing has ordered: one orders the other, or they race. */
 #include "analysis/races/detector.h"
 
-enum { RED_ZONE = 128 };
-
 /* A new access, at one word. */
 struct meeting {
     struct detector *detector;
@@ -107,6 +105,7 @@ static bool is_ordered_in_libc(const struct meeting *meeting, const struct acces
 static void synchronise(const struct meeting *meeting, struct access *earlier)
 {
     const struct access *later = meeting->later;
+    units_order(meeting->follower);
     if (is_plain_store(later->traits))
         earlier->bytes &= ~later->bytes; /* loads will see the new store only */
     else if (earlier->traits & ACCESS_WRITES && later->traits & ACCESS_READS &&
@@ -225,11 +224,14 @@ static void check_word(struct meeting *meeting, struct word **place, struct acce
         if (!(earlier->bytes & later->bytes))
             continue;
         if ((writes || earlier->traits & ACCESS_WRITES) &&
-            !runner_comes_after(runner, earlier->when)) {
+            (!runner_comes_after(runner, earlier->when) ||
+             (units_rival(meeting->follower, earlier->when) &&
+              units_share(meeting->detector, meeting->follower, meeting->address)))) {
             later->clock = runner->clock;
             judge(meeting, earlier);
         }
-        if (is_kept && runner_comes_after(runner, earlier->when) && stands_for(later, earlier))
+        if (is_kept && runner_comes_after(runner, earlier->when) && stands_for(later, earlier) &&
+            (writes || !units_rival(meeting->follower, earlier->when)))
             earlier->bytes &= ~later->bytes;
     }
     later->clock = runner->clock;
@@ -244,6 +246,16 @@ static bool must_be_kept_apart(const struct follower *follower, uint64_t address
             address - (follower->stack_pointer - SPACE_PAGE) > 2 * SPACE_PAGE);
 }
 
+/* On the stack, the frames of calls since then have overwritten what a granule knew of rivals. */
+static bool may_meet_rival(struct detector *detector, struct follower *follower,
+                           const struct granule *granule, uint64_t address, unsigned traits)
+{
+    return span_size(follower->units.rivals) &&
+           (is_on_own_stack(follower, address) || units_rival(follower, granule->written) ||
+            (traits & ACCESS_WRITES && units_rival(follower, granule->read))) &&
+           units_share(detector, follower, address);
+}
+
 void conflicts_check(struct detector *detector, struct follower *follower, struct span span,
                      struct access access)
 {
@@ -252,7 +264,9 @@ void conflicts_check(struct detector *detector, struct follower *follower, struc
         struct shadow_page *page = (struct shadow_page *)pages_at(
             detector->shadow.pages, follower->space, span.start, epoch_position(access.when));
         uint64_t unit = GRANULE_SIZE;
-        if (granule_at(page, span.start)->written == GRANULE_IS_FINE ||
+        const struct granule *granule = granule_at(page, span.start);
+        if (granule->written == GRANULE_IS_FINE ||
+            may_meet_rival(detector, follower, granule, span.start, access.traits) ||
             must_be_kept_apart(follower, span.start, access.traits) ||
             !shadow_note_coarsely(page, span.start, follower->runner, access.when,
                                   access.traits & ACCESS_WRITES)) {

@@ -52,7 +52,8 @@ static unsigned traits_of(const struct race_search *search, enum role role,
     case ROLE_LIBC:
         return ACCESS_IN_LIBC |
                (g_hash_table_contains(search->locking, function) ? ACCESS_GUARDED : 0);
-    case ROLE_DEALER:
+    case ROLE_DEALS_WORK:
+    case ROLE_NO_WAIT:
         return ACCESS_IN_LIBC | ACCESS_GUARDED;
     case ROLE_ACQUIRES:
         return ACCESS_ORDERS | ACCESS_NO_RELEASE;
@@ -79,13 +80,16 @@ void context_enter(struct detector *detector, struct follower *follower)
     };
     if (role == ROLE_LIBC)
         context.call = call_of(detector, frame);
+    struct context outer = follower->context;
     push(follower, context);
+    units_enter(follower, &outer);
 }
 
-void context_leave(struct follower *follower)
+void context_leave(struct detector *detector, struct follower *follower)
 {
     GArray *outer = follower->outer_contexts;
     while (follower->context.depth >= follower->stack->depth) {
+        units_leave(detector->search, follower);
         follower->context = g_array_index(outer, struct context, outer->len - 1);
         g_array_set_size(outer, outer->len - 1);
     }
@@ -95,6 +99,8 @@ void context_leave(struct follower *follower)
 void context_note_lock(struct detector *detector, struct follower *follower)
 {
     struct context *context = &follower->context;
+    if (context->role == ROLE_PROGRAM)
+        units_order(follower);
     if (context->role != ROLE_LIBC || context->traits & ACCESS_GUARDED)
         return;
     context->traits |= ACCESS_GUARDED;

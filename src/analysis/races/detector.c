@@ -3,6 +3,7 @@
 
 #include "abi/syscalls.h"
 #include "model/lineage.h"
+#include "model/space/modules.h"
 #include "model/walk/stack_walk.h"
 
 #include <sys/syscall.h>
@@ -72,8 +73,10 @@ static void survey_runs(struct detector *detector, struct follower *follower, co
     struct pages *pages = detector->shadow.pages;
     const struct runner *runner = follower->runner;
     const ff_image *space = follower->space;
-    /* Accesses of this kind or above may be releases. */
+    /* Accesses of this kind or above may be releases, or meet a unit's rivals. */
     unsigned slow_kind = follower->context.traits & ACCESS_ORDERS ? FF_STORE : FF_MODIFY;
+    if (span_size(follower->units.rivals))
+        slow_kind = FF_LOAD;
     struct run_cursor at = {batch->runs, batch->accesses, batch->position};
     const ff_access *end = batch->accesses + batch->access_count;
     for (const ff_access *access = batch->accesses; access < end; access++) {
@@ -203,13 +206,14 @@ static void enter_frame(void *detector, struct stack *stack)
 
 static void leave_frame(void *detector, struct stack *stack)
 {
-    context_leave(follower_of(detector, stack));
+    context_leave(detector, follower_of(detector, stack));
 }
 
 static void end_thread(void *detector, struct stack *stack)
 {
     struct follower *follower = follower_of(detector, stack);
     follower->stack = NULL;
+    g_clear_pointer(&follower->units.modules, modules_free);
     g_clear_pointer(&follower->outer_contexts, g_array_unref);
 }
 
@@ -229,6 +233,8 @@ static ff_status follow_batch(void *state, struct stack *stack, const ff_batch *
         return order_overflowed(error);
     if (batch->event)
         pages_follow(detector->shadow.pages, batch);
+    if (batch->event && batch->event->type == FF_EVENT_THREAD_START)
+        follower->first_stack_pointer = batch->event->resume.stack_pointer;
     bool matters = pages_matter(detector->shadow.pages, follower->space);
     if (batch->event && matters)
         follow_event(detector, follower, batch);

@@ -10,6 +10,8 @@
 #include "model/heap/heap.h"
 #include "model/stack/stack.h"
 
+enum { RED_ZONE = 128 };
+
 /* What lasts from one walk to the next. The sites also learn which stores are atomic. */
 struct race_search {
     const struct view *view;
@@ -21,6 +23,7 @@ struct race_search {
     struct fine_granules *fine;
     bool is_surveyed;      /* a walk has shown that nothing races in the other granules */
     GHashTable *locking;   /* the set of the C library's functions whose calls take locks */
+    GHashTable *dealers;   /* by function: the one thread that got work there, or NULL */
     bool syncs_processes;  /* shared memory has a synchronisation word */
     bool has_learned;      /* of atomic stores or locking functions, since the walk began */
     GHashTable *conflicts; /* of the latest walk: a set of struct conflict */
@@ -49,6 +52,16 @@ struct context {
     const ff_function *function; /* the first */
     struct site *call;           /* of it, if its accesses count as the caller's; or NULL */
     uint64_t string_call;        /* the position of one that is under way, or 0 */
+    struct span rivals;          /* in ROLE_TASK_WAIT: those of the tasks that it runs */
+};
+
+/* See units.c. All its times are positions. */
+struct units {
+    struct span rivals; /* empty unless a unit is being judged */
+    uint64_t last_call_end, first_dealt;
+    unsigned dealt; /* units of the construct so far */
+    bool knows_its_number;
+    struct modules *modules;
 };
 
 struct follower {
@@ -56,12 +69,18 @@ struct follower {
     const ff_image *space;
     const struct stack *stack; /* NULL before its start and after its end */
     struct runner *runner;
-    uint64_t stack_pointer;
+    uint64_t stack_pointer, first_stack_pointer;
+    struct units units;
     struct context context;
     GArray *outer_contexts;
     struct site *syscall;  /* the instruction of its latest call, */
     uint64_t futex_waited; /* and the word that it waits on, or 0 */
 };
+
+static inline bool is_on_own_stack(const struct follower *follower, uint64_t address)
+{
+    return address < follower->first_stack_pointer && address + RED_ZONE >= follower->stack_pointer;
+}
 
 struct detector {
     struct race_search *search;
@@ -87,7 +106,7 @@ ff_status calls_follow(struct detector *detector, uint64_t before, ff_error *err
 /* ---- contexts.c ---- */
 
 void context_enter(struct detector *detector, struct follower *follower);
-void context_leave(struct follower *follower);
+void context_leave(struct detector *detector, struct follower *follower);
 /* For the allocator: passes over the thread's accesses until its innermost frame is left. The
  * context has no `call` if the C library makes it for itself. */
 void context_hide(struct detector *detector, struct follower *follower);
@@ -95,6 +114,27 @@ void context_hide(struct detector *detector, struct follower *follower);
 void context_scan(struct follower *follower, uint64_t position);
 /* For each locked instruction. */
 void context_note_lock(struct detector *detector, struct follower *follower);
+
+/* ---- units.c ---- */
+
+/* Just after a context is entered, and just before one is left. */
+void units_enter(struct follower *follower, const struct context *outer);
+void units_leave(struct race_search *search, struct follower *follower);
+
+/* For whatever may order the running unit after others. */
+static inline void units_order(struct follower *follower)
+{
+    follower->units.rivals = (struct span){0};
+}
+
+static inline bool units_rival(const struct follower *follower, epoch when)
+{
+    return span_has(follower->units.rivals, epoch_position(when)) &&
+           epoch_slot(when) == follower->runner->slot;
+}
+
+/* Whether the address would be the same variable on another thread. */
+bool units_share(struct detector *detector, struct follower *follower, uint64_t address);
 
 /* ---- conflicts.c ---- */
 

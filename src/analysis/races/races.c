@@ -39,6 +39,7 @@ ff_status races_find(const struct view *view, const void *options, ff_findings *
     g_autofree struct fine_granules *fine = g_new0(struct fine_granules, 1);
     g_autoptr(GHashTable) by_page = fine->by_page = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) locking = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) dealers = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) conflicts = conflicts_new();
     struct race_search search = {
         .view = view,
@@ -49,6 +50,7 @@ ff_status races_find(const struct view *view, const void *options, ff_findings *
         .sites = sites_new(view),
         .fine = fine,
         .locking = locking,
+        .dealers = dealers,
         .conflicts = conflicts,
     };
     status = walk_until_sure(&search, findings, error);

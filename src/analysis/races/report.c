@@ -93,10 +93,14 @@ static ff_finding describe(const struct race_search *search, const struct confli
     const struct side *earlier = &conflict->earlier, *later = &conflict->later;
     const char *doubt = doubt_of(search, conflict);
     g_autofree char *bytes = describe_bytes(conflict, variable);
-    g_autofree char *message =
-        g_strdup_printf("Thread %d %s %s, which thread %d %s, and nothing orders the two%s%s",
-                        later->thread->tid, verb(later, now), bytes, earlier->thread->tid,
-                        verb(earlier, then), doubt ? ", " : "", doubt ? doubt : "");
+    g_autofree char *other =
+        earlier->thread == later->thread
+            ? g_strdup_printf("it %s in OpenMP work that could have run on another thread",
+                              verb(earlier, then))
+            : g_strdup_printf("thread %d %s", earlier->thread->tid, verb(earlier, then));
+    g_autofree char *message = g_strdup_printf(
+        "Thread %d %s %s, which %s, and nothing orders the two%s%s", later->thread->tid,
+        verb(later, now), bytes, other, doubt ? ", " : "", doubt ? doubt : "");
     const struct heap_block *block = &conflict->block;
     return (ff_finding){
         .kind = doubt ? FF_FINDING_POSSIBLE_RACE : FF_FINDING_RACE,

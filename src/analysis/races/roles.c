@@ -52,11 +52,18 @@ static const struct named_role libc_roles[] = {
 };
 
 static const struct named_role openmp_roles[] = {
-    {"GOMP_loop_*ordered*", ROLE_OPENMP}, {"GOMP_loop_*doacross*", ROLE_OPENMP},
-    {"GOMP_loop_*_start", ROLE_DEALER},   {"GOMP_loop_*_next", ROLE_DEALER},
-    {"GOMP_*_end_nowait", ROLE_DEALER},   {"GOMP_sections_start", ROLE_DEALER},
-    {"GOMP_sections_next", ROLE_DEALER},  {"GOMP_single_start", ROLE_DEALER},
-    {"kmpc_single", ROLE_DEALER},         {"*", ROLE_OPENMP},
+    {"GOMP_loop_*ordered*", ROLE_OPENMP},
+    {"GOMP_loop_*doacross*", ROLE_OPENMP},
+    {"GOMP_loop_*_start", ROLE_DEALS_WORK},
+    {"GOMP_loop_*_next", ROLE_DEALS_WORK},
+    {"GOMP_sections_start", ROLE_DEALS_WORK},
+    {"GOMP_sections_next", ROLE_DEALS_WORK},
+    {"GOMP_*_end_nowait", ROLE_NO_WAIT},
+    {"GOMP_single_start", ROLE_NO_WAIT},
+    {"kmpc_single", ROLE_NO_WAIT},
+    {"GOMP_taskwait", ROLE_TASK_WAIT},
+    {"omp_get_*thread_num*", ROLE_NUMBERS},
+    {"*", ROLE_OPENMP},
 };
 
 static const char *const libc_modules[] = {
@@ -64,7 +71,8 @@ static const char *const libc_modules[] = {
     "ld-*.so*", "libnss_*",  "libresolv*",  "libgcc_s*", "[vdso]",  NULL,
 };
 static const char *const openmp_modules[] = {"libgomp*", "libomp.*", "libomp-*", "libiomp*", NULL};
-static const char *const openmp_functions[] = {"GOMP_*", "gomp_*", "omp_*_lock", "kmp*_*", NULL};
+static const char *const openmp_functions[] = {
+    "GOMP_*", "gomp_*", "omp_*_lock", "omp_get_*thread_num*", "kmp*_*", NULL};
 
 static bool matches_any(const char *const *patterns, const char *name)
 {

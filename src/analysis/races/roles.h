@@ -7,14 +7,18 @@
  * calls the program back. */
 enum role {
     ROLE_PROGRAM,
-    ROLE_LIBC,       /* works for its caller; its own locks order nothing of the program's */
-    ROLE_DEALER,     /* hands out OpenMP's work, and promises no order either */
-    ROLE_UNSEEN,     /* its accesses are passed over */
-    ROLE_RWLOCK,     /* likewise, if its calls are followed with their arguments */
-    ROLE_ORDERS,     /* every word that it uses is a synchronisation word */
-    ROLE_ACQUIRES,   /* the same, but it publishes nothing */
-    ROLE_RELEASES,   /* the same, but it learns nothing */
-    ROLE_OPENMP,     /* as ROLE_ORDERS, also where the C library calls it */
+    ROLE_LIBC,     /* works for its caller; its own locks order nothing of the program's */
+    ROLE_UNSEEN,   /* its accesses are passed over */
+    ROLE_RWLOCK,   /* likewise, if its calls are followed with their arguments */
+    ROLE_ORDERS,   /* every word that it uses is a synchronisation word */
+    ROLE_ACQUIRES, /* the same, but it publishes nothing */
+    ROLE_RELEASES, /* the same, but it learns nothing */
+    ROLE_OPENMP,   /* as ROLE_ORDERS, also where the C library calls it */
+    /* These are OpenMP's too. The last two promise no order, and so are like ROLE_LIBC. */
+    ROLE_TASK_WAIT,
+    ROLE_NUMBERS,    /* tells a thread its number */
+    ROLE_DEALS_WORK, /* the next section, or chunk of a loop */
+    ROLE_NO_WAIT,
     ROLE_NOT_LOOKED, /* private */
 };
 
