@@ -38,7 +38,7 @@ def races(session: Session) -> None:
     """Recording plus `races`, against Helgrind: time and peak memory."""
     workloads: dict[str, Command] = {
         "xz -T2": ["xz", "-1", "-T2", "--block-size=1MiB", "-c", "words-small.txt"],
-        "sort --parallel=2": ["sort", "--parallel=2", "words.txt"],
+        "sort --parallel=2": ["sort", "--parallel=2", "words-small.txt"],
         **session.workloads,
     }
     compare_with_valgrind(session, "races", "helgrind", [], workloads)
