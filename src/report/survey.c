@@ -1,4 +1,4 @@
-/* survey.c: decode the trace once. That core also makes the profile, and another the rest. */
+/* survey.c: decode the trace once, for the profile on one core and for the rest on another. */
 #include "report/survey.h"
 
 #include "model/walk/read_ahead.h"
