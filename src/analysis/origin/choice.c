@@ -24,6 +24,7 @@ enum rank {
 struct outlook {
     enum rank rank;
     uint64_t computed; /* the position at which it last changed, or 0 */
+    unsigned hops;     /* that were looked at */
 };
 
 struct look {
@@ -50,13 +51,13 @@ static struct outlook look_at(struct look *look, struct datum datum)
     const struct window *window = look->trail->window;
     uint64_t floor = look->meeting->position - MIN(look->meeting->position, LOOK_BACK);
     if (datum_general(&datum) == GENERAL_RSP || datum_is_read_only(look->trail->state, &datum))
-        return (struct outlook){RANK_LITERAL, 0};
+        return (struct outlook){.rank = RANK_LITERAL};
     if (look->hops++ >= LOOK_HOPS)
-        return (struct outlook){RANK_OPEN, 0};
+        return (struct outlook){.rank = RANK_OPEN};
     const struct instance *writer =
         (datum.in_memory ? near_memory_writer : near_register_writer)(window, &datum, floor);
     if (!writer)
-        return (struct outlook){datum.in_memory ? RANK_OPEN : RANK_DISTANT, 0};
+        return (struct outlook){.rank = datum.in_memory ? RANK_OPEN : RANK_DISTANT};
     struct inputs inputs;
     inputs_find(window, writer, &datum, true, &inputs);
     if (inputs.kind == SOURCE_UNCHANGED) {
@@ -64,9 +65,9 @@ static struct outlook look_at(struct look *look, struct datum datum)
         return look_at(look, datum);
     }
     if (inputs.kind >= SOURCE_OUTSIDE)
-        return (struct outlook){RANK_OPEN, writer->position};
-    struct outlook outlook = {
-        inputs.kind == SOURCE_ZERO && !inputs.data.count ? RANK_FILLING : RANK_LITERAL, 0};
+        return (struct outlook){RANK_OPEN, .computed = writer->position};
+    bool is_filling = inputs.kind == SOURCE_ZERO && !inputs.data.count;
+    struct outlook outlook = {.rank = is_filling ? RANK_FILLING : RANK_LITERAL};
     for (unsigned i = 0; i < inputs.data.count && outlook.rank < RANK_OPEN; i++) {
         struct outlook input = look_at(look, inputs.data.items[i]);
         if (i == 0 || input.rank > outlook.rank)
@@ -82,12 +83,20 @@ static struct outlook look_at(struct look *look, struct datum datum)
 static struct outlook outlook_of(const struct trail *trail, const struct instance *meeting,
                                  const struct datum *input)
 {
-    return look_at(&(struct look){trail, meeting, 0}, *input);
+    struct look look = {trail, meeting, 0};
+    struct outlook outlook = look_at(&look, *input);
+    outlook.hops = look.hops;
+    return outlook;
 }
 
+/* Of two constants, a literal that was passed as an argument has come the shorter way. */
 static bool is_better(struct outlook one, struct outlook other)
 {
-    return one.rank != other.rank ? one.rank > other.rank : one.computed > other.computed;
+    if (one.rank != other.rank)
+        return one.rank > other.rank;
+    if (one.rank == RANK_CONSTANT)
+        return one.hops != other.hops ? one.hops > other.hops : one.computed < other.computed;
+    return one.computed > other.computed;
 }
 
 /* ---- Bad pointers ---- */

@@ -230,7 +230,7 @@ struct io_log *io_log_read(struct history *history)
     struct io_log *log = g_new(struct io_log, 1);
     *log = (struct io_log){g_array_new(FALSE, FALSE, sizeof(struct io_call)),
                            g_ptr_array_new_with_free_func(g_free), g_string_chunk_new(4096)};
-    g_autofree struct pending *pending = g_new0(struct pending, trace_thread_count(trace));
+    struct pending *pending = g_new0(struct pending, trace_thread_count(trace));
     g_autoptr(GHashTable) openings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) spawned = g_hash_table_new(NULL, NULL);
@@ -242,6 +242,7 @@ struct io_log *io_log_read(struct history *history)
         if (batch->event)
             add_event(&reader, batch);
     host_free(reader.host);
+    g_free(pending);
     return log;
 }
 

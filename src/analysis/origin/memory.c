@@ -120,19 +120,22 @@ static bool is_still_owned(struct trail *trail, const struct datum *datum, struc
 
 /* ---- Writers ---- */
 
-static void pass_move(struct trail *trail, struct datum *datum, struct mark call)
+static bool pass_move(struct trail *trail, struct datum *datum, struct mark call)
 {
-    const struct spaces *spaces = trail->history->spaces;
-    struct spot spot = datum_spot(datum);
-    const struct map_change *change;
-    while (!(change =
-                 incident_covering(space_of(spaces, spot.space)->changes, spot.when, &spot.span)) &&
-           spot_to_parent(spaces, &spot))
-        continue;
-    *datum = (struct datum){call.thread, change->at.when, spot.span, .in_memory = true};
+    const struct space *space = space_of(trail->history->spaces, call.thread->image);
+    const struct wait *wait =
+        lives_wait(&trail->history->lives, call.thread, moment_after(call.position));
+    const struct map_change *change =
+        wait ? incident_covering(space->changes, wait->end, &datum->span) : NULL;
+    if (!change || change->kind != CHANGE_MOVED)
+        return trail_end(trail, FF_SOURCE_UNKNOWN, call,
+                         "unknown: only a part of it was moved here");
+    datum->thread = call.thread;
+    datum->when = change->at.when;
     trail_add_call(trail, call, datum);
     datum->span = span_shifted(datum->span, change->offset - change->at.span.start);
     datum->when = moment_before(call.position);
+    return trail_may_go_on(trail);
 }
 
 static bool pass_far_write(struct trail *trail, struct datum *datum, const ff_write *write)
@@ -171,8 +174,7 @@ static bool find_far_writer(struct trail *trail, struct datum *datum, struct mar
         return end_unwritten(trail, datum);
     if (write->kind != FF_WRITE_MOVE)
         return pass_far_write(trail, datum, write);
-    pass_move(trail, datum, *writer);
-    return trail_may_go_on(trail) && find_far_writer(trail, datum, writer);
+    return pass_move(trail, datum, *writer) && find_far_writer(trail, datum, writer);
 }
 
 bool find_memory_writer(struct trail *trail, struct datum *datum, struct mark *writer)

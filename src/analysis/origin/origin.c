@@ -1,5 +1,4 @@
-/* origin.c: <footfall/origin.h>: a trail, its story and its source, and then those of the sender.
- */
+/* origin.c: <footfall/origin.h>: a trail, its story and its source, and then the sender's. */
 #include "analysis/origin/answer.h"
 
 #include "analysis/origin/io_log.h"
@@ -141,8 +140,7 @@ static void tell(struct answer *answer, struct trail *trail, ff_origin *origin)
     story_tell(answer, trail, origin);
 }
 
-/* Fills in the origin of what a call wrote. Returns what was read to get that, as portion_read().
- */
+/* Fills in the origin of what a call wrote. Returns the portion_read() of its trail. */
 static struct portion follow_sent(struct answer *answer, struct portion sent,
                                   const struct datum *datum, bool is_last, ff_origin *origin)
 {
@@ -153,7 +151,7 @@ static struct portion follow_sent(struct answer *answer, struct portion sent,
     if (datum->span.end) {
         origin->value = answer_keep(answer, datum_value(answer->state, datum));
         trail_add_call(&trail, sent.call->mark, datum);
-        trail.searches = is_last ? UINT_MAX : 0;
+        trail.is_too_long = is_last;
         trail_follow(&trail, *datum);
     } else {
         trail_end_in_call(&trail, sent.call->mark, "passed on by");

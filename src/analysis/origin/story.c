@@ -126,7 +126,7 @@ static ff_origin_step finish_draft(struct answer *answer, struct draft *draft)
 
 void story_tell(struct answer *answer, const struct trail *trail, ff_origin *origin)
 {
-    g_autofree uint64_t *times = g_new0(uint64_t, trail->hops->len + 1);
+    uint64_t *times = g_new0(uint64_t, trail->hops->len + 1);
     guint hop_count = 0; /* fewer than all, if the trail was cut */
     for (guint i = 0; i < trail->order->len; i++)
         hop_count += !times[g_array_index(trail->order, guint, i)]++;
@@ -148,6 +148,7 @@ void story_tell(struct answer *answer, const struct trail *trail, ff_origin *ori
         }
         add_to_draft(answer, draft, hop, times[i]);
     }
+    g_free(times);
     ff_origin_step *steps = answer_keep(answer, g_new(ff_origin_step, drafts->len));
     for (guint i = 0; i < drafts->len; i++)
         steps[i] = finish_draft(answer, drafts->pdata[i]);

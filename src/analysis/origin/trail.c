@@ -2,7 +2,6 @@
 #include "analysis/origin/trail.h"
 
 #include "abi/syscalls.h"
-#include "model/heap/heap.h"
 #include "symbols/disassemble.h"
 
 /* The work that one trail may take, which is some seconds. */
@@ -56,9 +55,9 @@ bool trail_end(struct trail *trail, ff_source_kind kind, struct mark blamed, con
 
 bool trail_may_go_on(struct trail *trail)
 {
-    if (history_is_sound(trail->history) && trail->window->loaded < MOST_LOADED &&
-        trail->order->len < MOST_ORDER && trail->hops->len < MOST_HOPS &&
-        trail->searches < MOST_SEARCHES)
+    if (history_is_sound(trail->history) && !trail->is_too_long &&
+        trail->window->loaded < MOST_LOADED && trail->order->len < MOST_ORDER &&
+        trail->hops->len < MOST_HOPS && trail->searches < MOST_SEARCHES)
         return true;
     return trail_end(trail, FF_SOURCE_UNFINISHED, trail->reader,
                      "not reached: the chain is too long for one answer");
@@ -102,13 +101,21 @@ bool trail_end_in_call(struct trail *trail, struct mark call, const char *what)
     return false;
 }
 
+/* For a kind from SOURCE_CHOICE on. */
 static bool end_at_instruction(struct trail *trail, const struct instance *instance,
-                               ff_source_kind kind, const char *before, const char *after)
+                               enum dataflow_kind kind)
 {
+    static const char *const words[] = {
+        [SOURCE_CHOICE] = "unknown: the trace does not hold which input was taken by",
+        [SOURCE_OUTSIDE] = "the processor's answer to",
+        [SOURCE_UNDEFINED] = "unknown: it is left undefined by",
+        [SOURCE_UNDESCRIBED] = "unknown: footfall has no description of",
+    };
     char text[DISASSEMBLY_SIZE];
     disassemble(&instance->code->instruction, text);
-    struct mark here = {trail->window->thread, instance->position};
-    return trail_end(trail, kind, here, "%s'%s'%s", before, text, after);
+    return trail_end(trail, kind == SOURCE_OUTSIDE ? FF_SOURCE_PROCESSOR : FF_SOURCE_UNKNOWN,
+                     (struct mark){trail->window->thread, instance->position}, "%s '%s'",
+                     words[kind], text);
 }
 
 /* How the allocator comes by its result is no help. */
@@ -130,6 +137,17 @@ static bool is_work_of_vdso(const struct code *code)
            mnemonic != ZYDIS_MNEMONIC_POP && mnemonic != ZYDIS_MNEMONIC_PUSH;
 }
 
+/* A compiler may give no line to the loading of a constant. Its use in the same call has one. */
+static struct mark place_of_constant(const struct trail *trail, const struct instance *load)
+{
+    const GArray *order = trail->order;
+    const struct hop *use =
+        order->len ? trail->hops->pdata[g_array_index(order, guint, order->len - 1)] : NULL;
+    return use && use->callers == load->callers && window_lacks_line(trail->window, load->code)
+               ? trail->reader
+               : (struct mark){trail->window->thread, load->position};
+}
+
 /* Moves the datum to before the instance. Returns false after ending the trail. */
 static bool pass_instance(struct trail *trail, const struct instance *instance, struct datum *datum)
 {
@@ -149,31 +167,14 @@ static bool pass_instance(struct trail *trail, const struct instance *instance, 
     if (is_work_of_vdso(instance->code))
         return trail_end(trail, FF_SOURCE_SYSCALL, here,
                          "the result of a system call that the vDSO answered");
-    struct mark user = trail->reader;
+    struct mark constant = inputs.data.count ? here : place_of_constant(trail, instance);
     struct datum_list others;
     unsigned chosen = choose_input(trail, instance, &inputs, &others);
     add_hop(trail, instance, &inputs.written, &others);
-    switch (inputs.kind) {
-    case SOURCE_CHOICE:
-        return end_at_instruction(trail, instance, FF_SOURCE_UNKNOWN,
-                                  "unknown: the trace does not hold which input ", " took");
-    case SOURCE_OUTSIDE:
-        return end_at_instruction(trail, instance, FF_SOURCE_PROCESSOR,
-                                  "the processor's answer to ", "");
-    case SOURCE_UNDEFINED:
-        return end_at_instruction(trail, instance, FF_SOURCE_UNKNOWN,
-                                  "unknown: ", " leaves it undefined");
-    case SOURCE_UNDESCRIBED:
-        return end_at_instruction(trail, instance, FF_SOURCE_UNKNOWN,
-                                  "unknown: footfall has no description of ", "");
-    default:
-        break;
-    }
+    if (inputs.kind >= SOURCE_CHOICE)
+        return end_at_instruction(trail, instance, inputs.kind);
     if (!inputs.data.count)
-        return trail_end(trail, FF_SOURCE_CONSTANT,
-                         user.thread && window_lacks_line(trail->window, instance->code) ? user
-                                                                                         : here,
-                         "a constant in the code");
+        return trail_end(trail, FF_SOURCE_CONSTANT, constant, "a constant in the code");
     *datum = inputs.data.items[chosen];
     return datum_general(datum) != GENERAL_RSP ||
            trail_end(trail, FF_SOURCE_STACK, here, "an address on the stack");

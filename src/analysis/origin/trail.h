@@ -1,5 +1,5 @@
 /* trail.h: the search that follows one datum back, instruction by instruction, to its end.
- * Private to this folder. Its failures are kept in the history. */
+ * Its failures are kept in the history. */
 #pragma once
 
 #include "analysis/origin/inputs.h"
@@ -63,6 +63,7 @@ struct trail {
     bool reads_freed;   /* it was read from a block that had been freed */
     struct ending ending;
     unsigned searches; /* beyond the window */
+    bool is_too_long;  /* already, as a part of a longer story */
     struct edge edge;
 };
 
@@ -125,7 +126,6 @@ void trail_judge_blocks(struct trail *trail, const char *const *allocators);
  * the one that should have been a pointer, which `*is_pointer` then says. */
 unsigned choose_culprit(const struct window *window, const struct datum terms[2], bool *is_pointer);
 
-/* Which of the data to follow. Fills `others` with the inputs that are neither that nor literals.
- */
+/* Which of the data to follow. `others` gets the remaining inputs, literals aside. */
 unsigned choose_input(struct trail *trail, const struct instance *instance,
                       const struct inputs *inputs, struct datum_list *others);

@@ -144,7 +144,7 @@ static void follow_calls(struct filler *filler, const struct instance *instance)
         g_array_set_size(frames, frames->len - 1);
     } else if (slot) {
         struct open_frame frame = {slot, instance->code, filler->callers};
-        if (!recurs(frames, instance->code))
+        if (!top || !recurs(frames, instance->code))
             filler->callers = mixed(filler->callers, instance->code);
         g_array_append_val(frames, frame);
     }
@@ -186,7 +186,7 @@ static void add_batch(struct filler *filler, const ff_batch *batch)
 {
     struct instance *last = last_instance(filler->window);
     bool is_own = batch->thread == filler->window->thread;
-    bool goes_on = is_own && batch->kind == FF_BATCH_RUNS;
+    bool goes_on = is_own && batch->kind == FF_BATCH_RUNS && batch->registers;
     bool has_more = is_own && batch->kind == FF_BATCH_ACCESSES && last;
     if (last && !has_more && (!goes_on || batch->position != last->position + 1))
         last->precedes_other = true;

@@ -36,6 +36,18 @@ SCENE(literals)
     literals = mix(mailbox); // step
 }
 
+/* ---- passed: constant ---- */
+APART static long product(long factor, long value)
+{
+    return factor * value; // step
+}
+
+SCENE(passed)
+{
+    mailbox = 6;                  // source
+    passed = product(7, mailbox); // step
+}
+
 /* ---- long_loop: syscall ---- */
 SCENE(long_loop)
 {
@@ -403,13 +415,13 @@ SCENE(sum)
 int main(void)
 {
     void (*const scenes[])(void) = {
-        play_literals,    play_long_loop, play_across_calls, play_halves,    play_vectors,
-        play_largest,     play_floats,    play_parsed,       play_mapped,    play_piped,
-        play_socket_pair, play_own_file,  play_remapped,     play_repeated,  play_zeroed,
-        play_reused,      play_grown,     play_stale,        play_block,     play_second_call,
-        play_interrupted, play_jumped,    play_threaded,     play_tested,    play_clocked,
-        play_counted,     play_preset,    play_argument,     play_bit_field, play_equal_choice,
-        play_undescribed, play_sum};
+        play_literals,     play_passed,      play_long_loop, play_across_calls, play_halves,
+        play_vectors,      play_largest,     play_floats,    play_parsed,       play_mapped,
+        play_piped,        play_socket_pair, play_own_file,  play_remapped,     play_repeated,
+        play_zeroed,       play_reused,      play_grown,     play_stale,        play_block,
+        play_second_call,  play_interrupted, play_jumped,    play_threaded,     play_tested,
+        play_clocked,      play_counted,     play_preset,    play_argument,     play_bit_field,
+        play_equal_choice, play_undescribed, play_sum};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         scenes[i]();
     return 0;
