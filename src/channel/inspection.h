@@ -9,7 +9,7 @@ enum {
     FEED_RUN = 160, /* only its gap */
     /* Fields: enum feed_trap_field. Data: struct feed_trap, for each. Also ends a halt. */
     FEED_TRAPS,
-    FEED_READ,          /* address, size: the answer is as many bytes as are mapped */
+    FEED_READ,          /* address, size: the answer is as many bytes as are the program's */
     FEED_WRITE,         /* address. Data: bytes. The answer is those that were written. */
     FEED_GET_REGISTERS, /* the answer is a struct all_registers */
     FEED_SET_REGISTERS, /* Data: the same */
@@ -58,5 +58,6 @@ struct feed_answers {
     uint32_t has_halted;
     struct feed_hit hit; /* the latest */
     uint32_t size;
+    uint32_t is_shadow; /* that is what cut a FEED_READ short */
     _Alignas(8) uint8_t bytes[FEED_ANSWER_SIZE];
 };

@@ -53,10 +53,9 @@ static struct point point_before(const struct script *script, uint64_t position)
 
 static void read_page(struct explorer *explorer, uint64_t address, struct examined_page *page)
 {
-    bool is_shadow = false;
-    bool is_true = script_true_bytes(explorer_script(explorer), explorer_point(explorer), address,
-                                     sizeof page->bytes, &is_shadow) &&
-                   explorer_read(explorer, false, address, page->bytes, sizeof page->bytes);
+    bool is_shadow;
+    bool is_true = explorer_read(explorer, false, address, page->bytes, sizeof page->bytes,
+                                 &is_shadow) == sizeof page->bytes;
     page->kind = is_true ? PAGE_TRUE : is_shadow ? PAGE_SHADOWED : PAGE_UNMAPPED;
 }
 

@@ -45,7 +45,6 @@ def traces(request, tmp_path_factory):
     return record_both(tmp_path_factory.mktemp("probes"), guest("replay/probed.c", *request.param))
 
 
-@pytest.mark.parametrize("level", ["replay", "full"])
 def test_calls_however_they_are_entered_and_left(traces, level):
     found = hits(traces[level], *FUNCTIONS)
     assert [hit["position"] for hit in found] == sorted(hit["position"] for hit in found)
@@ -60,7 +59,6 @@ def test_calls_however_they_are_entered_and_left(traces, level):
     assert stacks["in a handler"][1] == "handle" and "main" in stacks["in a handler"]
 
 
-@pytest.mark.parametrize("level", ["replay", "full"])
 def test_an_ifunc_is_its_implementation(traces, level):
     callers = {hit["text"]: hit["stack"][1]["function"] for hit in hits(traces[level], "strlen")}
     assert callers["called"] == callers["in a thread"] == callers["in a child"] == "probed_leaf"
@@ -72,7 +70,6 @@ def test_an_ifunc_that_was_resolved_before_a_region(trace):
     assert [hit["rax"] for hit in hits(trace, "strlen") if hit["is_return"]] == [11]
 
 
-@pytest.mark.parametrize("level", ["replay", "full"])
 def test_memory_is_true_or_missing(traces, level):
     indirect, unmapped, shared = hits(traces[level], "probed_peeking")[::2]
     assert indirect["inner"] == "behind a pointer"
@@ -89,6 +86,10 @@ def assert_alike(traces, keys, *functions):
 def test_a_replayer_reports_what_the_stored_trace_holds(traces):
     keys = ["name", "tid", "position", "call", "outer", "registers", "text"]
     assert_alike(traces, keys, *FUNCTIONS)
+
+
+def test_the_replayers_own_memory_is_not_the_programs(traces):
+    assert_alike(traces, ["position", "text"], "probed_straying")
 
 
 @pytest.mark.parametrize("name", ["dlopen_reuse", "spawn_family"])

@@ -1,10 +1,9 @@
 #include "engine/replay/inspect.h"
 
 #include "engine/base/cpu.h"
-#include "engine/cache/cache.h"
-#include "engine/cache/code_map.h"
 #include "engine/log/inputs.h"
 #include "engine/replay/lane.h"
+#include "engine/replay/memory.h"
 #include "engine/replay/threads.h"
 #include "engine/replay/watches.h"
 
@@ -47,26 +46,6 @@ static void set_registers(struct thread *thread, const struct all_registers *reg
     cpu_sanitize_vectors(thread->vectors);
 }
 
-static size_t read_mapped(uint8_t *into, uint64_t address, size_t size)
-{
-    size_t done = 0;
-    for (size_t piece; done < size; done += piece) {
-        piece = PAGE - (address + done) % PAGE;
-        piece = piece < size - done ? piece : size - done;
-        if (!guest_read(into + done, address + done, piece))
-            break;
-    }
-    return done;
-}
-
-static size_t write_mapped(uint64_t address, const uint8_t *bytes, size_t size)
-{
-    lock_acquire(&cache_lock);
-    code_map_drop_blocks(address, address + size);
-    lock_release(&cache_lock);
-    return guest_write(address, bytes, size) ? size : 0;
-}
-
 void inspect(struct thread *thread, const struct feed_event *event, const uint8_t *data)
 {
     struct feed_answers *answers = lane_answers();
@@ -75,10 +54,14 @@ void inspect(struct thread *thread, const struct feed_event *event, const uint8_
     } else if (event->type == FEED_SET_REGISTERS) {
         set_registers(thread, (const struct all_registers *)data);
     } else {
+        uint64_t address = event->fields[0];
+        bool is_shadow = false;
         watches_open();
-        answers->size = event->type == FEED_READ
-                            ? read_mapped(answers->bytes, event->fields[0], event->fields[1])
-                            : write_mapped(event->fields[0], data, event->data_size);
+        if (event->type == FEED_READ)
+            answers->size = replay_read(address, event->fields[1], answers->bytes, &is_shadow);
+        else
+            answers->size = replay_write(address, data, event->data_size) ? event->data_size : 0;
+        answers->is_shadow = is_shadow;
         watches_close();
     }
 }

@@ -3,6 +3,7 @@
 #include "engine/cache/cache.h"
 #include "engine/cache/code_map.h"
 #include "engine/log/code.h"
+#include "engine/run/memory/areas.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -26,6 +27,12 @@ static void map(uint64_t address, uint64_t size, int protection)
         engine_fail("cannot map the program's memory at %#lx (%lu bytes): %s", address, size,
                     strerrordesc_np((int)-result));
     code_map_drop_blocks(address, address + size);
+}
+
+static void note_area(uint64_t address, uint64_t size, bool is_shadow)
+{
+    areas_set((struct area){address, address + size, .flags = AREA_WRITABLE,
+                            .kind = is_shadow ? AREA_SHARED : AREA_ANONYMOUS});
 }
 
 /* What was one mapping in the recording may be several here, and the kernel moves one at a time. */
@@ -55,8 +62,9 @@ static void change_mapping(const ff_event *event)
         map(address, size, PROT_READ | PROT_WRITE);
         break;
     default: /* the events that follow say what is there */
-        break;
+        return;
     }
+    note_area(address, size, false); /* a shadow that moves is made anew */
 }
 
 static void put_bytes(uint64_t address, const uint8_t *data, size_t size)
@@ -102,9 +110,11 @@ void replay_change_memory(const struct feed_event *event, const uint8_t *data)
         break;
     case INPUT_ZERO:
         map(fields[0], fields[1], PROT_READ | PROT_WRITE);
+        note_area(fields[0], fields[1], fields[2]);
         break;
     case FEED_UNMAP:
         map(fields[0], fields[1], PROT_NONE);
+        areas_remove(fields[0], fields[0] + fields[1]);
         break;
     case INPUT_CODE:
         set_code(event, data);
@@ -116,4 +126,27 @@ void replay_change_memory(const struct feed_event *event, const uint8_t *data)
         break;
     }
     lock_release(&cache_lock);
+}
+
+size_t replay_read(uint64_t address, size_t size, uint8_t *into, bool *is_shadow)
+{
+    size_t done = 0;
+    *is_shadow = false;
+    FOR_AREAS (part, address, address + size) {
+        if (part.start != address + done || (*is_shadow = part.kind == AREA_SHARED) ||
+            !guest_read(into + done, part.start, area_size(&part)))
+            break;
+        done += area_size(&part);
+    }
+    return done;
+}
+
+bool replay_write(uint64_t address, const uint8_t *bytes, size_t size)
+{
+    lock_acquire(&cache_lock);
+    bool is_programs = areas_are_writable(address, address + size);
+    if (is_programs)
+        put_bytes(address, bytes, size);
+    lock_release(&cache_lock);
+    return is_programs;
 }

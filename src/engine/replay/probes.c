@@ -3,9 +3,9 @@
 #include "engine/base/cpu.h"
 #include "engine/cache/space.h"
 #include "engine/cache/stops.h"
+#include "engine/replay/memory.h"
 #include "engine/replay/open_calls.h"
 #include "engine/replay/probe_post.h"
-#include "engine/replay/true_bytes.h"
 
 static const struct probe_plan *plan;
 
@@ -36,7 +36,6 @@ void probes_follow(const struct feed_event *event)
 {
     if (!plan)
         return;
-    true_bytes_follow(event);
     if (event->type == INPUT_CODE)
         place_points(event->fields);
     else if (event->type == FEED_BECOME_CHILD)
@@ -52,11 +51,21 @@ static void read_vectors(const struct thread *thread, struct probe_vectors *vect
         memcpy(vectors->x87, area->x87_registers, sizeof vectors->x87);
 }
 
+static uint32_t read_memory(void *context, uint64_t address, uint32_t size, uint8_t *into,
+                            bool *is_unmapped)
+{
+    (void)context;
+    bool is_shadow;
+    uint32_t known = (uint32_t)replay_read(address, size, into, &is_shadow);
+    *is_unmapped = known < size && !is_shadow;
+    return known;
+}
+
 static uint32_t take_peeks(const struct thread *thread, const struct open_call *call,
                            bool is_return, struct peeked *results, uint8_t *room)
 {
     const struct peek *peeks = (const struct peek *)(plan->points + plan->point_count);
-    const struct peek_source source = {is_return, thread->registers, call->general, true_bytes_read,
+    const struct peek_source source = {is_return, thread->registers, call->general, read_memory,
                                        NULL};
     return peeks_take(peeks + call->point->first_peek, call->point->peek_count, &source, results,
                       room);

@@ -54,10 +54,8 @@ static bool read_register(struct target *base, const ff_thread *thread, const ch
 static size_t read_memory(struct target *base, uint64_t address, uint8_t *bytes, size_t size)
 {
     struct replayed *target = (struct replayed *)base;
-    size = script_true_bytes(target->script, explorer_point(target->explorer), address, size,
-                             &(bool){false});
     return explorer_read(target->explorer, call_shows(target, span_at(address, size)), address,
-                         bytes, size);
+                         bytes, size, &(bool){false});
 }
 
 /* The event after a signal's has the frame. */

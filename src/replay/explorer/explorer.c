@@ -154,7 +154,7 @@ struct feed_hit explorer_run(struct explorer *explorer, struct point limit,
 }
 
 size_t explorer_read(struct explorer *explorer, bool in_copy, uint64_t address, uint8_t *bytes,
-                     size_t size)
+                     size_t size, bool *is_shadow)
 {
     size = MIN(size, FEED_ANSWER_SIZE);
     const struct feed_answers *answers = ask(
@@ -162,6 +162,7 @@ size_t explorer_read(struct explorer *explorer, bool in_copy, uint64_t address, 
     size_t answered = __atomic_load_n(&answers->size, __ATOMIC_RELAXED);
     size = explorer_has_failed(explorer) ? 0 : MIN(size, answered);
     memcpy(bytes, answers->bytes, size);
+    *is_shadow = answers->is_shadow;
     return size;
 }
 

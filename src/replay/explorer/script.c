@@ -1,12 +1,12 @@
 #include "replay/explorer/script.h"
 
 #include "replay/log_walk.h"
+#include "trace/recording/expander_call.h"
 #include "util/fail.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #define WORK_OF_EVENT 2000
 
@@ -87,11 +87,8 @@ static bool wants_more(void *context, uint64_t position)
 
 static FILE *open_nameless(void)
 {
-    g_autofree char *path = NULL;
-    int file = g_file_open_tmp("footfall-XXXXXX", &path, NULL);
-    if (file >= 0)
-        unlink(path);
-    return file >= 0 ? fdopen(file, "w+") : NULL;
+    int file;
+    return expander_create_file(&file, NULL) == FF_OK ? fdopen(file, "w+") : NULL;
 }
 
 /* NULL on failure. Closes the file. */
@@ -168,24 +165,4 @@ struct point script_last_point(const struct script *script, uint64_t position, u
     }
     return (struct point){low, CLAMP(position, script_start_of(script, low).position,
                                      script_event_of(script, low).position)};
-}
-
-uint64_t script_true_bytes(const struct script *script, struct point point, uint64_t address,
-                           uint64_t size, bool *is_shadow)
-{
-    for (guint i = script->mappings->len; i-- > 0;) {
-        const struct feed_event *event =
-            &script->steps[g_array_index(script->mappings, uint64_t, i)].event;
-        uint64_t start = event->fields[0], end = start + event->fields[1];
-        if (event->step >= point.step || end <= address || start >= address + size)
-            continue;
-        if (start > address) {
-            size = start - address;
-            continue;
-        }
-        /* A shadow that moves is made anew. */
-        *is_shadow = event->type == INPUT_ZERO && event->fields[2];
-        return event->type == FEED_UNMAP || *is_shadow ? 0 : MIN(size, end - address);
-    }
-    return 0;
 }

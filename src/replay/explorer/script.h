@@ -69,9 +69,3 @@ struct point script_point_at(const struct script *script, uint64_t work);
 /* The last point that has passed neither that position nor more events than that, or else the first
  * that is the image's own. */
 struct point script_last_point(const struct script *script, uint64_t position, uint64_t events);
-
-/* How many of the bytes from `address` on a replay has truly at that point: not those of a shadow,
- * which holds only what the program last loaded. `*is_shadow` is set if that is why there are none.
- */
-uint64_t script_true_bytes(const struct script *script, struct point point, uint64_t address,
-                           uint64_t size, bool *is_shadow);

@@ -119,6 +119,18 @@ APART static long probed_peeking(const void *pointer)
     return pointer != NULL;
 }
 
+APART static long probed_straying(const void *pointer)
+{
+    return pointer != NULL;
+}
+
+/* A replayer keeps memory of its own near the program's code. */
+static void stray(void)
+{
+    for (long step = -127; step < 128; step++)
+        sink = probed_straying((const char *)stray + step * (16 << 20));
+}
+
 static void peek(void)
 {
     static const char *const indirect = "behind a pointer";
@@ -149,5 +161,6 @@ int main(void)
     if (probed_forking("forking") < 0)
         _exit(0);
     peek();
+    stray();
     return 0;
 }
