@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 from support import STATIC, footfall, footfall_json, guest, one_line, record, run
 
-LEVELS = ("replay", "full")
 FIXED = ("-fno-pie", "-no-pie")
 IN_X87 = ("pass_long_double", "pass_complex_long_double", "pass_extended")
 
@@ -42,7 +41,6 @@ def without_addresses(value):
     return re.sub(r"0x\w+", "", value)
 
 
-@pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("optimization", ["-O0", "-O2"])
 @pytest.mark.parametrize("compiler", ["gcc", "clang", "g++", "clang++"])
 def test_every_class_of_the_abi(trace, compiler, optimization, level):
@@ -68,10 +66,10 @@ def test_every_class_of_the_abi(trace, compiler, optimization, level):
             assert steady(call["result"]) == steady(result), call
 
 
-@pytest.fixture(scope="module", params=LEVELS)
-def values(request, tmp_path_factory):
+@pytest.fixture(scope="module")
+def values(level, tmp_path_factory):
     trace = tmp_path_factory.mktemp("values") / "passing.trace"
-    record(trace, passing("gcc", "-O0"), level=request.param)
+    record(trace, passing("gcc", "-O0"), level=level)
     return trace
 
 
@@ -140,7 +138,6 @@ def test_positions_serve_other_commands(values):
                       first["returned"] - first["position"] + 1)) == 2
 
 
-@pytest.mark.parametrize("level", LEVELS)
 def test_without_debug_information(trace, level):
     record(trace, guest("values/wanderer.c", "-O0", "-g0", "-fno-builtin", *STATIC), level=level)
     assert list(arguments(listed(trace, "descend")[0]).items())[0] == ("rdi", "2")
@@ -151,7 +148,6 @@ def test_without_debug_information(trace, level):
     assert arguments(opened)["path"].endswith('"/no/such/file"') and opened["result"] == "-1"
 
 
-@pytest.mark.parametrize("level", LEVELS)
 def test_calls_that_nest_leave_or_run_elsewhere(trace, level):
     record(trace, guest("values/wanderer.c", "-O0", "-fno-builtin"), level=level)
     calls = listed(trace, "descend, leap,elsewhere")

@@ -138,7 +138,6 @@ def test_text(family):
     assert re.search(r"at offset 1,000\n allocated at .*malloc.* freed at .*free", text, re.S)
 
 
-@pytest.mark.parametrize("level", ["replay", "full"])
 def test_an_allocator_of_the_users(trace, level):
     ledger = record_ledger(trace, guest("heap/pool.c"), level)
     check_ledger(trace, "pool.c", ledger, *POOL)
