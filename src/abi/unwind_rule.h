@@ -24,6 +24,20 @@ struct unwind_rule {
     bool is_signal_frame; /* the caller's rip was interrupted, and is no return address */
 };
 
+/* rbx, rbp and r12 to r15, as bits. */
+#define UNWIND_CALLEE_SAVED 0xf048U
+
+/* Just after a call, whatever code it has led to. */
+static inline struct unwind_rule unwind_rule_at_entry(void)
+{
+    struct unwind_rule rule = {.frame_address = {UNWIND_RSP, false, sizeof(uint64_t)}};
+    for (unsigned i = 0; i < UNWIND_REGISTERS; i++)
+        rule.registers[i].base = UNWIND_CALLEE_SAVED >> i & 1 ? (uint8_t)i : UNWIND_LOST;
+    rule.registers[UNWIND_RSP].base = UNWIND_FRAME_ADDRESS;
+    rule.registers[UNWIND_RIP] = (struct unwind_place){UNWIND_FRAME_ADDRESS, true, -8};
+    return rule;
+}
+
 struct unwind_frame {
     uint64_t values[UNWIND_REGISTERS + 1]; /* the last is the frame address */
     uint32_t known;                        /* a bit for each */

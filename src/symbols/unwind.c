@@ -5,9 +5,6 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
-/* rbx, rbp and r12 to r15. libdw's own idea of them leaves rbx out. */
-#define CALLEE_SAVED 0xf048U
-
 static const struct unwind_place lost = {.base = UNWIND_LOST};
 
 static struct unwind_place based_on(uint64_t base, uint64_t offset)
@@ -64,8 +61,8 @@ static struct unwind_place register_of(Dwarf_Frame *frame, unsigned number)
         return lost;
     if (!count && number == UNWIND_RSP)
         return (struct unwind_place){.base = UNWIND_FRAME_ADDRESS};
-    if (!count)
-        return CALLEE_SAVED >> number & 1 ? based_on(number, 0) : lost;
+    if (!count) /* libdw's own idea of the saved registers leaves rbx out */
+        return UNWIND_CALLEE_SAVED >> number & 1 ? based_on(number, 0) : lost;
     struct unwind_place place = follow(ops, count);
     if (ops[count - 1].atom == DW_OP_stack_value || ops[count - 1].atom == DW_OP_regx)
         return place;

@@ -74,6 +74,12 @@ def test_a_locals_past_begins_with_its_frame(places):
     assert [(write["function"], write["value"]) for write in writes] == [("die", "0x2")]
 
 
+@pytest.mark.parametrize("optimization, arguments", [("-O0", []), ("-O2", []), ("-O0", ["data"])])
+def test_callers_have_their_locals_after_a_stray_call(trace, level, optimization, arguments):
+    record(trace, guest("values/stray_call.c", optimization), *arguments, level=level, status=-11)
+    assert footfall_json("who", trace, "mine")["writes"][0]["value"] == "0x2a"
+
+
 def test_a_local_is_of_the_thread_that_runs(trace):
     record(trace, guest("values/wanderer.c", "-O0", "-fno-builtin"), level="replay")
     lines = footfall("calls", trace, "--list", "elsewhere", "--json").stdout.splitlines()

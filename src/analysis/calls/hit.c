@@ -38,8 +38,12 @@ static bool read_register(void *context, unsigned number, size_t offset, size_t 
 
 struct machine machine_of_hit(const struct probe_hit *hit, const struct modules *modules)
 {
-    return (struct machine){read_memory, is_unmapped, read_register,
-                            (void *)hit, modules,     hit ? moment_before(hit->position) : 0};
+    return (struct machine){.read = read_memory,
+                            .is_unmapped = is_unmapped,
+                            .read_register = read_register,
+                            .context = (void *)hit,
+                            .modules = modules,
+                            .now = hit ? moment_before(hit->position) : 0};
 }
 
 struct probe_hit *hit_copy(const struct probe_hit *hit)

@@ -15,15 +15,6 @@ struct site {
     GArray *frames;
 };
 
-/* At a function's first instruction, in code that has no unwind tables, as musl's. */
-static const struct unwind_rule entry_rule = {
-    .frame_address = {UNWIND_RSP, false, sizeof(uint64_t)},
-    .registers = {[UNWIND_RBX] = {UNWIND_RBX},
-                  [UNWIND_RBP] = {UNWIND_RBP},
-                  [UNWIND_RSP] = {UNWIND_FRAME_ADDRESS},
-                  [UNWIND_RIP] = {UNWIND_FRAME_ADDRESS, true, -8}},
-};
-
 static void clear_site(void *site)
 {
     g_clear_pointer(&((struct site *)site)->frames, g_array_unref);
@@ -79,7 +70,7 @@ struct probe_answer frame_sites_answer(struct frame_sites *sites, const ff_image
     struct probe_answer answer = {0};
     if (!symbolizer_unwind_rule(symbols, site.mapping, site.address, &answer.rule)) {
         const ff_function *function = ff_function_at(symbols, site.mapping, site.address);
-        answer.rule = entry_rule;
+        answer.rule = unwind_rule_at_entry(); /* in code without tables, as musl's */
         if (site.is_return_address || function_offset(function, site.mapping, site.address))
             answer.rule.frame_address.base = UNWIND_LOST;
     }

@@ -178,12 +178,9 @@ static uint32_t read_memory(void *context, uint64_t address, uint32_t size, uint
                             bool *is_unmapped)
 {
     ff_state *state = context;
-    const struct spaces *spaces = state->history->spaces;
     uint32_t known =
         (uint32_t)state_read_at(state, state_spot(state, span_at(address, size)), into, NULL);
-    struct spot rest = state_spot(state, span_at(address + known, 1));
-    *is_unmapped = known < size && !spaces_are_partial(spaces) &&
-                   !origin_is_mapped(spot_origin(spaces, &rest));
+    *is_unmapped = known < size && state_is_unmapped(state, address + known);
     return known;
 }
 

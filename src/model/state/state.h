@@ -46,6 +46,8 @@ static inline struct spot state_spot(const ff_state *state, struct span span)
 /* Reads in any space and at any moment, without moving the state. Returns how many of the first
  * bytes are known. `known` may be NULL. */
 size_t state_read_at(ff_state *state, struct spot spot, uint8_t *bytes, bool *known);
+/* Whether it is sure that nothing is mapped there now. */
+bool state_is_unmapped(const ff_state *state, uint64_t address);
 
 /* ---- state_threads.c ---- */
 

@@ -143,6 +143,13 @@ size_t state_read_at(ff_state *state, struct spot spot, uint8_t *bytes, bool *kn
     return leading;
 }
 
+bool state_is_unmapped(const ff_state *state, uint64_t address)
+{
+    const struct spaces *spaces = state->history->spaces;
+    struct spot spot = state_spot(state, span_at(address, 1));
+    return !spaces_are_partial(spaces) && !origin_is_mapped(spot_origin(spaces, &spot));
+}
+
 static const char *why_unavailable(const ff_state *state, uint64_t address)
 {
     const struct spaces *spaces = state->history->spaces;

@@ -1,5 +1,6 @@
 #include "model/values/locals.h"
 
+#include "model/state/unwinder.h"
 #include "model/values/signature.h"
 
 #include <string.h>
@@ -14,12 +15,9 @@ static size_t read_memory(void *state, uint64_t address, size_t size, G_GNUC_UNU
                : state_read_at(state, state_spot(state, span_at(address, size)), bytes, NULL);
 }
 
-static bool is_unmapped(void *context, uint64_t address)
+static bool is_unmapped(void *state, uint64_t address)
 {
-    const ff_state *state = context;
-    const struct spaces *spaces = state->history->spaces;
-    struct spot spot = state_spot(state, span_at(address, 1));
-    return !spaces_are_partial(spaces) && !origin_is_mapped(spot_origin(spaces, &spot));
+    return state_is_unmapped(state, address);
 }
 
 static bool read_register(void *state, unsigned number, size_t offset, size_t size, void *bytes)
@@ -35,10 +33,20 @@ static bool read_register(void *state, unsigned number, size_t offset, size_t si
     return true;
 }
 
+static bool find_rule(void *state, struct unwind_rule *rule)
+{
+    return unwind_rule_by_arrival(state, rule);
+}
+
 struct machine machine_of_state(ff_state *state)
 {
-    return (struct machine){read_memory, is_unmapped,    read_register,
-                            state,       state->modules, state->now};
+    return (struct machine){.read = read_memory,
+                            .is_unmapped = is_unmapped,
+                            .read_register = read_register,
+                            .context = state,
+                            .modules = state->modules,
+                            .now = state->now,
+                            .find_rule = find_rule};
 }
 
 bool locals_next_frame(struct locals *at)

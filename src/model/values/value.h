@@ -35,6 +35,8 @@ struct machine {
     void *context;
     const struct modules *modules; /* that name what pointers point to; or NULL */
     moment now;
+    /* For an innermost frame that no table covers; may be NULL. */
+    bool (*find_rule)(void *context, struct unwind_rule *rule);
 };
 
 struct piece {
