@@ -115,6 +115,8 @@ static bool read_entry(struct replayed *replayed, const struct probe_record *rec
 {
     struct probe *probe = &replayed->base;
     const struct probe_point *point = &probe->points[record->subject];
+    if (g_hash_table_contains(probe->open_calls, GSIZE_TO_POINTER(moment->position)))
+        return false; /* it would free a call that the probe's user may hold */
     struct probe_call *call = probe_enter(probe, point, probe->hit.thread, moment->position,
                                           moment->general, moment->call);
     probe->hit.call = call;
