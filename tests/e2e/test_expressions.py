@@ -59,6 +59,8 @@ def places(tmp_path_factory):
         ("config.name+2:3", "config+2:3"),
         ("config.high", "config+20:2"),
         ("(int *)anything+1", "table+36:4"),
+        ("out['\\x42' - '\\101' + '\\a' - '\\7']", "out[1]"),
+        ('out[config.name == "\\x66irs\\164"]', "out[1]"),
         ("shadowed", "::shadowed"),
         ("mine.key", "main::mine.key"),
         ("places.c::hidden.after", "hidden+4"),
@@ -103,6 +105,7 @@ def test_a_local_is_of_the_thread_that_runs(trace):
         ("out[1 / config.low]", "'config.low' is zero"),
         ("(struct nod *)head", "no type named 'nod'"),
         ("out[5] * 2", "is the value 6"),
+        ("out['\\nn']", "is not one character"),
         ("$eax", "in the register rax"),
         ("$rzx", "no register named"),
     ],
@@ -121,4 +124,6 @@ def test_members_need_no_values_but_pointers_do(tmp_path):
 def test_without_debug_information_a_cast_gives_the_type(tmp_path):
     trace = crash(tmp_path, "places.c", "-O0", "-g0")
     assert "build with -g, or cast it" in footfall("who", trace, "out[5]", status=2).stderr
+    unsized = footfall("who", trace, "((char *)&out)[sizeof out - 1]", status=2).stderr
+    assert "the size that sizeof asks for is not known" in unsized
     assert place(trace, "((int *)&out)[5]") == place(trace, "out+20:4")

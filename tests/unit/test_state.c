@@ -98,6 +98,7 @@ static void check_writer(struct opened opened, bool has_values)
     ff_range range;
     ff_writes *writes;
     assert_int_equal(ff_state_seek(opened.state, NULL, FIRST_MODIFY + 1, NULL), FF_OK);
+    assert_int_equal(ff_state_variable(opened.state, "absent", &range, NULL), FF_ERR_ARGUMENT);
     assert_int_equal(ff_state_variable(opened.state, "0x403028:4", &range, NULL), FF_OK);
     assert_int_equal(ff_state_writes(opened.state, &range, 0, 5, &writes, NULL), FF_OK);
     const ff_write *write = ff_writes_at(writes, 0);

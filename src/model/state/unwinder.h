@@ -24,6 +24,6 @@ struct unwinder {
 
 bool unwinder_next(struct unwinder *unwinder);
 
-/* For an innermost frame that no table covers, as after a call through a null pointer: the rule that
- * follows from the call or jump that has just led there. */
+/* For an innermost frame that no table covers, as after a call through a null pointer: the rule
+ * that follows from the call or jump that has just led there. */
 bool unwind_rule_by_arrival(ff_state *state, struct unwind_rule *rule);

@@ -49,8 +49,9 @@ static const ff_mapping *code_at(const struct machine *machine, uint64_t address
 static bool find_rule(const struct activation *activation, struct unwind_rule *rule)
 {
     const struct machine *machine = activation->machine;
-    if (activation->mapping && symbolizer_unwind_rule(machine->modules->symbols, activation->mapping,
-                                                      activation->address, rule))
+    if (activation->mapping &&
+        symbolizer_unwind_rule(machine->modules->symbols, activation->mapping, activation->address,
+                               rule))
         return true;
     return !activation->saved && machine->find_rule && machine->find_rule(machine->context, rule);
 }

@@ -1,6 +1,7 @@
 /* expression.c: parse by recursive descent, and evaluate on the way. */
 #include "model/values/expression.h"
 
+#include "model/values/literal.h"
 #include "model/values/operators.h"
 #include "util/fail.h"
 
@@ -197,10 +198,12 @@ static ff_status parse_quoted(struct parser *p, struct operand *operand)
     size_t length = quoted_length(p->at);
     if (!length)
         return FAIL(p->error, FF_ERR_ARGUMENT, "%s lacks its closing quote", p->at);
-    g_autofree char *escaped = g_strndup(p->at + 1, length - 2), *text = g_strcompress(escaped);
+    g_autoptr(GString) bytes = literal_parse(p->at, length);
     operand->is_string = *p->at == '"';
+    if (!operand->is_string && bytes->len != 1)
+        return FAIL(p->error, FF_ERR_ARGUMENT, "%.*s is not one character", (int)length, p->at);
     value_of_integer(p->environment->machine, type_builtin(operand->is_string ? "void" : "char"),
-                     *text, &operand->value);
+                     *bytes->str, &operand->value);
     p->at += length;
     return FF_OK;
 }
@@ -275,6 +278,23 @@ static ff_status parse_postfix(struct parser *p, struct operand *operand)
     return status;
 }
 
+static ff_status parse_unary(struct parser *p, struct operand *operand);
+
+/* Of `type`, or if that is NULL of the operand that follows. */
+static ff_status parse_sizeof(struct parser *p, const struct type *type, struct operand *operand)
+{
+    ff_status status = type ? FF_OK : parse_unary(p, operand);
+    if (status != FF_OK)
+        return status;
+    type = type ? type : operand->value.type;
+    if (!type->size && !type_is_record(type))
+        return FAIL(p->error, FF_ERR_ARGUMENT, "the size that sizeof asks for is not known");
+    *operand = (struct operand){0};
+    value_of_integer(p->environment->machine, type_builtin("unsigned long"), type->size,
+                     &operand->value);
+    return FF_OK;
+}
+
 static ff_status parse_unary(struct parser *p, struct operand *operand)
 {
     char op = peek(p);
@@ -287,12 +307,7 @@ static ff_status parse_unary(struct parser *p, struct operand *operand)
     if (status != FF_OK)
         return status;
     if (is_sizeof) {
-        if (!type && (status = parse_unary(p, operand)) != FF_OK)
-            return status;
-        uint64_t size = (type ? type : operand->value.type)->size;
-        *operand = (struct operand){0};
-        value_of_integer(p->environment->machine, type_builtin("unsigned long"), size,
-                         &operand->value);
+        status = parse_sizeof(p, type, operand);
     } else if (type || (op && strchr("-+!~*&", op))) {
         p->at += !type;
         if ((status = parse_unary(p, operand)) == FF_OK)

@@ -2,11 +2,37 @@
 
 #include <string.h>
 
+static const char controls[] = "\a\b\f\n\r\t\v", control_letters[] = "abfnrtv";
+
 struct character {
     uint32_t code;
     unsigned size; /* in bytes */
     bool is_valid;
 };
+
+/* From behind the backslash. GLib's g_strcompress() knows neither \x nor \a. */
+static char parse_escape(const char **at)
+{
+    const char *letter = strchr(control_letters, **at);
+    bool is_hex = **at == 'x';
+    unsigned base = is_hex ? 16 : 8, code = 0, count = 0;
+    for (unsigned digit; (is_hex || count < 3) &&
+                         (digit = (unsigned)g_ascii_xdigit_value((*at)[is_hex + count])) < base;
+         count++)
+        code = code * base + digit;
+    *at += count ? is_hex + count : 1;
+    return count ? (char)code : letter ? controls[letter - control_letters] : (*at)[-1];
+}
+
+GString *literal_parse(const char *quoted, size_t length)
+{
+    GString *bytes = g_string_new(NULL);
+    for (const char *at = quoted + 1; at < quoted + length - 1;) {
+        char next = *at++;
+        g_string_append_c(bytes, next == '\\' ? parse_escape(&at) : next);
+    }
+    return bytes;
+}
 
 /* Narrow strings are taken for UTF-8. */
 static struct character decode(const uint8_t *bytes, size_t size, unsigned unit)
@@ -29,12 +55,11 @@ static void append_escape(GString *text, uint32_t code)
 static void append_one(GString *text, const uint8_t *bytes, struct character character,
                        unsigned unit, char quote)
 {
-    static const char controls[] = "\a\b\f\n\r\t\v";
     uint32_t code = character.code;
     const char *control = code && code < ' ' ? strchr(controls, (int)code) : NULL;
     if (control || code == '\\' || code == (uint32_t)quote) {
         g_string_append_c(text, '\\');
-        g_string_append_c(text, control ? "abfnrtv"[control - controls] : (char)code);
+        g_string_append_c(text, control ? control_letters[control - controls] : (char)code);
     } else if (code >= ' ' && code < 0x7f) {
         g_string_append_c(text, (char)code);
     } else if (character.is_valid && g_unichar_isprint(code)) {

@@ -1,4 +1,4 @@
-/* literal.h: characters and strings as GDB writes them. */
+/* literal.h: characters and strings as GDB writes them, and as C reads them. */
 #pragma once
 
 #include "symbols/declarations/types.h"
@@ -9,6 +9,10 @@ enum {
     MOST_ELEMENTS = 200, /* GDB's "print elements" */
     MOST_REPEATS = 10,   /* and "print repeats" */
 };
+
+/* The bytes that a literal in an expression stands for, given `length` characters with its quotes.
+ */
+GString *literal_parse(const char *quoted, size_t length);
 
 /* 'a', or L'\n' */
 void literal_append_character(GString *text, const struct type *type, uint32_t code);

@@ -257,7 +257,9 @@ static ff_status find_value(void *context, const char *text, struct value *value
     if (status == FF_END)
         status = find_declared(lookup, &name, REACH_ALL, value);
     lookup->has_found |= status == FF_OK;
-    return status == FF_END && error ? refuse_unknown(lookup, text, &name, error) : status;
+    if (status != FF_END)
+        return status;
+    return error ? refuse_unknown(lookup, text, &name, error) : FF_ERR_ARGUMENT;
 }
 
 static const struct type *find_type(void *context, const char *name, bool is_tag)

@@ -1,11 +1,10 @@
 #include "model/values/operators.h"
 
+#include "model/values/literal.h"
 #include "util/fail.h"
 #include "util/nearest.h"
 
 #include <string.h>
-
-enum { LONGEST_COMPARED = 4096 };
 
 static void lose(struct operand *operand, const struct type *type, const struct operand *cause,
                  const char *reason)
@@ -248,10 +247,10 @@ static ff_status compare_strings(struct operand *left, int op, struct operand *r
     if (!is_text || (op != OP_EQUAL && op != OP_UNEQUAL))
         return FAIL(error, FF_ERR_ARGUMENT,
                     "%.*s can only be compared with a string, by == or !=", PART(literal));
-    g_autofree char *escaped = g_strndup(literal.start + 1, (size_t)literal.length - 2);
-    g_autofree char *wanted = g_strcompress(escaped);
-    char bytes[LONGEST_COMPARED];
-    size_t size = MIN(strlen(wanted) + 1, sizeof bytes), known = 0;
+    g_autoptr(GString) parsed = literal_parse(literal.start, (size_t)literal.length);
+    const char *wanted = parsed->str;
+    size_t size = strlen(wanted) + 1, known = 0;
+    g_autofree char *bytes = g_malloc(size);
     const struct machine *machine = other->value.machine;
     uint64_t address = 1;
     if (type->kind == TYPE_ARRAY && type->size) {

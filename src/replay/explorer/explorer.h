@@ -37,8 +37,8 @@ struct feed_hit explorer_search_back(struct explorer *explorer, struct point lim
 /* Stores at level full what runs from the present point up to `to`, as a trace without tables. */
 void explorer_write_excerpt(struct explorer *explorer, struct point to, int file);
 
-/* Returns how many of the first bytes are mapped and true. A shadow's are not, as it holds only what
- * the program last loaded: `*is_shadow` says if one is next. */
+/* Returns how many of the first bytes are mapped and true. A shadow's are not, as it holds only
+ * what the program last loaded: `*is_shadow` says if one is next. */
 size_t explorer_read(struct explorer *explorer, bool in_copy, uint64_t address, uint8_t *bytes,
                      size_t size, bool *is_shadow);
 /* The thread must be alive. */
