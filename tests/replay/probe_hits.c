@@ -3,16 +3,15 @@
  *     probe_hits TRACE FUNCTION...
  *
  * `text` is the string behind the first argument, and `inner` that behind the pointer there. */
+#include "abi/general.h"
 #include "model/probe/probe.h"
 #include "print/stack.h"
 
 #include <stdio.h>
 
-enum { RAX, RDI = 7 };
-
 static const struct peek peeks[] = {
-    {PEEK_REGISTER, RDI, .string = 1, .size = 100},
-    {PEEK_REGISTER, RDI, .size = sizeof(uint64_t)},
+    {PEEK_REGISTER, GENERAL_RDI, .string = 1, .size = 100},
+    {PEEK_REGISTER, GENERAL_RDI, .size = sizeof(uint64_t)},
     {PEEK_POINTER, 1, .string = 1, .size = 100},
 };
 
@@ -33,7 +32,7 @@ static void print_hit(struct writer *out, const struct probe_hit *hit)
         out,
         json_pack("{ss sb si sI sI sI sI so so so so sb}", "name", call->point->user, "is_return",
                   hit->is_return, "tid", hit->thread->tid, "position", hit->position, "call",
-                  call->position, "outer", call->outer, "rax", hit->registers.general[RAX],
+                  call->position, "outer", call->outer, "rax", hit->registers.general[GENERAL_RAX],
                   "registers",
                   json_from_bytes((const uint8_t *)&hit->registers, offsetof(ff_registers, xmm[8])),
                   "text", string_json(&hit->peeked[0]), "inner", string_json(&hit->peeked[2]),

@@ -3,15 +3,15 @@
  * The rehearsal formats each value and tests the condition on a machine whose every word is a
  * *token* that says where the word came from. An address that is read there is thus a token plus an
  * offset, which is a peek. */
+#include "abi/general.h"
 #include "analysis/calls/callee.h"
 
-/* A token, from its top byte down: the mark, a register or REGISTERS plus a peek's index, two bytes
- * of offset within that peek's base, and four that leave room to add to it or subtract. */
+/* A token, from its top byte down: the mark, a register or GENERAL_COUNT plus a peek's index, two
+ * bytes of offset within that peek's base, and four that leave room to add to it or subtract. */
 #define TOKEN_MARK 0x5aU
 #define TOKEN_MIDDLE 0x7f7f7f7fU
 
 enum {
-    REGISTERS = 16,
     FURTHEST = INT16_MAX, /* from a pointer */
     WIDEST_GAP = 16,      /* between reads that share a peek */
 };
@@ -31,7 +31,7 @@ static bool rehearse_register(void *context, unsigned number, size_t offset, siz
                               void *bytes)
 {
     const struct rehearsal *rehearsal = context;
-    uint64_t word = number < REGISTERS ? token(general_of_dwarf(number), 0) : 0;
+    uint64_t word = number < GENERAL_COUNT ? token(general_of_dwarf(number), 0) : 0;
     memset(bytes, 0, size);
     if (offset == 0)
         memcpy(bytes, &word, MIN(size, sizeof word));
@@ -59,9 +59,9 @@ static int add_peek(const struct rehearsal *rehearsal, uint32_t base, int32_t st
     unsigned source = base >> 16 & 0xff;
     struct peek peek = {PEEK_REGISTER, (uint8_t)source, rehearsal->at_return,
                         (uint8_t)unit, .offset = start, .size = (uint32_t)(end - start)};
-    if (source >= REGISTERS) {
+    if (source >= GENERAL_COUNT) {
         peek.base = PEEK_POINTER;
-        peek.source -= REGISTERS;
+        peek.source -= GENERAL_COUNT;
         peek.within = (uint32_t)((int16_t)base - callee->peeks[peek.source].offset);
     }
     rehearsal->bases[callee->peek_count] = base;
@@ -76,14 +76,14 @@ static size_t rehearse_read(void *context, uint64_t address, size_t size, unsign
     uint32_t base = (uint32_t)(address >> 32);
     int64_t start = (int64_t)(uint32_t)address - TOKEN_MIDDLE, end = start + (int64_t)size;
     if (base >> 24 != TOKEN_MARK ||
-        (base >> 16 & 0xff) >= REGISTERS + rehearsal->callee->peek_count || start < -FURTHEST ||
+        (base >> 16 & 0xff) >= GENERAL_COUNT + rehearsal->callee->peek_count || start < -FURTHEST ||
         end > FURTHEST)
         return 0;
     int index = add_peek(rehearsal, base, (int32_t)start, (int32_t)end, unit);
     if (index < 0 || unit)
         return 0;
     for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-        uint64_t word = token(REGISTERS + (unsigned)index, start + (int64_t)at);
+        uint64_t word = token(GENERAL_COUNT + (unsigned)index, start + (int64_t)at);
         memcpy((uint8_t *)bytes + at, &word, MIN(size - at, sizeof word));
     }
     return size;

@@ -4,6 +4,7 @@
  * the pointers that lost their tags too. */
 #include "analysis/check/state.h"
 
+#include "abi/general.h"
 #include "util/fail.h"
 
 #include <sys/mman.h>
@@ -151,7 +152,6 @@ static void forbid_stack(struct shadow *shadow, struct stack_extent stack, uint6
 /* Afterwards, the roots are the words that the process has touched and that are not forbidden. */
 static void forbid_all_but_roots(const struct leak_search *search)
 {
-    enum { RED_ZONE = 128 };
     const struct memory *memory = search->memory;
     for (guint i = 0; i < memory->dead_stacks->len; i++) {
         struct stack_extent stack = g_array_index(memory->dead_stacks, struct stack_extent, i);

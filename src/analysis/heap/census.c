@@ -3,6 +3,7 @@
 
 #include "model/heap/heap.h"
 #include "model/image.h"
+#include "util/order.h"
 
 /* Copying every site's share at each new peak would take too long. So a site saves its share of
  * the latest peak just before it first changes after that. */
@@ -78,8 +79,8 @@ static uint64_t weight(const struct site *site, ff_heap_order order)
 
 static int heaviest_first(const void *left, const void *right, void *order)
 {
-    uint64_t a = weight(left, *(ff_heap_order *)order), b = weight(right, *(ff_heap_order *)order);
-    return (a < b) - (a > b);
+    ff_heap_order by = *(ff_heap_order *)order;
+    return compare_falling(weight(left, by), weight(right, by));
 }
 
 static void sort_sites(ff_heap *heap, ff_heap_order order)

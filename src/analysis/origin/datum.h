@@ -1,13 +1,11 @@
 /* datum.h: the bytes that are being followed, in a register or in memory, at one moment. */
 #pragma once
 
+#include "abi/general.h"
 #include "model/dataflow/dataflow.h"
 #include "model/state/state.h"
 
 enum { DATUM_MOST_BYTES = 64 }; /* that one instruction is followed for */
-
-/* Indexes of ff_registers' `general`. */
-enum { GENERAL_RAX, GENERAL_RDX = 2, GENERAL_RSP = 4, GENERAL_RBP, GENERAL_COUNT = 16 };
 
 struct datum {
     const ff_thread *thread;

@@ -5,7 +5,7 @@
 
 #include <sys/syscall.h>
 
-enum { RED_ZONE = 128, LONGEST_PROLOGUE = 32, PUSH_RAX = 0x50 };
+enum { LONGEST_PROLOGUE = 32, PUSH_RAX = 0x50 };
 
 static uint64_t stack_pointer(const struct window *window, const ff_thread *thread, moment when)
 {

@@ -4,8 +4,6 @@
 
 #include "model/probe/string_calls.h"
 
-enum { RAX = 0, RDI = 7 };
-
 enum lock_call { LOCK_TO_READ, LOCK_TO_WRITE, UNLOCK };
 
 static const struct lock_function {
@@ -55,9 +53,9 @@ static void follow_lock(struct detector *detector, struct follower *follower,
 {
     enum lock_call call = ((const struct lock_function *)hit->call->point->user)->call;
     if (hit->is_return == (call == UNLOCK) ||
-        (hit->is_return && (int)hit->registers.general[RAX] != 0))
+        (hit->is_return && (int)hit->registers.general[GENERAL_RAX] != 0))
         return;
-    uint64_t address = hit->call->general[RDI];
+    uint64_t address = hit->call->general[GENERAL_RDI];
     const struct page *page =
         pages_at(detector->shadow.pages, follower->space, address, hit->position);
     uint64_t name = page->name + address % SPACE_PAGE;

@@ -4,13 +4,12 @@
  * that does not come after an earlier one is then either ordered by it, or races with it. */
 #pragma once
 
+#include "abi/general.h"
 #include "analysis/findings/findings.h"
 #include "analysis/races/roles.h"
 #include "analysis/races/shadow.h"
 #include "model/heap/heap.h"
 #include "model/stack/stack.h"
-
-enum { RED_ZONE = 128 };
 
 /* What lasts from one walk to the next. The sites also learn which stores are atomic. */
 struct race_search {

@@ -1,5 +1,6 @@
 #include "engine/log/log.h"
 
+#include "abi/general.h"
 #include "engine/base/cpu.h"
 #include "engine/base/shadow.h"
 #include "engine/base/support.h"
@@ -273,7 +274,6 @@ void log_event_again(struct thread *thread, unsigned type, const uint64_t fields
 
 void log_stack(struct thread *thread)
 {
-    enum { RED_ZONE = 128 };
     uint64_t start = thread->registers[RSP] - RED_ZONE, size = STACK_SNAPSHOT_SIZE;
     /* Above a thread's stack is its control block, and beyond that may be the engine's memory. */
     if (thread->fs_base - start < size)

@@ -7,6 +7,7 @@
  * rare mostly lies in code that runs rarely. */
 #include "engine/run/chaos.h"
 
+#include "abi/general.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/world/dice.h"
 #include "engine/run/world/starve.h"
@@ -24,7 +25,6 @@
 #define FRESH_VISITS 3 /* after so many, a place's chance has halved */
 #define WORDS (1 << 12)
 #define FRAME_REACH 512 /* above the stack pointer */
-#define RED_ZONE 128
 
 /* The chance of a switch is the weight over the run's odds. */
 enum weight {

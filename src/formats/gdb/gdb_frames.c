@@ -2,11 +2,10 @@
  * are left out, so that GDB shows them as unavailable. */
 #include "formats/gdb/gdb_frames.h"
 
+#include "abi/general.h"
 #include "model/values/values.h"
 
 enum {
-    RSP = 4,
-    RED_ZONE = 128,
     USUAL_STACK_SIZE = 8192,
     MOST_COLLECTED = 16 << 20, /* bytes of the stack, or of one variable */
     MOST_IN_BLOCK = 32768,
@@ -113,8 +112,8 @@ ff_status gdb_frames_next(struct gdb_frames *frames, ff_error *error)
     if (status == FF_OK)
         status = ff_state_registers(frames->state, &frame->registers, error);
     if (status == FF_OK)
-        collect(frames,
-                span_at(frame->registers.general[RSP] - RED_ZONE, RED_ZONE + frames->stack_size));
+        collect(frames, span_at(frame->registers.general[GENERAL_RSP] - RED_ZONE,
+                                RED_ZONE + frames->stack_size));
     for (char **name = frames->variables; status == FF_OK && *name; name++)
         status = collect_variable(frames, *name, error);
     return status == FF_OK ? history_status(frames->state->history, error) : status;

@@ -3,11 +3,12 @@
  * The protocol has no request for a call. GDB begins one by writing an int3 below the stack, for
  * the function to return to, and ends it by putting the registers back. The copy is then kept only
  * for what the result points at, since GDB goes on to print a string from there. */
+#include "abi/general.h"
 #include "gdb/replayed/replayed.h"
 
 #include <signal.h>
 
-enum { INT3 = 0xcc, RAX = 0, RSP = 4, RED_ZONE = 128, CALL_FRAMES_SIZE = 1 << 16 };
+enum { INT3 = 0xcc, CALL_FRAMES_SIZE = 1 << 16 };
 
 void call_forget(struct replayed *target)
 {
@@ -79,7 +80,7 @@ bool call_write_register(struct target *base, const ff_thread *thread, const cha
         explorer_set_registers(target->explorer, thread, &registers);
     if (strcmp(name, "rip") != 0)
         return true;
-    call->has_left = registers.rip != call->rip || registers.general[RSP] != call->rsp;
+    call->has_left = registers.rip != call->rip || registers.general[GENERAL_RSP] != call->rsp;
     if (!call->has_left) {
         base->stop = call->from;
         call->thread = --call->depth ? thread : NULL;
@@ -107,7 +108,7 @@ bool call_resume(struct replayed *target, const struct resume *resume)
     *stop = (struct stop){.reason = STOP_STEP, .when = stop->when, .thread = call->thread};
     if (span_has(below_stack(call->rsp), registers.rip)) {
         stop->reason = STOP_TRAP;
-        call->result = span_at(registers.general[RAX], 0);
+        call->result = span_at(registers.general[GENERAL_RAX], 0);
     } else if (hit.kind == HIT_FAULT || hit.kind == HIT_INPUT) {
         stop->reason = STOP_SIGNAL;
         stop->number = hit.kind == HIT_FAULT ? hit.address : SIGSYS;

@@ -1,13 +1,12 @@
 #include "model/heap/allocators.h"
 
+#include "abi/general.h"
 #include "model/image.h"
 #include "util/fail.h"
 #include "util/nearest.h"
 #include "util/text.h"
 
 #include <string.h>
-
-enum { RAX };
 
 struct known {
     const char *name, *arguments;
@@ -159,7 +158,8 @@ bool heap_function_allocates(const ff_function *function)
 static const char *parse_arguments(const char *text, struct allocator_function *function)
 {
     static const char *const kinds[] = {"size", "count", "pointer", "result"};
-    static const uint8_t registers[] = {7, 6, 2, 1, 8, 9}; /* rdi rsi rdx rcx r8 r9 */
+    static const uint8_t registers[] = {GENERAL_RDI, GENERAL_RSI, GENERAL_RDX,
+                                        GENERAL_RCX, GENERAL_R8,  GENERAL_R9};
     memset(function->registers, NO_ARGUMENT, sizeof function->registers);
     g_auto(GStrv) words = g_strsplit(text, ",", -1);
     for (size_t i = 0; words[i]; i++) {
@@ -199,7 +199,8 @@ static struct probe_point point_for(struct allocator_function *function)
     uint8_t result = function->registers[ARGUMENT_RESULT];
     function->peek =
         function->returns_string
-            ? (struct peek){PEEK_REGISTER, RAX, true, .string = 1, .size = PROBE_MOST_PEEKED}
+            ? (struct peek){PEEK_REGISTER, GENERAL_RAX, true, .string = 1,
+                            .size = PROBE_MOST_PEEKED}
             : (struct peek){PEEK_ENTRY_REGISTER, result, true, .size = sizeof(uint64_t)};
     return (struct probe_point){.wants = PROBE_STACK,
                                 .peeks = &function->peek,
@@ -233,7 +234,7 @@ uint64_t allocator_pointer(const struct probe_call *call)
 
 uint64_t allocator_result(const struct probe_hit *return_hit)
 {
-    uint64_t result = return_hit->registers.general[RAX];
+    uint64_t result = return_hit->registers.general[GENERAL_RAX];
     if (allocator_of(return_hit->call)->registers[ARGUMENT_RESULT] == NO_ARGUMENT)
         return result;
     if ((int)result != 0 || return_hit->peeked->size != sizeof result)

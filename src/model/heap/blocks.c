@@ -1,9 +1,10 @@
 #include "model/heap/blocks.h"
 
-static int compare_addresses(const void *a, const void *b, void *unused)
+#include "util/order.h"
+
+static int compare_addresses(const void *a, const void *b, G_GNUC_UNUSED void *unused)
 {
-    (void)unused;
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+    return compare_rising((uintptr_t)a, (uintptr_t)b);
 }
 
 static gboolean copy_block(void *address, void *held, void *blocks)

@@ -3,6 +3,7 @@
 #include "model/heap/visits.h"
 #include "model/space/space.h"
 #include "util/fail.h"
+#include "util/order.h"
 
 struct memory {
     struct blocks *blocks; /* NULL until it has any */
@@ -40,7 +41,7 @@ static int latest_fork_first(const void *left, const void *right, void *heap)
 {
     uint64_t a = memory_of(heap, *(ff_image *const *)left)->forked;
     uint64_t b = memory_of(heap, *(ff_image *const *)right)->forked;
-    return (a < b) - (a > b);
+    return compare_falling(a, b);
 }
 
 static ff_status find_forks(struct heap *heap, ff_error *error)

@@ -3,8 +3,6 @@
 
 #include "model/probe/probe.h"
 
-enum { GENERAL_RAX, GENERAL_RSP = 4 }; /* in ff_registers */
-
 struct interned_stack {
     struct probe_stack public;
     struct probe *probe;

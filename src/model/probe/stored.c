@@ -1,5 +1,6 @@
 /* stored.c: probe a trace that holds its instructions. The stack model says where a frame begins,
  * and the state what memory holds. */
+#include "abi/general.h"
 #include "model/probe/pass.h"
 #include "model/stack/stack.h"
 #include "model/state/state.h"

@@ -1,11 +1,11 @@
 /* string_calls.c: what each of the C library's string functions has to read. */
 #include "model/probe/string_calls.h"
 
+#include "abi/general.h"
+
 #include <wchar.h>
 
-enum { RAX = 0, RDX = 2, RSI = 6, RDI = 7 };
-
-static const uint8_t argument_registers[STRING_CALL_ARGUMENTS] = {RDI, RSI};
+static const uint8_t argument_registers[STRING_CALL_ARGUMENTS] = {GENERAL_RDI, GENERAL_RSI};
 
 /* How far a function must read from one of its first two arguments. */
 enum reach {
@@ -13,8 +13,8 @@ enum reach {
     REACH_LIMIT,
     REACH_TERMINATOR,
     REACH_DIFFERENCE, /* from the other argument, or the terminator */
-    REACH_DIFFERENCE_OF_ANY_CASE,
-    REACH_COUNT, /* the result counts the characters before the last that it read */
+    REACH_CASELESS,   /* the same, whatever the case of letters */
+    REACH_COUNT,      /* the result counts the characters before the last that it read */
     REACH_MATCH, /* the result points to that one; if it is null, the limit or the terminator */
 };
 
@@ -28,14 +28,15 @@ enum { STRING_PEEK = 16384, SEARCH_PEEK = 512 };
         .size = (most)                                                                             \
     }
 
-static const struct peek first_string[] = {STRING(RDI, 1, STRING_PEEK)};
-static const struct peek searched_string[] = {STRING(RDI, 1, SEARCH_PEEK)};
-static const struct peek second_string[] = {STRING(RSI, 1, STRING_PEEK)};
-static const struct peek both_strings[] = {STRING(RDI, 1, SEARCH_PEEK),
-                                           STRING(RSI, 1, SEARCH_PEEK)};
-static const struct peek first_wide[] = {STRING(RDI, 4, SEARCH_PEEK)};
-static const struct peek second_wide[] = {STRING(RSI, 4, STRING_PEEK)};
-static const struct peek both_wide[] = {STRING(RDI, 4, SEARCH_PEEK), STRING(RSI, 4, SEARCH_PEEK)};
+static const struct peek first_string[] = {STRING(GENERAL_RDI, 1, STRING_PEEK)};
+static const struct peek searched_string[] = {STRING(GENERAL_RDI, 1, SEARCH_PEEK)};
+static const struct peek second_string[] = {STRING(GENERAL_RSI, 1, STRING_PEEK)};
+static const struct peek both_strings[] = {STRING(GENERAL_RDI, 1, SEARCH_PEEK),
+                                           STRING(GENERAL_RSI, 1, SEARCH_PEEK)};
+static const struct peek first_wide[] = {STRING(GENERAL_RDI, 4, SEARCH_PEEK)};
+static const struct peek second_wide[] = {STRING(GENERAL_RSI, 4, STRING_PEEK)};
+static const struct peek both_wide[] = {STRING(GENERAL_RDI, 4, SEARCH_PEEK),
+                                        STRING(GENERAL_RSI, 4, SEARCH_PEEK)};
 
 #define PEEKS(array) .peeks = (array), .peek_count = G_N_ELEMENTS(array)
 
@@ -48,7 +49,7 @@ static const struct routine {
     unsigned peek_count;
 } routines[] = {
     {"strlen", .reaches = {REACH_COUNT}},
-    {"strnlen", {REACH_COUNT}, .limit = RSI},
+    {"strnlen", {REACH_COUNT}, .limit = GENERAL_RSI},
     {"strspn", {REACH_COUNT, REACH_TERMINATOR}, PEEKS(second_string)},
     {"strcspn", {REACH_COUNT, REACH_TERMINATOR}, PEEKS(second_string)},
     {"strpbrk", {REACH_MATCH, REACH_TERMINATOR}, PEEKS(both_strings)},
@@ -57,39 +58,31 @@ static const struct routine {
     {"strchrnul", .reaches = {REACH_MATCH}},
     {"rawmemchr", .reaches = {REACH_MATCH}},
     {"strrchr", {REACH_TERMINATOR}, PEEKS(first_string)},
-    {"memchr", {REACH_MATCH}, .limit = RDX},
-    {"memrchr", {REACH_LIMIT}, .limit = RDX},
-    {"memcmp", {REACH_LIMIT, REACH_LIMIT}, .limit = RDX},
-    {"__memcmpeq", {REACH_LIMIT, REACH_LIMIT}, .limit = RDX},
+    {"memchr", {REACH_MATCH}, .limit = GENERAL_RDX},
+    {"memrchr", {REACH_LIMIT}, .limit = GENERAL_RDX},
+    {"memcmp", {REACH_LIMIT, REACH_LIMIT}, .limit = GENERAL_RDX},
+    {"__memcmpeq", {REACH_LIMIT, REACH_LIMIT}, .limit = GENERAL_RDX},
     {"strcmp", {REACH_DIFFERENCE, REACH_DIFFERENCE}, PEEKS(both_strings)},
-    {"strncmp", {REACH_DIFFERENCE, REACH_DIFFERENCE}, RDX, PEEKS(both_strings)},
-#define ANY_CASE                                                                                   \
-    {                                                                                              \
-        REACH_DIFFERENCE_OF_ANY_CASE, REACH_DIFFERENCE_OF_ANY_CASE                                 \
-    }
-    {"strcasecmp", ANY_CASE, PEEKS(both_strings)},
-    {"strcasecmp_l", ANY_CASE, PEEKS(both_strings)},
-    {"strncasecmp", ANY_CASE, RDX, PEEKS(both_strings)},
-    {"strncasecmp_l", ANY_CASE, RDX, PEEKS(both_strings)},
-#define COPIES                                                                                     \
-    {                                                                                              \
-        REACH_NOTHING, REACH_TERMINATOR                                                            \
-    }
-    {"strcpy", COPIES, PEEKS(second_string)},
-    {"stpcpy", COPIES, PEEKS(second_string)},
-    {"strcat", COPIES, PEEKS(second_string)},
-    {"strncpy", COPIES, RDX, PEEKS(second_string)},
-    {"stpncpy", COPIES, RDX, PEEKS(second_string)},
-    {"strncat", COPIES, RDX, PEEKS(second_string)},
-    {"wcscpy", COPIES, .is_wide = true, PEEKS(second_wide)},
+    {"strncmp", {REACH_DIFFERENCE, REACH_DIFFERENCE}, GENERAL_RDX, PEEKS(both_strings)},
+    {"strcasecmp", {REACH_CASELESS, REACH_CASELESS}, PEEKS(both_strings)},
+    {"strcasecmp_l", {REACH_CASELESS, REACH_CASELESS}, PEEKS(both_strings)},
+    {"strncasecmp", {REACH_CASELESS, REACH_CASELESS}, GENERAL_RDX, PEEKS(both_strings)},
+    {"strncasecmp_l", {REACH_CASELESS, REACH_CASELESS}, GENERAL_RDX, PEEKS(both_strings)},
+    {"strcpy", {REACH_NOTHING, REACH_TERMINATOR}, PEEKS(second_string)},
+    {"stpcpy", {REACH_NOTHING, REACH_TERMINATOR}, PEEKS(second_string)},
+    {"strcat", {REACH_NOTHING, REACH_TERMINATOR}, PEEKS(second_string)},
+    {"strncpy", {REACH_NOTHING, REACH_TERMINATOR}, GENERAL_RDX, PEEKS(second_string)},
+    {"stpncpy", {REACH_NOTHING, REACH_TERMINATOR}, GENERAL_RDX, PEEKS(second_string)},
+    {"strncat", {REACH_NOTHING, REACH_TERMINATOR}, GENERAL_RDX, PEEKS(second_string)},
+    {"wcscpy", {REACH_NOTHING, REACH_TERMINATOR}, .is_wide = true, PEEKS(second_wide)},
     {"wcslen", {REACH_COUNT}, .is_wide = true},
-    {"wcsnlen", {REACH_COUNT}, RSI, .is_wide = true},
+    {"wcsnlen", {REACH_COUNT}, GENERAL_RSI, .is_wide = true},
     {"wcschr", {REACH_MATCH}, .is_wide = true, PEEKS(first_wide)},
     {"wcsrchr", {REACH_TERMINATOR}, .is_wide = true, PEEKS(first_wide)},
-    {"wmemchr", {REACH_MATCH}, RDX, .is_wide = true},
-    {"wmemcmp", {REACH_LIMIT, REACH_LIMIT}, RDX, .is_wide = true},
+    {"wmemchr", {REACH_MATCH}, GENERAL_RDX, .is_wide = true},
+    {"wmemcmp", {REACH_LIMIT, REACH_LIMIT}, GENERAL_RDX, .is_wide = true},
     {"wcscmp", {REACH_DIFFERENCE, REACH_DIFFERENCE}, .is_wide = true, PEEKS(both_wide)},
-    {"wcsncmp", {REACH_DIFFERENCE, REACH_DIFFERENCE}, RDX, true, PEEKS(both_wide)},
+    {"wcsncmp", {REACH_DIFFERENCE, REACH_DIFFERENCE}, GENERAL_RDX, true, PEEKS(both_wide)},
 };
 
 void string_calls_add_points(GArray *points, const struct view *view)
@@ -132,7 +125,7 @@ static uint64_t bytes_needed(const struct routine *routine, const struct probe_h
 {
     const uint64_t *registers = hit->call->general;
     unsigned unit = routine->is_wide ? sizeof(wchar_t) : 1;
-    uint64_t result = hit->registers.general[RAX];
+    uint64_t result = hit->registers.general[GENERAL_RAX];
     uint64_t limit =
         MIN(routine->limit ? registers[routine->limit] : UINT64_MAX, FF_ALL_MEMORY) * unit;
     switch (routine->reaches[argument]) {
@@ -142,7 +135,7 @@ static uint64_t bytes_needed(const struct routine *routine, const struct probe_h
         return MIN(limit, string_at(hit, argument)->size);
     case REACH_DIFFERENCE:
         return MIN(limit, bytes_compared(hit, false, unit));
-    case REACH_DIFFERENCE_OF_ANY_CASE:
+    case REACH_CASELESS:
         return MIN(limit, bytes_compared(hit, true, unit));
     case REACH_COUNT:
         return MIN(limit, (result + 1) * unit);

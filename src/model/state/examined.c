@@ -1,6 +1,7 @@
 #include "model/state/examined.h"
 
 #include "trace/order.h"
+#include "util/order.h"
 
 struct examined {
     ff_trace *trace;
@@ -106,8 +107,7 @@ ff_status examined_find(const struct examined *examined, const struct query *que
 
 static int compare_moments(const void *left, const void *right)
 {
-    moment a = *(const moment *)left, b = *(const moment *)right;
-    return (a > b) - (a < b);
+    return compare_rising(*(const moment *)left, *(const moment *)right);
 }
 
 static ff_status add_excerpt(const struct examined *examined, const ff_image *space, uint64_t from,

@@ -1,11 +1,10 @@
 #include "model/values/lookup.h"
 
+#include "abi/general.h"
 #include "util/fail.h"
 
 #include <dwarf.h>
 #include <string.h>
-
-enum { RED_ZONE = 128 };
 
 /* How far a search goes. Each returns FF_END if it finds nothing. */
 enum reach { REACH_INNERMOST, REACH_OWN, REACH_ALL };

@@ -2,6 +2,7 @@
 #include "symbols/declarations/declarations.h"
 
 #include "symbols/declarations/reader.h"
+#include "util/order.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -219,7 +220,7 @@ static void add_parameters(Dwarf_Die *function, bool is_source, GArray *paramete
 static int compare_parameters(const void *left, const void *right)
 {
     const struct parameter *a = left, *b = right;
-    return (a->source > b->source) - (a->source < b->source);
+    return compare_rising((uintptr_t)a->source, (uintptr_t)b->source);
 }
 
 static const char *producer_of(Dwarf_Die *entry)

@@ -1,4 +1,5 @@
 /* signal_frame.c: build and undo signal frames exactly as the kernel lays them out. */
+#include "abi/general.h"
 #include "engine/base/cpu.h"
 #include "engine/base/support.h"
 #include "engine/cache/interrupt.h"
@@ -9,7 +10,6 @@
 
 #include <string.h>
 
-#define RED_ZONE 128
 #define XSAVE_MAGIC 0x46505853
 #define XSAVE_END_MAGIC 0x46505845
 #define CONTEXT_FLAGS 7                     /* has xsave state; saves and restores SS */
