@@ -109,7 +109,6 @@ def test_rust(trace):
     races_by_mark(trace, "channel.rs")
 
 
-@pytest.mark.parametrize("level", ["replay", "full"])
 def test_processes_race_in_shared_memory(trace, level):
     record(trace, guest("races/processes.c"), level=level)
     race = races_by_mark(trace, "processes.c")["counter"]
@@ -159,7 +158,6 @@ def test_a_trace_that_cannot_be_judged_is_refused(trace, level, flags, cause):
     assert cause in one_line(refused.stderr) and refused.stdout == ""
 
 
-@pytest.mark.parametrize("level", ["replay", "full"])
 def test_a_trace_that_is_cut_short_is_not_called_clean(trace, level):
     record(trace, guest("races/flag.c", "-g0"), level=level)
     trace.write_bytes(trace.read_bytes()[:-100])

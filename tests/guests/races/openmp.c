@@ -80,7 +80,8 @@ static void race_in_units(void)
         result = before + own_total++; // race in_task
         own_total += result;           // race in_task
 #pragma omp taskwait
-        own_total += before = result;
+        before += result;
+        own_total += before;
     }
 }
 
