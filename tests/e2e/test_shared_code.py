@@ -116,6 +116,7 @@ QUESTIONS = [
     ["report", "-o", "out"],
     ["diff", "TRACE"],
     ["who", "turns", "--pid", "LAST"],
+    ["origin", "turns", "--pid", "LAST", "--asm"],
     *(["export", "-o", "out", "--format", name, *OPTIONS.get(name, [])] for name in FORMATS),
 ]
 

@@ -264,7 +264,11 @@ static void diagnose_division(struct diagnosis *diagnosis, const struct suspect 
 {
     const struct dataflow_operand *divisor = &suspect->flow.operands[0];
     diagnosis->culprit = datum_at(suspect, divisor->place, divisor->size);
-    if (number_in(suspect, diagnosis->culprit))
+    uint64_t number = 0;
+    if (!diagnosis->culprit.thread || divisor->size > sizeof number ||
+        !datum_read(suspect->state, &diagnosis->culprit, &number))
+        diagnose_as(diagnosis, FF_CRASH_OTHER, "a division faulted");
+    else if (number)
         diagnose_as(diagnosis, FF_CRASH_DIVISION_OVERFLOW, "a quotient was too large to hold");
     else
         diagnose_as(diagnosis, FF_CRASH_DIVISION_BY_ZERO, "it divided by zero");

@@ -24,7 +24,7 @@ enum rank {
 struct outlook {
     enum rank rank;
     uint64_t computed; /* the position at which it last changed, or 0 */
-    unsigned hops;     /* that were looked at */
+    unsigned stores;   /* how often it went through memory */
 };
 
 struct look {
@@ -75,6 +75,7 @@ static struct outlook look_at(struct look *look, struct datum datum)
     }
     if (inputs.kind >= SOURCE_COMPUTED || !inputs.data.count)
         outlook.computed = writer->position;
+    outlook.stores += datum.in_memory;
     if (outlook.rank != RANK_FILLING)
         outlook.rank = MAX(outlook.rank, rank_of_writer(look, writer, &datum));
     return outlook;
@@ -83,19 +84,17 @@ static struct outlook look_at(struct look *look, struct datum datum)
 static struct outlook outlook_of(const struct trail *trail, const struct instance *meeting,
                                  const struct datum *input)
 {
-    struct look look = {trail, meeting, 0};
-    struct outlook outlook = look_at(&look, *input);
-    outlook.hops = look.hops;
-    return outlook;
+    return look_at(&(struct look){trail, meeting, 0}, *input);
 }
 
-/* Of two constants, a literal that was passed as an argument has come the shorter way. */
+/* Of two constants, a literal that was passed as an argument has been in fewer variables. */
 static bool is_better(struct outlook one, struct outlook other)
 {
     if (one.rank != other.rank)
         return one.rank > other.rank;
     if (one.rank == RANK_CONSTANT)
-        return one.hops != other.hops ? one.hops > other.hops : one.computed < other.computed;
+        return one.stores != other.stores ? one.stores > other.stores
+                                          : one.computed < other.computed;
     return one.computed > other.computed;
 }
 
