@@ -13,7 +13,7 @@ static bool forbidden[SIZE];
 
 static void edit(struct shadow *shadow, GRand *random, unsigned at, unsigned size)
 {
-    unsigned choice = (unsigned)g_rand_int_range(random, 0, 4);
+    unsigned choice = (unsigned)g_rand_int_range(random, 0, 5);
     if (choice < 2) {
         shadow_set_forbidden(shadow, BASE + at, size, choice);
         memset(forbidden + at, (int)choice, size);
@@ -21,6 +21,13 @@ static void edit(struct shadow *shadow, GRand *random, unsigned at, unsigned siz
         shadow_clear(shadow, BASE + at, size);
         for (unsigned i = at; i < at + size; i++)
             tags[i / 8] = 0;
+    } else if (choice == 3) {
+        unsigned from =
+            (unsigned)g_rand_int_range(random, (gint32)at, SIZE - size) / 8 * 8 + at % 8;
+        shadow_move(shadow, BASE + at, BASE + from, size);
+        for (unsigned word = at / 8; size && word * 8 < at + size; word++)
+            tags[word] =
+                word * 8 >= at && word * 8 + 8 <= at + size ? tags[word + (from - at) / 8] : 0;
     } else {
         for (unsigned word = at / 8; word < (at + size) / 8; word++)
             shadow_store(shadow, BASE + 8 * word, tags[word] = g_rand_int(random));

@@ -98,6 +98,15 @@ static void take_write(struct check *check, const ff_event *event)
                      (struct byte_use){event->memory.address, event->memory.size, .writes = true});
 }
 
+static void forget_dead_stacks(GArray *stacks, uint64_t address, uint64_t size)
+{
+    for (guint i = stacks->len; i-- > 0;) {
+        const struct stack_extent *stack = &g_array_index(stacks, struct stack_extent, i);
+        if (stack->lowest < address + size && address < stack->top)
+            g_array_remove_index_fast(stacks, i);
+    }
+}
+
 /* Freed memory stays forbidden while it is the allocator's, even if its pages are given back. */
 static void take_map(const struct follower *follower, const ff_event *event)
 {
@@ -105,6 +114,7 @@ static void take_map(const struct follower *follower, const ff_event *event)
     uint64_t address = event->map.address, size = event->map.size;
     if (event->map.content == FF_MAP_OBJECT_CHANGED)
         return;
+    forget_dead_stacks(follower->memory->dead_stacks, address, size);
     if (event->map.content == FF_MAP_MOVED)
         shadow_move(shadow, address, event->map.offset, size);
     else
@@ -155,9 +165,10 @@ static ff_status judge_crash(struct check *check, const ff_event *event, ff_erro
     return FF_OK;
 }
 
-static bool is_fatal_fault(const ff_event *event)
+static bool is_fatal_access(const ff_event *event)
 {
     return event->signal.number == SIGSEGV && !event->signal.handler &&
+           event->signal.fault_address != event->signal.interrupted_address &&
            (event->signal.code == SEGV_MAPERR || event->signal.code == SEGV_ACCERR);
 }
 
@@ -166,7 +177,7 @@ ff_status kernel_take_event(struct check *check, const ff_event *event, ff_error
     struct follower *follower = check->follower;
     if (event->type == FF_EVENT_SYSCALL)
         return enter_syscall(check, event, error);
-    if (event->type == FF_EVENT_SIGNAL && is_fatal_fault(event))
+    if (event->type == FF_EVENT_SIGNAL && is_fatal_access(event))
         return judge_crash(check, event, error);
     if (event->type == FF_EVENT_SIGNAL || event->type == FF_EVENT_SIGNAL_RETURN)
         memset(follower->slots, 0, REGISTER_SLOTS * sizeof(tag));

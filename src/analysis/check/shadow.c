@@ -241,8 +241,16 @@ uint64_t shadow_find_forbidden(struct shadow *shadow, uint64_t address, uint64_t
 void shadow_move(struct shadow *shadow, uint64_t to, uint64_t from, uint64_t size)
 {
     uint64_t head = MIN(-to % 8, size), done = head;
-    for (; done + 8 <= size; done += 8)
-        shadow_set_tag(shadow, to + done, shadow_load(shadow, from + done));
+    while (done + 8 <= size) {
+        bool skips_page = (to + done) % SHADOW_PAGE_SIZE == 0 && size - done >= SHADOW_PAGE_SIZE &&
+                          !owns_tags(shadow_page(shadow, from + done)) &&
+                          !owns_tags(shadow_page(shadow, from + done + SHADOW_PAGE_SIZE - 1));
+        if (skips_page)
+            shadow_clear(shadow, to + done, SHADOW_PAGE_SIZE);
+        else
+            shadow_set_tag(shadow, to + done, shadow_load(shadow, from + done));
+        done += skips_page ? SHADOW_PAGE_SIZE : 8;
+    }
     shadow_clear(shadow, to, head);
     shadow_clear(shadow, to + done, size - done);
 }

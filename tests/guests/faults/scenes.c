@@ -254,6 +254,28 @@ SCENE good_address_mapped_again(void)
     HIDE(memset(pages, 1, SIZE));
 }
 
+static void *note_depth(void *deepest)
+{
+    char buffer[2000];
+    *(char **)deepest = HIDE(&buffer[0]);
+    return NULL;
+}
+
+/* The only pointer to a block lies where a thread once had its stack. */
+SCENE good_stack_mapped_again(void)
+{
+    enum { SIZE = 1 << 16, ACCESS = PROT_READ | PROT_WRITE, FLAGS = MAP_PRIVATE | MAP_ANONYMOUS };
+    void *stack = mmap(NULL, SIZE, ACCESS, FLAGS, -1, 0), **deepest;
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack, SIZE);
+    pthread_create(&thread, &attributes, note_depth, &deepest);
+    pthread_join(thread, NULL);
+    HIDE(mmap(stack, SIZE, ACCESS, FLAGS | MAP_FIXED, -1, 0));
+    HIDE(deepest)[200] = malloc(10);
+}
+
 static void on_other_stack(void)
 {
     (void)raise(SIGWINCH);
@@ -314,6 +336,7 @@ int main(int argc, char **argv)
     RUN(good_strings);
     RUN(good_allocator_upkeep);
     RUN(good_address_mapped_again);
+    RUN(good_stack_mapped_again);
     RUN(good_stack_in_heap);
     RUN(good_held_at_exit);
     return 0;
