@@ -125,6 +125,8 @@ ff_status job_examine(ff_trace *trace, const char *name, ff_error *error)
         ff_status status = choose_explorer(&examination, question.space, error);
         size_t size = 0;
         if (status == FF_OK) {
+            explorer_set_budget(examination.recent->explorer,
+                                question.is_sparing ? 0 : EXPLORER_USUAL_BUDGET);
             size = answer_question(&examination, question, &query, &answer);
             status = explorer_status(examination.recent->explorer, error);
         }

@@ -134,6 +134,7 @@ struct ff_trace {
     ff_status replay_status;
     ff_error replay_failure;
     struct examiner *examiner; /* or NULL */
+    bool examines_sparingly;
 
     /* Of an expansion, an excerpt or a stream. */
     const ff_trace *lender;

@@ -260,6 +260,10 @@ ff_status leaks_find(struct check *check, uint64_t position, ff_error *error)
     if (!search.unreached)
         return FF_OK;
 
+    ff_status status = check_seek(check, check->follower->thread, position, error);
+    if (status != FF_OK)
+        return status;
+    state_spare_checkpoints(check->state, true);
     search.reads_values = true;
     for (guint i = 0; i < nodes->len; i++)
         if (node_at(&search, i)->leader)
@@ -273,5 +277,6 @@ ff_status leaks_find(struct check *check, uint64_t position, ff_error *error)
             memory->image->path, memory->image->pid);
     else if (goes_on(&search))
         report_lost(&search);
+    state_spare_checkpoints(check->state, false);
     return search.status;
 }

@@ -1,6 +1,7 @@
 /* state.c: open a state and move it about. */
 #include "model/state/state.h"
 
+#include "trace/recording/examiner.h"
 #include "util/fail.h"
 #include "util/text.h"
 
@@ -83,6 +84,11 @@ const ff_thread *ff_state_thread(const ff_state *state)
 uint64_t ff_state_position(const ff_state *state)
 {
     return moment_position(state->now);
+}
+
+void state_spare_checkpoints(const ff_state *state, bool spares)
+{
+    examine_sparingly(state->history->view->trace, spares);
 }
 
 ff_status state_lacks(const ff_state *state, ff_error *error, const char *format, ...)

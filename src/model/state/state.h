@@ -31,6 +31,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ff_writes, ff_writes_free)
 /* ff_state_seek() to any moment. */
 void state_move(ff_state *state, const ff_thread *thread, moment when);
 
+/* Saves memory while the questions go only forwards: see examine_sparingly(). */
+void state_spare_checkpoints(const ff_state *state, bool spares);
+
 /* For a question that cannot be answered: the history's failure, if it has had one, or else
  * FF_ERR_UNAVAILABLE with this message. */
 ff_status state_lacks(const ff_state *state, ff_error *error, const char *format, ...)

@@ -288,6 +288,11 @@ ff_status explorer_status(const struct explorer *explorer, ff_error *error)
                : FF_OK;
 }
 
+void explorer_set_budget(struct explorer *explorer, uint64_t budget)
+{
+    explorer->checkpoints.budget = budget;
+}
+
 void explorer_on_progress(struct explorer *explorer,
                           void (*progress)(uint64_t done, uint64_t total))
 {

@@ -18,6 +18,7 @@ ff_status explorer_open(ff_trace *trace, const char *name, const ff_image *image
 void explorer_close(struct explorer *explorer); /* accepts NULL */
 ff_status explorer_status(const struct explorer *explorer, ff_error *error);
 
+void explorer_set_budget(struct explorer *explorer, uint64_t budget);
 void explorer_on_progress(struct explorer *explorer,
                           void (*progress)(uint64_t done, uint64_t total));
 const struct script *explorer_script(const struct explorer *explorer);

@@ -43,6 +43,7 @@ static ff_status exchange(ff_trace *trace, struct question question,
     if (status != FF_OK)
         return status;
     const struct expander *expander = &trace->examiner->expander;
+    question.is_sparing = trace->examines_sparingly;
     expander_send(expander->socket, &question, sizeof question);
     expander_send(expander->socket, query, query ? sizeof *query : 0);
     status = expander_await(expander, error);
@@ -60,11 +61,18 @@ static ff_status ask(ff_trace *trace, struct question question, const struct acc
     return status;
 }
 
+void examine_sparingly(ff_trace *trace, bool is_on)
+{
+    pthread_mutex_lock(&trace->replay_lock);
+    trace->examines_sparingly = is_on;
+    pthread_mutex_unlock(&trace->replay_lock);
+}
+
 ff_status examine_page(ff_trace *trace, struct log_place place, uint64_t address,
                        struct examined_page *page, ff_error *error)
 {
     struct question question = {ASK_PAGE, place.space->index, place.position, place.events,
-                                address};
+                                .subject = address};
     return ask(trace, question, NULL, page, sizeof *page, error);
 }
 
@@ -72,7 +80,7 @@ ff_status examine_registers(ff_trace *trace, struct log_place place, const ff_th
                             struct all_registers *registers, ff_error *error)
 {
     struct question question = {ASK_REGISTERS, place.space->index, place.position, place.events,
-                                thread->index};
+                                .subject = thread->index};
     return ask(trace, question, NULL, registers, sizeof *registers, error);
 }
 
@@ -106,9 +114,9 @@ ff_status examine_excerpt(ff_trace *trace, const ff_image *space, uint64_t from,
     int file;
     *excerpt = NULL;
     pthread_mutex_lock(&trace->replay_lock);
-    ff_status status =
-        exchange(trace, (struct question){ASK_EXCERPT, space->index, from, ALL_EVENTS, end}, NULL,
-                 &size, sizeof size, error);
+    ff_status status = exchange(
+        trace, (struct question){ASK_EXCERPT, space->index, from, ALL_EVENTS, .subject = end}, NULL,
+        &size, sizeof size, error);
     if (status == FF_OK)
         status = copy_excerpt(trace, size, &file, error);
     pthread_mutex_unlock(&trace->replay_lock);

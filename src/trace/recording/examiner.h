@@ -55,6 +55,9 @@ ff_status examine_accesses(ff_trace *trace, const ff_image *space, const struct 
 ff_status examine_excerpt(ff_trace *trace, const ff_image *space, uint64_t from, uint64_t end,
                           ff_trace **excerpt, ff_error *error);
 
+/* While this is on, a replay keeps only its latest checkpoint. Going back is then slow. */
+void examine_sparingly(ff_trace *trace, bool is_on);
+
 /* ---- Between the library and the expander ---- */
 
 /* Its answer follows a final report of FF_OK. */
@@ -69,4 +72,5 @@ struct question {
     uint32_t space;
     uint64_t position, events;
     uint64_t subject; /* an address, a thread's index, or the position at which to end */
+    bool is_sparing;
 };
