@@ -38,7 +38,8 @@ def test_gdb_is_told_of_the_registers_that_the_program_had(short):
     commands = ["break *mix", "continue", "info all-registers"]
     live = run("gdb", *gdb_arguments(["starti", *commands]), guest("replay/callable.c")).stdout
     shown = debug(short, *commands)
-    names = [set(re.findall(r"^(\w+) {2,}", text, re.M)) - {"pkru"} for text in (shown, live)]
+    name = r"^(?!pkru|bnd)(\w+) {2,}"  # protection keys and Intel's MPX are not served
+    names = [set(re.findall(name, text, re.M)) for text in (shown, live)]
     assert names[0] - {"fs_base", "gs_base"} == names[1] - {"fs_base", "gs_base"}
     assert "fioff" in names[0] and "unavailable" not in shown
 
