@@ -224,6 +224,8 @@ static void compile_varying(struct compiler *compiler)
         if (memory->is_stored && instruction->is_repeated && instruction->memory_count == 2)
             op.code = OP_VARYING_COPY;
     }
+    if (compiler->scans && !instruction->is_repeated && !instruction->memory[0].is_stored)
+        op.overread = OVERREAD_SCAN;
     if (instruction->memory_count == 2 && op.code == OP_VARYING)
         op.from = SLOT_NONE; /* cmps loads through both */
     emit(compiler, op);
@@ -247,17 +249,33 @@ static bool is_plain(const struct dataflow_instruction *instruction, const ff_ac
     return agrees;
 }
 
-/* These turn a comparison of vectors into a position. */
-static bool is_scan(ZydisMnemonic mnemonic)
+/* These turn a comparison of vectors into a position. The C library moves and tests masks of 32 or
+ * 64 bits even for wide characters; a compiler's loop over integers has shorter ones. */
+static bool is_scan(const struct dataflow_instruction *instruction)
 {
     static const ZydisMnemonic scans[] = {
         ZYDIS_MNEMONIC_PMOVMSKB,   ZYDIS_MNEMONIC_VPMOVMSKB, ZYDIS_MNEMONIC_PCMPISTRI,
         ZYDIS_MNEMONIC_VPCMPISTRI, ZYDIS_MNEMONIC_PCMPESTRI, ZYDIS_MNEMONIC_VPCMPESTRI,
         ZYDIS_MNEMONIC_VPCMPB,     ZYDIS_MNEMONIC_VPCMPUB,   ZYDIS_MNEMONIC_VPTESTNMB,
         ZYDIS_MNEMONIC_VPTESTMB,   ZYDIS_MNEMONIC_VPCMPEQB,  ZYDIS_MNEMONIC_PCMPEQB,
+        ZYDIS_MNEMONIC_KMOVD,      ZYDIS_MNEMONIC_KMOVQ,     ZYDIS_MNEMONIC_KORTESTD,
+        ZYDIS_MNEMONIC_KORTESTQ,
     };
+    ZydisMnemonic mnemonic = instruction->decoded.mnemonic;
     for (size_t i = 0; i < G_N_ELEMENTS(scans); i++)
         if (mnemonic == scans[i])
+            return true;
+    /* As wcscmp() compares, in all the lanes where the other string has no terminator. */
+    return (mnemonic == ZYDIS_MNEMONIC_VPCMPD || mnemonic == ZYDIS_MNEMONIC_VPCMPEQD) &&
+           instruction->memory_count && instruction->decoded.avx.mask.reg > ZYDIS_REGISTER_K0;
+}
+
+/* A masked instruction is compiled by itself, so a search may go on behind the run's end. */
+static bool leads_to_scan(const ff_block *block, unsigned index)
+{
+    struct dataflow_instruction next;
+    for (; index < block->count && block->instructions[index].kind == FF_INSTRUCTION_PLAIN; index++)
+        if (dataflow_decode(&block->instructions[index], &next) && is_scan(&next))
             return true;
     return false;
 }
@@ -283,7 +301,7 @@ static unsigned compile_run(struct compiler *compiler, const ff_run *run, const 
             !is_plain(&compiler->instruction, accesses + compiler->first_access,
                       next - compiler->first_access))
             break;
-        compiler->scans |= is_scan(compiler->instruction.decoded.mnemonic);
+        compiler->scans |= is_scan(&compiler->instruction);
         compile_regular(compiler);
     }
     return index;
@@ -300,6 +318,7 @@ struct program *program_compile(const ff_run *run, const ff_access *accesses)
 
     unsigned varying = compile_run(&compiler, run, accesses);
     bool is_regular = varying == run->first + run->count;
+    compiler.scans |= leads_to_scan(run->block, varying - is_regular);
     if (!is_regular && run->count == 1)
         compile_varying(&compiler);
     compiler.now[SLOT_RSP] = SLOT_RSP;

@@ -74,7 +74,7 @@ static void run_varying(struct check *check, const struct op *op, const ff_acces
         if (operands == 2)
             judge_access(check, &loaded, follower->slots[op->from], OVERREAD_NEVER);
         judge_access(check, &last, follower->slots[last.kind == FF_LOAD ? op->from : op->pointer],
-                     OVERREAD_NEVER);
+                     op->overread);
         if (operands == 2)
             shadow_move(follower->memory->shadow, last.address, loaded.address, last.size);
         else if (last.kind != FF_LOAD)

@@ -75,8 +75,8 @@ static bool is_polled_store(const struct access *store, const struct access *loa
 {
     unsigned telling = ACCESS_WRITES | ACCESS_WHOLE | ACCESS_IN_LIBC;
     return is_plain_store(store->traits) && (load->traits & telling) == ACCESS_WHOLE &&
-           !store->site->has_lines &&
-           (load->site->is_atomic || (!load->site->has_lines && site_decoded(load->site)->polls));
+           !store->site->has_lines && !site_decoded(load->site)->is_vector &&
+           (load->site->is_atomic || (!load->site->has_lines && load->site->polls));
 }
 
 /* The C library's own locks order only the accesses of its calls. So they do not advance the

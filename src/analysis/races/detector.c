@@ -32,8 +32,6 @@ static void check_access(struct detector *detector, struct follower *follower, c
     }
     if (access->size <= WORD_SIZE && !(access->address & (access->size - 1)))
         traits |= ACCESS_WHOLE;
-    if (access->size > WORD_SIZE)
-        traits |= ACCESS_VECTOR;
     follower->stack_pointer = run->stack_pointer;
     conflicts_check(detector, follower, span_at(access->address, access->size),
                     (struct access){

@@ -68,8 +68,8 @@ static const char *verb(const struct side *side, const char *const words[3])
 
 static bool may_read_ahead(const struct side *side)
 {
-    return (side->traits & (ACCESS_VECTOR | ACCESS_WRITES | ACCESS_IN_LIBC)) == ACCESS_VECTOR &&
-           !side->site->has_lines && site_decoded(side->site)->polls;
+    return !(side->traits & (ACCESS_WRITES | ACCESS_IN_LIBC)) && !side->site->has_lines &&
+           site_decoded(side->site)->is_vector && side->site->polls;
 }
 
 /* Why it may be no race after all, or NULL. */

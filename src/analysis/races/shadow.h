@@ -27,7 +27,6 @@ enum access_trait {
     ACCESS_NO_RELEASE = 1 << 7,
     ACCESS_IN_LIBC = 1 << 8,
     ACCESS_GUARDED = 1 << 9, /* in a call of the C library that takes locks of its own */
-    ACCESS_VECTOR = 1 << 10,
 };
 
 /* A move by the program, which may be a release store. */

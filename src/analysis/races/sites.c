@@ -128,6 +128,7 @@ void site_decode(struct site *site)
                      instruction.decoded.raw.imm[0].value.u == 0 &&
                      instruction.decoded.mnemonic != ZYDIS_MNEMONIC_AND;
     site->is_blind = site->is_locked && is_result_unused(site, instruction.decoded.mnemonic);
+    site->is_vector = instruction.memory_count && instruction.memory[0].size > sizeof(uint64_t);
     site->polls = is_tested_soon(site);
 }
 

@@ -12,9 +12,10 @@ struct site {
 
     /* From site_decoded(). */
     bool is_locked;
-    bool is_fence; /* a locked instruction that changes nothing, on the top of the stack */
-    bool is_blind; /* a locked instruction whose result nothing looks at, as of a counter */
-    bool polls;    /* a conditional branch soon follows, with nothing stored before it */
+    bool is_fence;  /* a locked instruction that changes nothing, on the top of the stack */
+    bool is_blind;  /* a locked instruction whose result nothing looks at, as of a counter */
+    bool is_vector; /* its operand is, though under a mask each lane is an access of its own */
+    bool polls;     /* a conditional branch soon follows, with nothing stored before it */
 
     /* From site_described(). */
     bool has_lines;
