@@ -5,14 +5,15 @@ import os
 import random
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from explaining import build, record_death
-from support import (BUILD, FOOTFALL, GUESTS, ROOT, STATIC, dump, footfall_json, guest, info,
-                     program, record, run)
+from support import (BUILD, FOOTFALL, GUESTS, ROOT, STATIC, TIMEOUT, dump, footfall_json, guest,
+                     info, program, record, run)
 
 ctypes.CDLL(str(BUILD / "lib" / "libfootfall.so.1"))  # once loaded, it is found by its name
 import footfall as ff  # noqa: E402
@@ -165,6 +166,30 @@ def test_a_recording_has_the_state_of_its_expansion_at_any_position(name, trace,
             known = stored.known_memory(top, position)
             assert (recording.known_memory(top, position) == known).filled(True).all()
             assert recording.stack(position).frames == stored.stack(position).frames
+
+
+def own_children():
+    return set(Path("/proc/thread-self/children").read_text().split())
+
+
+def test_a_recording_answers_after_ctrl_c_and_in_a_fork(trace):
+    record(trace, guest("store_lines.c"), level="replay")
+    others = own_children()
+    with ff.Trace(trace) as recording:
+        first, second = recording.registers(100), recording.registers(200)
+        if not (child := os.fork()):
+            signal.alarm(TIMEOUT)
+            try:
+                is_same = recording.registers(100) == first
+                recording.close()
+                os._exit(not is_same)
+            finally:
+                os._exit(2)
+        assert os.waitpid(child, 0)[1] == 0 and recording.registers(100) == first
+        (expander,) = map(int, own_children() - others)
+        os.kill(expander, signal.SIGTERM)
+        os.waitid(os.P_PID, expander, os.WEXITED | os.WNOWAIT)
+        assert recording.registers(200) == second
 
 
 def test_a_recording_replays_at_a_lower_level(trace):

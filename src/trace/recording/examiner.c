@@ -39,6 +39,9 @@ static ff_status exchange(ff_trace *trace, struct question question,
                           const struct access_query *query, void *answer, size_t size,
                           ff_error *error)
 {
+    /* Ctrl-C at an interpreter's prompt kills it, and a fork of this process needs its own. */
+    if (trace->examiner && !expander_listens(&trace->examiner->expander))
+        trace_close_examiner(trace);
     ff_status status = trace->examiner ? FF_OK : start(trace, error);
     if (status != FF_OK)
         return status;
@@ -129,10 +132,13 @@ void trace_close_examiner(ff_trace *trace)
     if (!examiner)
         return;
     /* It then waits for its replayers, so that none outlives the trace. */
-    expander_send(examiner->expander.socket, &(struct question){.kind = ASK_TO_END},
-                  sizeof(struct question));
-    expander_await(&examiner->expander, NULL);
+    if (expander_listens(&examiner->expander)) {
+        expander_send(examiner->expander.socket, &(struct question){.kind = ASK_TO_END},
+                      sizeof(struct question));
+        expander_await(&examiner->expander, NULL);
+    }
     expander_stop(&examiner->expander);
     close(examiner->file);
     free(examiner);
+    trace->examiner = NULL;
 }

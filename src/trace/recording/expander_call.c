@@ -8,6 +8,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <link.h>
+#include <poll.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,7 +61,7 @@ ff_status expander_start(const ff_trace *trace, enum expander_job job, int file,
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return FAIL(error, FF_ERR_IO, "cannot replay %s: %s", trace->path, strerror(errno));
-    *expander = (struct expander){.trace = trace, .socket = ends[0]};
+    *expander = (struct expander){.trace = trace, .caller = getpid(), .socket = ends[0]};
     const int given[] = {trace->file, ends[1], file};
     ff_status status = spawn(trace, job, given, file < 0 ? 2 : 3, &expander->pid, error);
     close(ends[1]);
@@ -83,11 +84,19 @@ ff_status expander_await(const struct expander *expander, ff_error *error)
     return FAIL(error, FF_ERR_IO, "the replay of %s was killed", trace->path);
 }
 
+bool expander_listens(const struct expander *expander)
+{
+    struct pollfd socket = {.fd = expander->socket}; /* a hang-up is always reported */
+    return expander->caller == getpid() && poll(&socket, 1, 0) <= 0;
+}
+
 void expander_stop(const struct expander *expander)
 {
-    shutdown(expander->socket, SHUT_RDWR); /* a child of the library's user may have a copy */
+    if (expander->caller == getpid()) {
+        shutdown(expander->socket, SHUT_RDWR); /* a fork may have a copy */
+        TEMP_FAILURE_RETRY(waitpid(expander->pid, NULL, 0));
+    }
     close(expander->socket);
-    TEMP_FAILURE_RETRY(waitpid(expander->pid, NULL, 0));
 }
 
 bool expander_send(int socket, const void *bytes, size_t size)

@@ -33,6 +33,7 @@ struct expander_report {
 struct expander {
     const ff_trace *trace;
     pid_t pid;
+    pid_t caller; /* a fork of that process must leave the expander alone */
     int socket;
 };
 
@@ -41,6 +42,8 @@ ff_status expander_start(const ff_trace *trace, enum expander_job job, int file,
                          struct expander *expander, ff_error *error);
 /* Passes reports of progress on, and returns the status of the next final one. */
 ff_status expander_await(const struct expander *expander, ff_error *error);
+/* Whether it has not gone, and is this process's own. */
+bool expander_listens(const struct expander *expander);
 void expander_stop(const struct expander *expander);
 
 /* For either end of the socket. False if the other has gone. */
