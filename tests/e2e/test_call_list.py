@@ -162,6 +162,33 @@ def test_calls_that_nest_leave_or_run_elsewhere(trace, level):
     assert "leap (code=7) did not return" in footfall("calls", trace, "--list", "leap").stdout
 
 
+def test_a_type_that_holds_itself_in_damaged_debug_information(trace, tmp_path):
+    (source := tmp_path / "circle.c").write_text(
+        "struct pair { int a[1], b[1]; };\n"
+        "int take(struct pair pair) { return pair.a[0]; }\n"
+        "int main(void) { return take((struct pair){0}); }\n")
+    text = run("gcc", "-g", "-dA", "-S", source, "-o", "-").stdout
+    pair = re.search(r"DIE \((\w+)\) DW_TAG_structure_type", text)[1]
+    text, count = re.subn(r"(DW_TAG_array_type\)\s+\.long\s+)\w+", rf"\g<1>{pair}", text)
+    assert count == 1
+    run("gcc", "-x", "assembler", "-", "-o", tmp_path / "circle", input=text)
+    record(trace, tmp_path / "circle", level="replay")
+    assert [call["result"] for call in listed(trace, "take")] == ["0"]
+
+
+def test_a_recording_that_falls_back_or_has_a_region(trace):
+    reader = guest("async_reader.c")
+    if record(trace, reader, level="replay", status=None).returncode == 77:
+        pytest.skip("the kernel has no AIO")
+    results = [call["result"] for call in listed(trace, "syscall")]
+    assert results == ["0", "1", "1"] and footfall_json("info", trace)["fallbacks"]
+    assert footfall_json("heap", trace)["total"]["blocks"] == len(listed(trace, "malloc")) > 0
+    record(trace, guest("values/wanderer.c", "-O0", "-fno-builtin"), level="replay",
+           flags=["--function", "descend"])
+    assert [call["result"] for call in listed(trace, "descend,leap")] == ["2", "1", "0"]
+    assert "only the allocator's calls in the region" in footfall("heap", trace).stderr
+
+
 def test_a_lower_level_names_the_cure(trace):
     record(trace, passing("gcc", "-O0"), level="memory")
     assert "--level full" in one_line(footfall("calls", trace, "--list", "main", status=2).stderr)

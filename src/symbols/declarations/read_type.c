@@ -11,6 +11,7 @@ struct read_type {
     struct type type;
     struct reader *reader;
     Dwarf_Die entry;
+    bool is_being_read;
 };
 
 static const struct type *read_nested(struct reader *reader, Dwarf_Die *entry, unsigned depth);
@@ -21,11 +22,11 @@ static const struct type *read_inner(struct reader *reader, Dwarf_Die *entry, un
     return read_nested(reader, entry_reference(entry, DW_AT_type, &inner), depth + 1);
 }
 
-/* It is opaque until it is filled in, which ends any circle in a damaged file. */
+/* It is opaque until it is filled in. */
 static struct read_type *add_type(struct reader *reader, Dwarf_Die *entry)
 {
     struct read_type *read = g_new(struct read_type, 1);
-    *read = (struct read_type){{.kind = TYPE_OPAQUE, .alignment = 1}, reader, *entry};
+    *read = (struct read_type){{.kind = TYPE_OPAQUE, .alignment = 1}, reader, *entry, false};
     g_hash_table_insert(reader->types, entry->addr, read);
     return read;
 }
@@ -308,15 +309,18 @@ static void read_anew(struct reader *reader, struct read_type *read, Dwarf_Die *
 
 static const struct type *read_nested(struct reader *reader, Dwarf_Die *entry, unsigned depth)
 {
+    static struct type itself = {.kind = TYPE_OPAQUE, .alignment = 1};
     if (!entry)
         return type_builtin("void");
     struct read_type *read = g_hash_table_lookup(reader->types, entry->addr);
     if (!read) {
         read = add_type(reader, entry);
+        read->is_being_read = true;
         if (depth < DEEPEST_ENTRY)
             read_anew(reader, read, entry, depth);
+        read->is_being_read = false;
     }
-    return &read->type;
+    return read->is_being_read ? &itself : &read->type; /* only a damaged type holds itself */
 }
 
 const struct type *read_type(struct reader *reader, Dwarf_Die *entry)
