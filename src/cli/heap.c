@@ -25,8 +25,6 @@ static ff_status print(const struct request *request, const struct view *view, f
     if (view->summary->region[0])
         cli_message("warning: only the allocator's calls in the region are counted: %s",
                     view->summary->region);
-    else if (view->summary->dropped_instructions)
-        cli_message("warning: the start of the run was dropped, and its blocks are not counted");
     struct writer *out;
     ff_status status = cli_open_output(view, NULL, &out, error);
     if (status == FF_OK)
