@@ -26,7 +26,7 @@ static bool read_register(void *context, unsigned number, size_t offset, size_t 
         whole = &hit->registers.general[general_of_dwarf(number)];
     else if (number == DWARF_RIP)
         whole = &hit->registers.rip;
-    else if (number - DWARF_XMM0 < 8)
+    else if (number - DWARF_XMM0 < 8 && hit->call->point->wants & PROBE_VECTORS)
         whole = hit->registers.xmm[number - DWARF_XMM0];
     else if (number - DWARF_ST0 < 2 && hit->has_x87)
         whole = hit->x87[number - DWARF_ST0];
