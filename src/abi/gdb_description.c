@@ -37,7 +37,8 @@ GArray *gdb_described_registers(enum register_set most)
         unsigned count =
             groups[i].last ? groups[i].last - groups[i].first + 1 : g_strv_length(parts);
         for (unsigned n = 0; n < count; n++) {
-            struct gdb_described described = {.size = groups[i].bits / 8, .group = i};
+            struct gdb_described described = {
+                .size = groups[i].bits / 8, .set = groups[i].set, .group = i};
             if (groups[i].last)
                 g_snprintf(described.name, sizeof described.name, "%s%u%s", parts[0],
                            groups[i].first + n, parts[1]);
@@ -81,27 +82,47 @@ static void describe_flags(GString *xml)
     g_string_append(xml, "</flags>\n");
 }
 
-char *gdb_target_description(enum register_set most, enum register_set numbered)
+/* GDB prints a blank whose lowest bit is set as {<unavailable>}, and computes nothing from it. It
+ * aborts unless some register has the x87's type. */
+static void describe_blanks(GString *xml)
+{
+    g_string_append(xml, "<enum id=\"blank\" size=\"4\">"
+                         "<evalue name=\"&lt;unavailable&gt;\" value=\"1\"/></enum>\n");
+    for (const unsigned *bits = (const unsigned[]){32, 80, 0}; *bits; bits++)
+        g_string_append_printf(xml,
+                               "<struct id=\"blank%u\" size=\"%u\">"
+                               "<field name=\"\" start=\"0\" end=\"0\" type=\"blank\"/></struct>\n",
+                               *bits, *bits / 8);
+    g_string_append(xml, "<reg name=\"unused\" bitsize=\"80\" type=\"i387_ext\"/>\n");
+}
+
+char *gdb_target_description(enum register_set most, enum register_set held, bool has_blanks)
 {
     g_autoptr(GArray) registers = gdb_described_registers(most);
     GString *xml =
         g_string_new("<target><architecture>i386:x86-64</architecture><osabi>GNU/Linux</osabi>\n");
     const struct group *group = NULL;
-    unsigned number = 0;
+    unsigned number = 0, feature_count = 0;
     for (guint i = 0; i < registers->len; i++) {
         const struct gdb_described *described = &g_array_index(registers, struct gdb_described, i);
         bool opens_feature = group != &groups[described->group] && groups[described->group].feature;
         group = &groups[described->group];
+        feature_count += opens_feature;
         if (opens_feature)
             g_string_append_printf(xml, "%s<feature name=\"org.gnu.gdb.i386.%s\">\n",
                                    i ? "</feature>" : "", group->feature);
         if (i == 0)
             describe_flags(xml);
+        if (i == 0 && has_blanks)
+            describe_blanks(xml);
         if (opens_feature && strcmp(group->type, "vec128") == 0)
             describe_vectors(xml);
+        bool is_blank = has_blanks && group->set > held && feature_count == 1;
+        g_autofree char *type =
+            is_blank ? g_strdup_printf("blank%u", group->bits) : g_strdup(group->type);
         g_string_append_printf(xml, "<reg name=\"%s\" bitsize=\"%u\" type=\"%s\" regnum=\"%u\"/>\n",
-                               described->name, group->bits, group->type,
-                               group->set <= numbered ? number++ : UINT_MAX);
+                               described->name, group->bits, type,
+                               group->set <= held ? number++ : UINT_MAX);
     }
     return g_string_free(g_string_append(xml, "</feature></target>\n"), FALSE);
 }

@@ -70,6 +70,12 @@ static char *list_formats(void)
 static ff_status export_trace(const char *trace, const struct selection *selection,
                               const char *format, struct export_job *job, ff_error *error)
 {
+    static const enum cli_need needs[] = {
+        [EXPORT_VALUES] = NEED_SELECTED,
+        [EXPORT_FLOW] = NEED_FLOW_ONCE,
+        [EXPORT_MEMORY] = NEED_MEMORY_ONCE,
+        [EXPORT_STATE] = NEED_STATE,
+    };
     const struct exporter *exporter;
     ff_status status = exporter_find(format, &exporter, error);
     if (status != FF_OK)
@@ -78,8 +84,7 @@ static ff_status export_trace(const char *trace, const struct selection *selecti
         return FAIL(error, FF_ERR_ARGUMENT, "export: name the output with -o %s",
                     exporter->writes_directory ? "DIRECTORY" : "FILE, or -o - for standard output");
     g_autoptr(view_t) view = NULL;
-    enum cli_need need = exporter->needs_no_more ? (enum cli_need)exporter->least_level : NEED_FULL;
-    status = cli_open_view(trace, selection, need, &view, error);
+    status = cli_open_view(trace, selection, needs[exporter->need], &view, error);
     if (status == FF_OK)
         status = cli_check_output(view, job->path, error);
     if (status != FF_OK)

@@ -71,12 +71,25 @@ static uint64_t room_for(const char *path)
     return (uint64_t)disk.f_bavail * disk.f_frsize;
 }
 
-/* Counts the selection only if the whole trace would not fit. */
+/* A recording has not counted its calls and accesses. Few programs make more than these. */
+static struct selected_counts rough_counts(const struct view *view)
+{
+    enum { INSTRUCTIONS_PER_CALL = 10 };
+    struct selected_counts counts = whole_trace_counts(view->summary);
+    counts.instructions = walk_end(view) - view->selection.from;
+    if (view->summary->is_replay) {
+        counts.accesses = counts.instructions;
+        counts.calls = counts.instructions / INSTRUCTIONS_PER_CALL;
+    }
+    return counts;
+}
+
+/* Counts the selection only if it may not fit. */
 static ff_status check_room(const struct exporter *exporter, const struct export_job *job,
                             ff_error *error)
 {
     uint64_t room = room_for(job->path);
-    struct selected_counts counts = whole_trace_counts(job->view->summary);
+    struct selected_counts counts = rough_counts(job->view);
     if (!exporter->estimate || exporter->estimate(job, &counts) <= room)
         return FF_OK;
     ff_status status = walk_count(job->view, &counts, error);

@@ -53,7 +53,7 @@ static void write_threads(const struct session *session, GString *xml)
 static void write_features(const struct session *session, GString *xml)
 {
     g_autofree char *description =
-        gdb_target_description(session->target->registers, session->target->registers);
+        gdb_target_description(session->target->registers, session->target->registers, false);
     g_string_append(xml, description);
 }
 

@@ -6,7 +6,7 @@ import pytest
 
 from export_support import export
 from export_support import small_trace, workers_trace  # noqa: F401 (fixtures)
-from support import footfall, guest, info, one_line, program, record
+from support import dump, footfall, guest, info, one_line, program, record
 
 SP, FLAGS, IP = 6, 25, 26
 Record = collections.namedtuple("Record", "ip is_branch taken written read stored loaded")
@@ -55,7 +55,7 @@ def test_champsim_by_hand(small):
         (0x40101E, 0, 0, [rcx, FLAGS], [rcx], [], []),
         (0x401020, 1, 0, [IP], [IP, FLAGS], [], []),
         (0x401022, 0, 0, [rax], [], [], []),
-        (0x401027, 0, 0, [rdi, FLAGS], [rdi], [], []),
+        (0x401027, 0, 0, [rdi, FLAGS], [], [], []),
     ]
 
 
@@ -73,21 +73,42 @@ def test_champsim_branch_kinds(trace):
 def test_champsim_of_a_real_program(workers):
     counts = info(workers)
     kinds = collections.Counter(map(branch_kind, champsim(workers)))
-    assert sum(kinds.values()) == counts["instructions"]
+    assert counts["instructions"] <= sum(kinds.values()) < 1.01 * counts["instructions"]
     assert kinds["call"] + kinds["indirect call"] == counts["calls"]
     assert kinds["other"] == 0
 
 
 @pytest.mark.parametrize("level", ["memory", "full"])
-def test_champsim_says_what_does_not_fit(trace, level):
-    record(trace, program("exact/rep_string"), level=level, status=104)
+def test_champsim_has_each_cache_line_of_an_instruction_once(trace, level):
+    record(trace, guest("export/repeats.S"), level=level)
+    wanted, found = collections.defaultdict(set), collections.defaultdict(list)
+    for event in dump(trace):
+        if event["event"] == "instr":
+            ip = int(event["address"], 16)
+        elif event["event"] == "mem":
+            start = int(event["address"], 16)
+            lines = range(start // 64, (start + event["size"] + 63) // 64)
+            wanted[ip, event["op"]] |= set(lines)
+    records = champsim(trace)
+    for each in records:
+        for kind, addresses in ("load", each.loaded), ("store", each.stored):
+            found[each.ip, kind] += [address // 64 for address in addresses]
+    assert len(wanted) >= 7 and len(records) < sum(map(len, wanted.values())) / 2
+    assert {key: sorted(lines) for key, lines in found.items() if lines} == {
+        key: sorted(lines) for key, lines in wanted.items()
+    }
+    # A record that wrote a register would make the next wait for its loads.
+    assert not any(one.written for one, two in zip(records, records[1:]) if one.ip == two.ip)
+
+
+def test_champsim_with_all_accesses(trace):
+    record(trace, program("exact/rep_string"), status=104)
     counts = info(trace)
-    result = footfall("export", trace, "--format", "champsim", "-o", "-", text=False)
-    assert len(result.stdout) == 64 * counts["instructions"]
-    assert b"--all-accesses" in result.stderr
     records = champsim(trace, "--all-accesses")
     assert sum(len(each.loaded) for each in records) == counts["loads"]
     assert sum(len(each.stored) for each in records) == counts["stores"]
+    result = footfall("export", trace, "-f", "champsim", "--all-accesses", "-o", "-", text=False)
+    assert f'{len(records) - counts["instructions"]:,} more records' in result.stderr.decode()
 
 
 def test_champsim_refuses_the_name_of_a_compressed_file(small, tmp_path):

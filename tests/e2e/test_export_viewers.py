@@ -11,7 +11,7 @@ import pytest
 
 from export_support import export, read_ctf, recorded
 from export_support import small_trace, workers_trace  # noqa: F401 (fixtures)
-from support import dump, footfall, guest, info, program, record, run
+from support import dump, footfall, footfall_json, guest, info, program, record, run
 
 HOSTILE_FUNCTION = b'=cmd|"a",b;c\\\n\x1b[1m\xff\nfn=(1) 12'
 HOSTILE_FILE = '-x", y;\n'
@@ -99,6 +99,7 @@ def slices(trace, *options):
         if event["ph"] == "B":
             stack.append(event)
         elif event["ph"] == "E":
+            assert event["name"] == stack[-1]["name"] and event["ts"] > stack[-1]["ts"]
             found.append((tid, [each["name"] for each in stack], stack.pop()["ts"], event["ts"]))
     assert not any(stacks.values())
     return found
@@ -107,8 +108,8 @@ def slices(trace, *options):
 def test_chrome_by_hand(small):
     assert [each[1:] for each in slices(small, "--by-position")] == [
         (["_start", "copy"], 0.004, 0.007),
-        (["_start", "exit"], 0.015, 0.015),
-        (["_start"], 0, 0.015),
+        (["_start", "exit"], 0.015, 0.015001),
+        (["_start"], 0, 0.015001),
     ]
     assert [each[1:] for each in slices(small, "--by-position", "--from", 5, "--count", 4)] == [
         (["_start", "copy"], 0.005, 0.007),
@@ -217,7 +218,7 @@ def test_csv_by_hand(small):
     pid = dump(small)[0]["pid"]
     assert rows == [
         f"2,{pid},{pid},instr,0x40100d,small,_start,,7,,,,,",
-        f"2,{pid},{pid},modify,0x40100d,small,_start,0x403004,4,0x00000000,0x00000001,,,",
+        f"2,{pid},{pid},modify,0x40100d,small,_start,0x403004,4,0x_00000000,0x_00000001,,,",
     ]
 
 
@@ -229,6 +230,14 @@ def test_csv_holds_every_event(workers):
     ]
     assert ("openat", "/dev/zero") in {(row["name"], row["path"]) for row in rows}
     assert ("read", "5") in {(row["name"], row["result"]) for row in rows}
+
+
+@pytest.mark.parametrize("first, cell", [("2024", "'2024"), ("True", "'True"), ("name", "name")])
+def test_a_csv_column_begins_with_text(trace, first, cell):
+    record(trace, "cat", first, "7", first, level="flow", status=1, env={"LC_ALL": "C"})
+    start = next(event for event in dump(trace, "--events") if event.get("paths") == [first])
+    rows = csv.DictReader(export(trace, "csv", "--from", start["position"] - 1).splitlines())
+    assert [row["path"] for row in rows if row["path"]] == [cell, "7", cell]
 
 
 def test_csv_names_never_become_formulas(hostile, trace):
@@ -250,6 +259,7 @@ def lttng(workers):
 @pytest.mark.parametrize("reader", ["babeltrace", "babeltrace2"])
 def test_lttng_system_calls(workers, lttng, reader):
     events = [event for event in read_ctf(lttng, reader=reader) if "lttng_ust" not in event[0]]
+    events = [event for event in events if event[0] != "sched_switch"]
     entries = [fields for name, fields in events if name.startswith("syscall_entry_")]
     assert len(entries) == info(workers)["syscalls"]
     assert all({"cpu_id", "pid", "tid", "ppid"} <= set(fields) for fields in entries)
@@ -262,6 +272,27 @@ def test_lttng_system_calls(workers, lttng, reader):
     assert (reading["count"], read["ret"]) == ("5", "5")
     children = {fields["child_tid"] for name, fields in events if name == "sched_process_fork"}
     assert children == {fields["tid"] for fields in entries} - {opening["pid"]}
+
+
+def test_lttng_switches_say_who_runs(lttng):
+    running = collections.defaultdict(lambda: "0")
+    for name, fields in read_ctf(lttng / "kernel"):
+        assert running[fields["cpu_id"]] == fields["tid"]
+        if name == "sched_switch":
+            assert fields["prev_tid"] == fields["tid"]
+            assert fields["next_tid"] == "0" or fields["next_tid"] not in running.values()
+            running[fields["cpu_id"]] = fields["next_tid"]
+    assert set(running.values()) == {"0"}
+
+
+def test_lttng_switches_leave_out_sleep(trace, tmp_path):
+    record(trace, "sh", "-c", "sleep 0.2; true", level="flow")
+    footfall("export", trace, "--format", "lttng", "-o", tmp_path / "lttng")
+    usage = footfall_json("top", tmp_path / "lttng")
+    assert usage["cpu_time_from"] == "sched_switch"
+    assert len(usage["processes"]) == 2
+    (sleeper,) = [row for row in usage["threads"] if row["name"] == "sleep"]
+    assert 0 < sleeper["cpu_time"] <= usage["duration"] - 200_000_000
 
 
 def entered(directory):

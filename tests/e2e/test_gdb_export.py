@@ -3,7 +3,7 @@ import re
 
 import pytest
 from debugging import frames, gdb_arguments, line_of, printed, record_tour
-from support import dump, footfall, one_line, run
+from support import dump, footfall, guest, one_line, record, run
 
 FORMATS = ["gdb-ctf", "tfile"]
 
@@ -30,7 +30,7 @@ def test_a_frame_for_each_hit(tour, tmp_path, name):
     output = browse(tour, name, tmp_path, options, *commands, "tfind", "print value", "tfind")
     assert printed(output) == ["3", "9", "2", "<unavailable>", "2.5", "4"]
     assert [name for name, _ in frames(output)][:3] == ["library_scale", "add", "main"]
-    assert re.search(r"^rdi +0x3 ", output, re.M) and re.search("eflags +<unavailable>", output)
+    assert re.search(r"^rdi +0x3 ", output, re.M) and re.search("eflags .*<unavailable>", output)
     position = re.search(r"^\$position +0 +(\d+)", output, re.M)[1]
     instruction = dump(tour, "--from", position, "--count", 1)[0]["address"]
     assert re.search(rf"^rip +{instruction} ", output, re.M)
@@ -54,10 +54,22 @@ def test_a_source_line(tour, tmp_path, name):
     assert printed(browse(tour, name, tmp_path, options, "tfind 3", "print scaled")) == ["12"]
 
 
-def test_a_tfile_also_has_vectors_and_status(tour, tmp_path):
-    commands = ["tfind 0", "print $xmm0.v2_double[0]", "tstatus"]
-    output = browse(tour, "tfile", tmp_path, ["--at", "add"], *commands)
-    assert printed(output) == ["2.5"] and "Collected 4 trace frames" in output
+@pytest.mark.parametrize("name", FORMATS)
+def test_vector_registers_and_flags(trace, tmp_path, name, level):
+    record(trace, guest("export/vectors.S"), level=level)
+    commands = ["tfind 0", "print $xmm15.v2_int64", "print $ymm15.v4_int64[3]", "print $eflags"]
+    output = browse(trace, name, tmp_path, ["--at", "done"], *commands, "print $st0")
+    low, *others = printed(output)
+    assert low == "{1, 2}"
+    assert ("eflags" in footfall("dump", tmp_path / "my frames").stdout) == (level == "replay")
+    if level == "replay":
+        assert others == ["4", "[ PF ZF IF ]", "1"]
+    else:
+        assert [value.strip("{}") for value in others] == ["<unavailable>"] * 3
+
+
+def test_a_tfile_also_has_status(tour, tmp_path):
+    assert "Collected 4 trace frames" in browse(tour, "tfile", tmp_path, ["--at", "add"], "tstatus")
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,8 @@ from support import (
     wait_until,
 )
 
-CHEAP_FORMATS = ["folded", "lackey", "dinero"]
+TEXT_FORMATS = ["folded", "lackey", "dinero", "pinatrace", "tenet", "callgrind", "chrome"]
+EXPORT = ["export", "-o", "-", "--from", "90k", "--count", "20k", "--format"]
 TREE = ["sh", "-c", "echo one | cat; /bin/true"]
 
 
@@ -52,7 +53,7 @@ def without_name(result, trace):
         ("full", ["dump", "--count", "50"]),
         ("full", ["dump", "--function", "main", "--count", "200"]),
         ("full", ["who", "total"]),
-        *(("full", ["export", "-f", name, "-o", "-", "--count", "20k"]) for name in CHEAP_FORMATS),
+        *(("full", [*EXPORT, name]) for name in TEXT_FORMATS),
     ],
 )
 def test_commands_answer_as_on_the_expansion(level, command, tour):

@@ -1,18 +1,18 @@
 /* block_text.c: render each instruction once, and copy the result whenever it runs. */
 #include "formats/base/block_text.h"
 
-struct block_texts *block_texts_new(const ff_trace *trace, instruction_renderer *render,
+struct block_texts *block_texts_new(const struct view *view, instruction_renderer *render,
                                     void *context)
 {
-    uint32_t count = ff_trace_block_count(trace);
+    struct placed_note **by_id = g_new0(struct placed_note *, view_block_limit(view));
     struct block_texts *texts = g_new(struct block_texts, 1);
-    *texts = (struct block_texts){g_new0(struct placed_note *, count), count, render, context};
+    *texts = (struct block_texts){by_id, 0, render, context};
     return texts;
 }
 
 void block_texts_free(struct block_texts *texts)
 {
-    for (uint32_t id = 0; id < texts->count; id++)
+    for (uint32_t id = 0; id < texts->id_end; id++)
         placed_notes_drop(texts->by_id[id], g_free);
     g_free(texts->by_id);
     g_free(texts);
@@ -31,5 +31,6 @@ const struct block_text *block_text_render(struct block_texts *texts, const ff_b
         g_malloc0(sizeof *text + offsets_size + bytes->len + BLOCK_TEXT_STRIDE);
     memcpy(text->offsets, offsets, offsets_size);
     text->bytes = memcpy((char *)text->offsets + offsets_size, bytes->str, bytes->len);
+    texts->id_end = MAX(texts->id_end, block->id + 1);
     return placed_note_add(&texts->by_id[block->id], text, block_placement(block), g_free);
 }

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "model/placed_notes.h"
+#include "model/select.h"
 #include "util/writer.h"
-
-#include <glib.h>
 
 /* Appends the text, or the binary record, of one instruction. */
 typedef void instruction_renderer(GString *text, const ff_block *block,
@@ -20,12 +19,12 @@ struct block_text {
 
 typedef struct block_texts {
     struct placed_note **by_id;
-    uint32_t count;
+    uint32_t id_end; /* above those that are in use */
     instruction_renderer *render;
     void *context;
 } block_texts_t;
 
-struct block_texts *block_texts_new(const ff_trace *trace, instruction_renderer *render,
+struct block_texts *block_texts_new(const struct view *view, instruction_renderer *render,
                                     void *context);
 void block_texts_free(struct block_texts *texts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(block_texts_t, block_texts_free)

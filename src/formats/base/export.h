@@ -27,10 +27,18 @@ struct export_job {
     struct staging *directory;
 };
 
+/* What a format takes from a recording. */
+enum export_need {
+    EXPORT_VALUES, /* the selection, at level full */
+    EXPORT_FLOW,   /* a walk or two at that level: see view_stream() */
+    EXPORT_MEMORY,
+    EXPORT_STATE,
+};
+
 struct exporter {
     const char *name, *summary;
     ff_level least_level;
-    bool needs_no_more; /* a higher level gives the same output */
+    enum export_need need;
     bool writes_directory;
     const struct export_option *options; /* ends with an empty row; or NULL */
     /* Roughly the bytes that so much would take. NULL if the output is always small. */

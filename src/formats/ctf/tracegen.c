@@ -187,6 +187,7 @@ const struct exporter tracegen_exporter = {
     .name = "tracegen",
     .summary = "The CTF layout of the Valgrind tool tracegen",
     .least_level = FF_LEVEL_MEMORY,
+    .need = EXPORT_MEMORY,
     .writes_directory = true,
     .options =
         (const struct export_option[]){

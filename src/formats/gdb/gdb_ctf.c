@@ -1,22 +1,24 @@
 /* gdb_ctf.c: the CTF dialect of GDB's `target ctf`. A packet is a frame; the first holds
  * definitions.
  *
- * GDB takes every register inside the block for known, and the flags come straight after rip. So
- * the block ends there, with the one spare byte that GDB's reader needs. */
-#include "abi/gdb_layout.h"
+ * GDB reads registers in a fixed order of its own, and takes all up to the block's end for known.
+ * So the block ends after the last vector register that is held, and the target description hides
+ * those before it that are not. */
 #include "formats/ctf/ctf_stream.h"
 #include "formats/gdb/gdb_frames.h"
 
 #include <inttypes.h>
 
-#define SCRIPT ".load.gdb" /* readers take any visible file for a stream */
+/* Readers take any visible file for a stream. */
+#define SCRIPT ".load.gdb"
+#define DESCRIPTION ".target.xml"
 
 enum { REGISTER, VARIABLE, MEMORY, FRAME, STATUS, VARIABLE_DEFINITION, TRACEPOINT_DEFINITION };
 
 enum {
-    REGISTER_BLOCK_SIZE = GDB_FLAGS_OFFSET + 1,
+    SPARE = 1, /* GDB ignores a register that ends where the block does */
     HEADER_SIZE = 14,
-    ROOM_FOR_EVENT = 160, /* any but a memory block's bytes */
+    ROOM_FOR_EVENT = 160, /* any but the bytes of memory or registers */
     STOPPED_BY_TSTOP = 2,
     TRACEPOINT_TYPE = 27, /* bp_tracepoint in GDB 13 */
 };
@@ -36,7 +38,7 @@ static const char metadata[] =
     "    packet.context := struct { uint32_t content_size; uint32_t packet_size; uint16_t tpnum; "
     "};\n"
     "    event.header := struct { uint32_t id; }; };\n"
-    "event { name = \"register\"; id = 0; fields := struct { ascii contents[137]; }; };\n"
+    "event { name = \"register\"; id = 0; fields := struct { ascii contents[%zu]; }; };\n"
     "event { name = \"tsv\"; id = 1; fields := struct { uint64_t val; uint32_t num; }; };\n"
     "event { name = \"memory\"; id = 2; fields := struct {\n"
     "    uint64_t address; uint16_t length; uint8_t contents[length]; }; };\n"
@@ -53,6 +55,30 @@ static const char metadata[] =
     "    uint32_t action_num; chars actions[action_num];\n"
     "    uint32_t step_action_num; chars step_actions[step_action_num];\n"
     "    chars at_string; chars cond_string; uint32_t cmd_num; chars cmd_strings[cmd_num]; }; };\n";
+
+static void append_registers(GArray *block, const GArray *all, const char *first, const char *last)
+{
+    bool is_inside = false;
+    for (guint i = 0; i < all->len; i++) {
+        const struct gdb_described *next = &g_array_index(all, struct gdb_described, i);
+        is_inside |= strcmp(next->name, first) == 0;
+        if (is_inside)
+            g_array_append_vals(block, next, 1);
+        is_inside &= strcmp(next->name, last) != 0;
+    }
+}
+
+static void choose_registers(struct gdb_frames *frames)
+{
+    g_autoptr(GArray) all = gdb_described_registers(MAX(frames->held, REGISTERS_BASIC));
+    append_registers(frames->block, all, "rax", "xmm15");
+    if (frames->held == REGISTERS_STORED)
+        return;
+    append_registers(frames->block, all, "mxcsr", "mxcsr");
+    append_registers(frames->block, all, "ymm0h", "zmm31h");
+    append_registers(frames->block, all, "fs_base", "gs_base");
+    append_registers(frames->block, all, "orig_rax", "orig_rax");
+}
 
 static void put_header(char *out, const struct ctf_packet *packet, void *tracepoint)
 {
@@ -110,14 +136,14 @@ static char *put_variable(const struct ctf_stream *stream, char *out, uint32_t n
     return put_u32(put_u64(put_event(stream, out, VARIABLE, 8), value), number);
 }
 
-static void write_frame(struct ctf_stream *stream, const struct gdb_frame *frame)
+static void write_frame(struct ctf_stream *stream, const struct gdb_frames *frames)
 {
-    uint8_t registers[GDB_REGISTERS_SIZE];
-    gdb_lay_out(&frame->registers, registers);
+    const struct gdb_frame *frame = &frames->frame;
     char *out = ctf_stream_reserve(
-        stream, (frame->blocks->len + 4) * ROOM_FOR_EVENT + frame->bytes->len, 0);
+        stream,
+        (frame->blocks->len + 4) * ROOM_FOR_EVENT + gdb_block_size(frames) + frame->bytes->len, 0);
     out = put_event(stream, put_event(stream, out, FRAME, 1), REGISTER, 1);
-    out = put_bytes(out, registers, REGISTER_BLOCK_SIZE);
+    out = put_u8(gdb_put_block(out, frames), 0);
     out = put_variable(stream, out, 1, frame->choice.position);
     out = put_variable(stream, out, 2, (uint64_t)frame->choice.thread->tid);
     for (guint i = 0; i < frame->blocks->len; i++) {
@@ -137,8 +163,22 @@ static ff_status write_stream(const struct export_job *job, struct gdb_frames *f
     write_definitions(stream, frames);
     ff_status status = FF_OK;
     while (!ctf_stream_failed(stream) && (status = gdb_frames_next(frames, error)) == FF_OK)
-        write_frame(stream, &frames->frame);
+        write_frame(stream, frames);
     return ctf_stream_finish(stream, status == FF_END ? FF_OK : status, error);
+}
+
+static ff_status describe(const struct export_job *job, struct gdb_frames *frames, ff_error *error)
+{
+    choose_registers(frames);
+    g_autofree char *text = g_strdup_printf(metadata, gdb_block_size(frames) + SPARE);
+    g_autofree char *description = gdb_frames_description(frames, frames->held == REGISTERS_STORED);
+    struct writer *out = NULL;
+    ff_status status = ctf_write_metadata(job->directory, "metadata", text, error);
+    if (status == FF_OK)
+        status = writer_open_staged(job->directory, DESCRIPTION, &out, error);
+    if (status == FF_OK)
+        writer_text(out, description);
+    return writer_finish(out, status, error);
 }
 
 static ff_status export_gdb_ctf(const struct export_job *job, ff_error *error)
@@ -149,10 +189,10 @@ static ff_status export_gdb_ctf(const struct export_job *job, ff_error *error)
     if (status == FF_OK)
         status = writer_open_staged(job->directory, SCRIPT, &script, error);
     if (status == FF_OK)
-        status = gdb_write_script(job, frames.state, "ctf", script, error);
+        status = gdb_write_script(job, frames.state, "ctf", DESCRIPTION, script, error);
     status = writer_finish(script, status, error);
     if (status == FF_OK)
-        status = ctf_write_metadata(job->directory, "metadata", metadata, error);
+        status = describe(job, &frames, error);
     if (status == FF_OK)
         status = write_stream(job, &frames, error);
     gdb_frames_close(&frames);
@@ -166,6 +206,7 @@ const struct exporter gdb_ctf_exporter = {
     .name = "gdb-ctf",
     .summary = "Trace frames for GDB's 'target ctf'",
     .least_level = FF_LEVEL_FULL,
+    .need = EXPORT_STATE,
     .writes_directory = true,
     .options = gdb_frame_options,
     .run = export_gdb_ctf,

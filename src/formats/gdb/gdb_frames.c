@@ -37,6 +37,7 @@ ff_status gdb_frames_open(const struct export_job *job, struct gdb_frames *frame
     *frames = (struct gdb_frames){
         .choices = g_array_new(FALSE, FALSE, sizeof(struct frame_choice)),
         .tracepoints = g_array_new(FALSE, FALSE, sizeof(struct tracepoint)),
+        .block = g_array_new(FALSE, FALSE, sizeof(struct gdb_described)),
         .frame = {.blocks = g_array_new(FALSE, FALSE, sizeof(struct memory_block)),
                   .bytes = g_byte_array_new()},
         .stack_size = USUAL_STACK_SIZE,
@@ -53,6 +54,7 @@ ff_status gdb_frames_open(const struct export_job *job, struct gdb_frames *frame
         status = gdb_choose_frames(job, frames->choices, frames->tracepoints, error);
     if (status != FF_OK)
         return status;
+    frames->held = state_register_set(frames->state);
     const struct frame_choice *first = &g_array_index(frames->choices, struct frame_choice, 0);
     status = ff_state_seek(frames->state, first->thread, first->position, error);
     if (status == FF_OK)
@@ -64,6 +66,7 @@ void gdb_frames_close(struct gdb_frames *frames)
 {
     ff_state_close(frames->state);
     g_array_unref(frames->choices);
+    g_array_unref(frames->block);
     g_array_unref(frames->tracepoints);
     g_array_unref(frames->frame.blocks);
     g_byte_array_unref(frames->frame.bytes);
@@ -110,11 +113,40 @@ ff_status gdb_frames_next(struct gdb_frames *frames, ff_error *error)
     ff_status status =
         ff_state_seek(frames->state, frame->choice.thread, frame->choice.position, error);
     if (status == FF_OK)
-        status = ff_state_registers(frames->state, &frame->registers, error);
+        status = state_all_registers(frames->state, &frame->registers, error);
     if (status == FF_OK)
         collect(frames, span_at(frame->registers.general[GENERAL_RSP] - RED_ZONE,
                                 RED_ZONE + frames->stack_size));
     for (char **name = frames->variables; status == FF_OK && *name; name++)
         status = collect_variable(frames, *name, error);
     return status == FF_OK ? history_status(frames->state->history, error) : status;
+}
+
+size_t gdb_block_size(const struct gdb_frames *frames)
+{
+    size_t size = 0;
+    for (guint i = 0; i < frames->block->len; i++)
+        size += g_array_index(frames->block, struct gdb_described, i).size;
+    return size;
+}
+
+char *gdb_put_block(char *out, const struct gdb_frames *frames)
+{
+    for (guint i = 0; i < frames->block->len; i++) {
+        const struct gdb_described *next = &g_array_index(frames->block, struct gdb_described, i);
+        uint8_t value[FF_MAX_REGISTER_SIZE];
+        enum register_set needed;
+        registers_get(&frames->frame.registers, next->name, value, &needed);
+        if (needed > frames->held)
+            memset(value, 0xff, sizeof value);
+        out = put_bytes(out, value, next->size);
+    }
+    return out;
+}
+
+char *gdb_frames_description(const struct gdb_frames *frames, bool has_blanks)
+{
+    return gdb_target_description(frames->held == REGISTERS_STORED ? GDB_ANY_REGISTERS
+                                                                   : frames->held,
+                                  frames->held, has_blanks);
 }

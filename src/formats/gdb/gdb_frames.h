@@ -1,6 +1,7 @@
 /* gdb_frames.h: the trace frames that both of GDB's file formats hold. */
 #pragma once
 
+#include "abi/gdb_layout.h"
 #include "formats/base/export.h"
 #include "model/state/state.h"
 #include "util/text.h"
@@ -37,7 +38,7 @@ struct memory_block {
 
 struct gdb_frame {
     struct frame_choice choice;
-    ff_registers registers;
+    struct all_registers registers;
     GArray *blocks; /* of struct memory_block */
     GByteArray *bytes;
 };
@@ -45,6 +46,9 @@ struct gdb_frame {
 struct gdb_frames {
     GArray *choices, *tracepoints;
     ff_state *state;
+    enum register_set held;
+    GArray *block; /* of struct gdb_described: what a frame's register block has. The writer fills
+                      it. */
     struct gdb_frame frame; /* the latest */
     /* Private from here on. */
     char **variables;
@@ -58,12 +62,19 @@ void gdb_frames_close(struct gdb_frames *frames);
 /* Returns FF_END after the last frame. */
 ff_status gdb_frames_next(struct gdb_frames *frames, ff_error *error);
 
+size_t gdb_block_size(const struct gdb_frames *frames);
+/* That of the latest frame. A register that is not held has every bit set, which for orig_rax says
+ * that the thread is in no system call. */
+char *gdb_put_block(char *out, const struct gdb_frames *frames);
+/* As gdb_target_description(). */
+char *gdb_frames_description(const struct gdb_frames *frames, bool has_blanks);
+
 /* ---- gdb_script.c ---- */
 
 #define GDB_SCRIPT_SIGNATURE "# Written by footfall."
 
 /* The commands that load the program as it is at the state's position,
- * then run `target KIND PATH`. */
+ * then run `target KIND PATH`. `description` names a target description inside PATH, or is NULL. */
 ff_status gdb_write_script(const struct export_job *job, const ff_state *state, const char *kind,
-                           struct writer *out, ff_error *error);
+                           const char *description, struct writer *out, ff_error *error);
 void gdb_note_script(const struct export_job *job, const char *path);

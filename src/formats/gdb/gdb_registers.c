@@ -7,6 +7,10 @@
 /* The size of a block that was written for GDB's CTF reader, which wants one spare byte and its
  * own order for the last three registers. GDB itself saves gdbserver's block, in either format. */
 #define CTF_READER_BLOCK_SIZE 561
+/* That of our export of a stored trace, which has only filling between rip and xmm0. */
+#define FILLED_BLOCK_SIZE 533
+
+enum { FLAGS_NUMBER = 17, XMM0_NUMBER = 40 };
 
 static void clear_register(void *element)
 {
@@ -39,6 +43,8 @@ static void add_default_registers(GArray *registers, size_t block_size)
     add_registers(registers, "xmm0 xmm1 xmm2 xmm3 xmm4 xmm5 xmm6 xmm7", 16);
     add_registers(registers, "xmm8 xmm9 xmm10 xmm11 xmm12 xmm13 xmm14 xmm15", 16);
     add_registers(registers, "mxcsr", 4);
+    if (block_size > CTF_READER_BLOCK_SIZE && block_size % 2)
+        return; /* one for the reader, with more vector registers here */
     add_registers(registers,
                   block_size == CTF_READER_BLOCK_SIZE ? "fs_base gs_base orig_rax"
                                                       : "orig_rax fs_base gs_base",
@@ -97,10 +103,14 @@ GArray *gdb_registers(const char *description, size_t block_size)
     size_t offset = 0;
     for (guint i = 0; i < registers->len; i++) {
         struct gdb_register *entry = &g_array_index(registers, struct gdb_register, i);
-        if (entry->size > block_size - offset)
-            return g_array_set_size(registers, i);
+        if (entry->size > block_size - offset) {
+            g_array_set_size(registers, i);
+            break;
+        }
         entry->offset = offset;
         offset += entry->size;
     }
+    if (!description && block_size == FILLED_BLOCK_SIZE)
+        g_array_remove_range(registers, FLAGS_NUMBER, XMM0_NUMBER - FLAGS_NUMBER);
     return registers;
 }

@@ -34,7 +34,7 @@ static void write_module(struct writer *out, const char *command,
 }
 
 ff_status gdb_write_script(const struct export_job *job, const ff_state *state, const char *kind,
-                           struct writer *out, ff_error *error)
+                           const char *description, struct writer *out, ff_error *error)
 {
     const struct modules *modules = state->modules;
     g_autofree char *path = g_canonicalize_filename(job->path, NULL);
@@ -54,6 +54,8 @@ ff_status gdb_write_script(const struct export_job *job, const ff_state *state, 
             module_holds_its_place(modules, loaded, state->now))
             write_module(out, "add-symbol-file", loaded);
     }
+    if (description)
+        writer_printf(out, "set tdesc filename %s/%s\n", path, description);
     writer_printf(out, "set trust-readonly-sections on\ntarget %s %s\n", kind, path);
     return FF_OK;
 }

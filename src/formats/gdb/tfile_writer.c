@@ -2,7 +2,6 @@
  *
  * GDB takes every register inside the block for known. So the target description gives those that
  * are not recorded the number -1, which keeps them out of it. */
-#include "abi/gdb_layout.h"
 #include "formats/ctf/ctf_stream.h"
 #include "formats/gdb/gdb_frames.h"
 
@@ -10,14 +9,21 @@
 #include <stdio.h>
 
 enum {
-    REGISTER_BLOCK_SIZE = sizeof(ff_registers),
     VARIABLE_SIZE = 13,
     MEMORY_HEADER_SIZE = 11,
 };
 
-static void describe_target(struct writer *out)
+static void choose_registers(struct gdb_frames *frames)
 {
-    g_autofree char *description = gdb_target_description(GDB_ANY_REGISTERS, REGISTERS_STORED);
+    g_autoptr(GArray) all = gdb_described_registers(GDB_ANY_REGISTERS);
+    for (guint i = 0; i < all->len; i++)
+        if (g_array_index(all, struct gdb_described, i).set <= frames->held)
+            g_array_append_val(frames->block, g_array_index(all, struct gdb_described, i));
+}
+
+static void describe_target(struct writer *out, const struct gdb_frames *frames)
+{
+    g_autofree char *description = gdb_frames_description(frames, false);
     g_auto(GStrv) lines = g_strsplit(description, "\n", -1);
     for (char **line = lines; *line && **line; line++)
         writer_printf(out, "tdesc %s\n", *line);
@@ -31,9 +37,9 @@ static void end_with_hex(struct writer *out, const char *text)
 
 static void write_definitions(struct writer *out, const struct gdb_frames *frames)
 {
-    writer_printf(out, "\x7fTRACE0\nR %x\nstatus 0;tstop::0;tframes:%x;tcreated:%x\n",
-                  REGISTER_BLOCK_SIZE, frames->choices->len, frames->choices->len);
-    describe_target(out);
+    writer_printf(out, "\x7fTRACE0\nR %zx\nstatus 0;tstop::0;tframes:%x;tcreated:%x\n",
+                  gdb_block_size(frames), frames->choices->len, frames->choices->len);
+    describe_target(out, frames);
     writer_text(out, "tsv 1:0:0:");
     end_with_hex(out, GDB_POSITION_VARIABLE);
     writer_text(out, "tsv 2:0:0:");
@@ -54,20 +60,16 @@ static char *put_variable(char *out, uint32_t number, uint64_t value)
     return put_u64(put_u32(put_u8(out, 'V'), number), value);
 }
 
-static void write_frame(struct writer *out, const struct gdb_frame *frame)
+static void write_frame(struct writer *out, const struct gdb_frames *frames)
 {
+    const struct gdb_frame *frame = &frames->frame;
     const struct memory_block *blocks = (const struct memory_block *)frame->blocks->data;
-    uint32_t size = 1 + REGISTER_BLOCK_SIZE + 2 * VARIABLE_SIZE;
+    uint32_t size = 1 + (uint32_t)gdb_block_size(frames) + 2 * VARIABLE_SIZE;
     char *next = writer_reserve(out, sizeof(uint16_t) + sizeof size + size);
     for (guint i = 0; i < frame->blocks->len; i++)
         size += MEMORY_HEADER_SIZE + blocks[i].size;
     next = put_u8(put_u32(put_u16(next, frame->choice.tracepoint), size), 'R');
-    uint8_t registers[GDB_REGISTERS_SIZE];
-    gdb_lay_out(&frame->registers, registers);
-    for (size_t i = 0; i < sizeof registers; i++)
-        if (gdb_byte_is_recorded(i))
-            next = put_u8(next, registers[i]);
-    next = put_variable(next, 1, frame->choice.position);
+    next = put_variable(gdb_put_block(next, frames), 1, frame->choice.position);
     writer_commit(out, put_variable(next, 2, (uint64_t)frame->choice.thread->tid));
     for (guint i = 0; i < frame->blocks->len; i++) {
         next = put_u8(writer_reserve(out, MEMORY_HEADER_SIZE), 'M');
@@ -79,9 +81,10 @@ static void write_frame(struct writer *out, const struct gdb_frame *frame)
 static ff_status write_frames(struct writer *out, struct gdb_frames *frames, ff_error *error)
 {
     ff_status status = FF_OK;
+    choose_registers(frames);
     write_definitions(out, frames);
     while (!writer_failed(out) && (status = gdb_frames_next(frames, error)) == FF_OK)
-        write_frame(out, &frames->frame);
+        write_frame(out, frames);
     writer_commit(out, put_u32(writer_reserve(out, sizeof(uint32_t)), 0));
     writer_flush(out);
     return status == FF_END ? FF_OK : status;
@@ -117,7 +120,7 @@ static ff_status export_tfile(const struct export_job *job, ff_error *error)
     if (status == FF_OK && path)
         status = open_script(path, &script, error);
     if (status == FF_OK && path)
-        status = gdb_write_script(job, frames.state, "tfile", script, error);
+        status = gdb_write_script(job, frames.state, "tfile", NULL, script, error);
     if (status == FF_OK)
         status = write_frames(job->out, &frames, error);
     gdb_frames_close(&frames);
@@ -135,6 +138,7 @@ const struct exporter tfile_exporter = {
     .name = "tfile",
     .summary = "Trace frames for GDB's 'target tfile'",
     .least_level = FF_LEVEL_FULL,
+    .need = EXPORT_STATE,
     .options = gdb_frame_options,
     .run = export_tfile,
 };

@@ -13,9 +13,10 @@ enum event_id {
     EVENT_EXEC,
     EVENT_EXIT,
     EVENT_SIGNAL,
+    EVENT_SWITCH,
 };
 
-enum { NAME_SIZE = 16, CONTEXTS_SIZE = 3 * 4 + NAME_SIZE, MOST_FIELDS_SIZE = 64 };
+enum { MOST_FIELDS_SIZE = 64 };
 
 static const struct {
     const char *name, *fields;
@@ -28,6 +29,7 @@ static const struct {
     [EVENT_EXEC] = {"sched_process_exec", "string _filename; i32 _tid; i32 _old_tid;"},
     [EVENT_EXIT] = {"sched_process_exit", "character _comm[16]; i32 _tid;"},
     [EVENT_SIGNAL] = {"signal_deliver", "i32 _sig; i32 _code; x64 _sa_handler;"},
+    [EVENT_SWITCH] = {"sched_switch", SWITCH_FIELDS},
 };
 
 /* NULL if the table has none. The name ends at a space. */
@@ -114,6 +116,7 @@ void kernel_trace_init(struct kernel_trace *trace, const struct view *view)
                                          "i32 _pid; i32 _tid; i32 _ppid; character _procname[16];");
     trace->event_count = G_N_ELEMENTS(events);
     trace->execs = g_hash_table_new(NULL, NULL);
+    trace->schedule = schedule_new();
     trace->entry_ids = g_new0(uint32_t, syscall_limit());
     for (uint32_t id = 0; id < G_N_ELEMENTS(events); id++)
         lttng_declare_event(trace->metadata, id, events[id].name, events[id].fields);
@@ -124,16 +127,21 @@ void kernel_trace_clear(struct kernel_trace *trace)
     g_string_free(trace->metadata, TRUE);
     g_free(trace->entry_ids);
     g_hash_table_unref(trace->execs);
+    schedule_free(trace->schedule);
+}
+
+ff_status kernel_trace_write_switches(struct kernel_trace *trace, const struct export_job *job,
+                                      ff_error *error)
+{
+    return schedule_write(trace->schedule, job, EVENT_SWITCH, error);
 }
 
 static char *begin_event(struct kernel_thread *thread, const struct track *track, uint32_t id,
                          size_t text_size)
 {
-    const ff_image *image = track->thread->image;
-    char *out =
-        lttng_begin_event(&thread->stream, track, id, CONTEXTS_SIZE + MOST_FIELDS_SIZE + text_size);
-    out = put_u32(put_u32(put_u32(out, image->pid), track->thread->tid), image->ppid);
-    return put_name(out, track);
+    char *out = lttng_begin_event(&thread->stream, track, id,
+                                  LTTNG_KERNEL_CONTEXTS_SIZE + MOST_FIELDS_SIZE + text_size);
+    return put_kernel_contexts(out, track->thread, track->name);
 }
 
 static char *put_argument(char *out, const struct kernel_thread *thread, const ff_event *event,
@@ -166,11 +174,13 @@ static char *put_syscall(struct kernel_thread *thread, const struct track *track
     return out;
 }
 
+/* The kernel logs it before the child runs, so it goes at the start of the call. */
 static char *put_fork(struct kernel_thread *thread, const struct track *track,
                       const ff_event *event)
 {
     uint32_t pid = track->thread->image->pid, child = (uint32_t)event->spawn.tid;
-    char *out = put_name(begin_event(thread, track, EVENT_FORK, 0), track);
+    const struct track *when = thread->caller.thread ? &thread->caller : track;
+    char *out = put_name(begin_event(thread, when, EVENT_FORK, 0), track);
     out = put_name(put_u32(put_u32(out, track->thread->tid), pid), track);
     return put_u32(put_u32(out, child), event->spawn.clone_flags & CLONE_THREAD ? pid : child);
 }
@@ -236,6 +246,10 @@ void lttng_kernel_event(struct kernel_thread *thread, const struct track *track,
                         const ff_event *event)
 {
     char *end = put_event(thread, track, event);
-    if (end)
+    if (end) {
         ctf_stream_commit(thread->stream.ctf, end);
+        thread->caller = event->type == FF_EVENT_SYSCALL ? *track : (struct track){0};
+    }
+    if (end || event->type == FF_EVENT_THREAD_START)
+        schedule_note(thread->trace->schedule, track, event);
 }

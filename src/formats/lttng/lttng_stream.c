@@ -45,11 +45,11 @@ static void put_packet_header(char *out, const struct ctf_packet *packet, void *
 }
 
 void lttng_stream_open(struct lttng_stream *stream, const struct export_job *job,
-                       const char *domain, const ff_thread *thread)
+                       const char *channel, uint32_t number)
 {
     static const struct ctf_layout layout = {PACKET_HEADER_SIZE, PACKET_SIZE, false,
                                              put_packet_header};
-    g_autofree char *name = g_strdup_printf("%s/channel0_%u", domain, thread->index);
+    g_autofree char *name = g_strdup_printf("%s_%u", channel, number);
     *stream = (struct lttng_stream){ctf_stream_open(job->directory, name, &layout, stream), 0};
 }
 

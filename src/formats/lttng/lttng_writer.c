@@ -21,8 +21,9 @@ static void begin_thread(void *state, struct track *track)
 {
     struct session *session = state;
     struct streams *streams = track->user = g_new0(struct streams, 1);
-    lttng_stream_open(&streams->kernel.stream, session->job, "kernel", track->thread);
-    lttng_stream_open(&streams->ust.stream, session->job, "ust", track->thread);
+    lttng_stream_open(&streams->kernel.stream, session->job, "kernel/channel0",
+                      track->thread->index);
+    lttng_stream_open(&streams->ust.stream, session->job, "ust/channel0", track->thread->index);
     streams->kernel.trace = &session->kernel;
     streams->ust.announced = g_hash_table_new(NULL, NULL);
     lttng_ust_begin(&session->modules, &streams->ust, track);
@@ -86,6 +87,8 @@ static ff_status export_lttng(const struct export_job *job, ff_error *error)
     if (status == FF_OK)
         status = session.status;
     if (status == FF_OK)
+        status = kernel_trace_write_switches(&session.kernel, job, error);
+    if (status == FF_OK)
         status = write_metadata(job, session.kernel.metadata, error);
     kernel_trace_clear(&session.kernel);
     ust_modules_clear(&session.modules);
@@ -103,6 +106,7 @@ const struct exporter lttng_exporter = {
     .name = "lttng",
     .summary = "System calls and functions as LTTng has them, for Trace Compass",
     .least_level = FF_LEVEL_FLOW,
+    .need = EXPORT_FLOW,
     .writes_directory = true,
     .estimate = estimate,
     .run = export_lttng,

@@ -132,7 +132,7 @@ const struct exporter pvtrace_exporter = {
     .name = "pvtrace",
     .summary = "The function entries and exits in pvtrace's trace.txt",
     .least_level = FF_LEVEL_FLOW,
-    .needs_no_more = true,
+    .need = EXPORT_FLOW,
     .estimate = estimate,
     .run = export_pvtrace,
 };

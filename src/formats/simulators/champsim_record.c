@@ -4,7 +4,8 @@
  * pointer and "any other" register. Those follow the kind here; the others are the real ones. */
 #include "formats/simulators/champsim_record.h"
 
-#include <Zydis/Zydis.h>
+#include "model/dataflow/dataflow.h"
+
 #include <glib.h>
 
 /* Up to IP these are Pin's numbers, as in the traces that ChampSim's own tracer makes. */
@@ -70,6 +71,25 @@ static void add_register(struct champsim_record *record, ff_instruction_kind kin
         add(record->written, sizeof record->written, number);
 }
 
+/* Processors know that `xor %eax, %eax` and its like need not wait for their operands. */
+static bool ignores_its_inputs(const ff_instruction *instruction)
+{
+    struct dataflow_instruction flow;
+    if (!dataflow_decode(instruction, &flow) || flow.memory_count || flow.named_count < 2 ||
+        flow.has_literal || flow.operands[0].size < sizeof(uint32_t))
+        return false;
+    struct dataflow_source source;
+    dataflow_source(&flow, flow.operands[0].place, NULL, &source);
+    return source.kind == SOURCE_CONSTANT;
+}
+
+/* In the place of a mask, k0 means that there is none. */
+static bool is_absent_mask(const ZydisDecodedOperand *operand)
+{
+    return operand->encoding == ZYDIS_OPERAND_ENCODING_MASK &&
+           operand->reg.value == ZYDIS_REGISTER_K0;
+}
+
 static void add_operands(struct champsim_record *record, const ff_instruction *instruction)
 {
     ZydisDisassembledInstruction decoded;
@@ -79,13 +99,15 @@ static void add_operands(struct champsim_record *record, const ff_instruction *i
         return;
     for (unsigned i = 0; i < decoded.info.operand_count; i++) {
         const ZydisDecodedOperand *operand = &decoded.operands[i];
-        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && !is_absent_mask(operand)) {
             add_register(record, instruction->kind, operand->reg.value, operand->actions);
         } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
             add_register(record, instruction->kind, operand->mem.base, ZYDIS_OPERAND_ACTION_READ);
             add_register(record, instruction->kind, operand->mem.index, ZYDIS_OPERAND_ACTION_READ);
         }
     }
+    if (!record->is_branch && ignores_its_inputs(instruction))
+        memset(record->read, 0, sizeof record->read);
 }
 
 struct champsim_record champsim_record_of(const ff_instruction *instruction)

@@ -61,7 +61,7 @@ static ff_status write_batch(void *state, const ff_batch *batch, G_GNUC_UNUSED f
 static ff_status export_dinero(const struct export_job *job, ff_error *error)
 {
     struct dinero dinero = {.out = job->out, .classic = export_flag(job, "classic")};
-    g_autoptr(block_texts_t) texts = block_texts_new(job->view->trace, render, &dinero);
+    g_autoptr(block_texts_t) texts = block_texts_new(job->view, render, &dinero);
     dinero.texts = texts;
     return export_walk(job, FF_WANT_ACCESSES, write_batch, &dinero, error);
 }
@@ -76,7 +76,7 @@ const struct exporter dinero_exporter = {
     .name = "dinero",
     .summary = "Extended din, for the Dinero IV cache simulator",
     .least_level = FF_LEVEL_MEMORY,
-    .needs_no_more = true,
+    .need = EXPORT_MEMORY,
     .options =
         (const struct export_option[]){
             {"classic", NULL, "Classic din, without sizes (-informat d)"},

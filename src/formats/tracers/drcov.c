@@ -1,6 +1,6 @@
 /* drcov.c: the basic blocks that ran, in DynamoRIO's drcov version 2, for Lighthouse. */
-#include "formats/base/basic_blocks.h"
 #include "formats/base/common.h"
+#include "model/basic_blocks.h"
 #include "model/space/modules.h"
 #include "util/text.h"
 
@@ -82,7 +82,7 @@ static gboolean write_record(void *record, G_GNUC_UNUSED void *value, void *out)
 
 static ff_status export_drcov(const struct export_job *job, ff_error *error)
 {
-    g_autoptr(basic_blocks_t) blocks = basic_blocks_new(job->view->trace);
+    g_autoptr(basic_blocks_t) blocks = basic_blocks_new(job->view);
     ff_status status = export_walk(job, 0, number_blocks, blocks, error);
     if (status != FF_OK)
         return status;
@@ -106,6 +106,6 @@ const struct exporter drcov_exporter = {
     .name = "drcov",
     .summary = "The basic blocks that ran, for Lighthouse",
     .least_level = FF_LEVEL_FLOW,
-    .needs_no_more = true,
+    .need = EXPORT_FLOW,
     .run = export_drcov,
 };

@@ -45,7 +45,7 @@ static ff_status write_batch(void *state, const ff_batch *batch, G_GNUC_UNUSED f
 
 static ff_status export_lackey(const struct export_job *job, ff_error *error)
 {
-    g_autoptr(block_texts_t) texts = block_texts_new(job->view->trace, render, NULL);
+    g_autoptr(block_texts_t) texts = block_texts_new(job->view, render, NULL);
     struct lackey lackey = {job->out, texts, export_flag(job, "superblocks")};
     return export_walk(job, FF_WANT_ACCESSES, write_batch, &lackey, error);
 }
@@ -60,7 +60,7 @@ const struct exporter lackey_exporter = {
     .name = "lackey",
     .summary = "The memory trace of Valgrind's lackey",
     .least_level = FF_LEVEL_MEMORY,
-    .needs_no_more = true,
+    .need = EXPORT_MEMORY,
     .options =
         (const struct export_option[]){
             {"superblocks", NULL, "Add an SB line wherever a block is entered"},

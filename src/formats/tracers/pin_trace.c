@@ -1,6 +1,6 @@
 /* pin_trace.c: trace.out, the instruction trace of Pin's SimpleExamples. */
-#include "formats/base/basic_blocks.h"
 #include "formats/base/export.h"
+#include "model/basic_blocks.h"
 #include "model/placed_notes.h"
 #include "symbols/disassemble.h"
 
@@ -107,7 +107,7 @@ static ff_status write_batch(void *state, const ff_batch *batch, G_GNUC_UNUSED f
 
 static ff_status export_pin_trace(const struct export_job *job, ff_error *error)
 {
-    g_autoptr(basic_blocks_t) blocks = basic_blocks_new(job->view->trace);
+    g_autoptr(basic_blocks_t) blocks = basic_blocks_new(job->view);
     g_autoptr(GPtrArray) listings = g_ptr_array_new_with_free_func(drop_listings);
     struct pin_trace trace = {
         .out = job->out,
@@ -133,6 +133,7 @@ const struct exporter pin_trace_exporter = {
     .name = "pin-trace",
     .summary = "Pin's compressed instruction trace",
     .least_level = FF_LEVEL_FLOW,
+    .need = EXPORT_FLOW,
     .options =
         (const struct export_option[]){
             {"no-compress", NULL, "Print the instructions each time that they run"},

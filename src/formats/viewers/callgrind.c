@@ -210,5 +210,6 @@ const struct exporter callgrind_exporter = {
     .name = "callgrind",
     .summary = "A profile, for KCachegrind and callgrind_annotate",
     .least_level = FF_LEVEL_FLOW,
+    .need = EXPORT_MEMORY,
     .run = export_callgrind,
 };

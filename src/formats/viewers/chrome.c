@@ -18,6 +18,10 @@ struct chrome {
 struct row {
     char ids[64]; /* the "pid" and "tid" members */
     bool in_syscall;
+    uint64_t syscall;
+    uint64_t time; /* of its latest event */
+    unsigned ties; /* picoseconds that were added to that */
+    bool has_just_begun;
 };
 
 /* Free with free(). */
@@ -28,17 +32,33 @@ static char *quote(const char *bytes)
     return json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
 }
 
+/* speedscope puts an end before a beginning of the same time, and then loses track of the stack.
+ * So a slice without length gets a few picoseconds, which Perfetto drops. */
+static char *put_tie_breaker(char *out, struct row *row, char phase, uint64_t time)
+{
+    enum { MOST_TIES = 499 };
+    if (time != row->time)
+        row->ties = 0;
+    else if (phase == 'E' && row->has_just_begun)
+        row->ties = MIN(row->ties + 1, MOST_TIES);
+    row->has_just_begun =
+        phase == 'B' || (phase != 'E' && time == row->time && row->has_just_begun);
+    row->time = time;
+    return row->ties ? out + g_snprintf(out, 4, "%03u", row->ties) : out;
+}
+
 /* Leaves the object open. Its time is in microseconds. */
 static void start_event(struct chrome *chrome, const struct track *track, char phase)
 {
-    const struct row *row = track->user;
+    struct row *row = track->user;
     uint64_t time = chrome->counts_positions ? track->position : track->time;
     char *out = writer_reserve(chrome->out, START_ROOM);
     out = put_text(out, chrome->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
     *out++ = phase;
     char *point = put_decimal(put_text(put_text(out, row->ids), "\"ts\":"), time / 1000);
-    writer_commit(chrome->out, put_decimal(point, 1000 + time % 1000));
+    out = put_decimal(point, 1000 + time % 1000);
     *point = '.';
+    writer_commit(chrome->out, put_tie_breaker(out, row, phase, time));
     chrome->has_events = true;
 }
 
@@ -64,6 +84,12 @@ static void begin_row(void *state, struct track *track)
     write_names(state, track);
 }
 
+static void write_syscall_label(const struct chrome *chrome, const struct row *row)
+{
+    writer_printf(chrome->out, ",\"name\":\"%s\",\"cat\":\"syscall\"",
+                  syscall_label(row->syscall).text);
+}
+
 /* `event` is its return, or NULL for a call that has none, such as exit. */
 static void end_syscall(struct chrome *chrome, const struct track *track, const ff_event *event)
 {
@@ -72,6 +98,7 @@ static void end_syscall(struct chrome *chrome, const struct track *track, const 
         return;
     row->in_syscall = false;
     start_event(chrome, track, 'E');
+    write_syscall_label(chrome, row);
     if (event)
         writer_printf(chrome->out, ",\"args\":{\"result\":%" PRId64 "}",
                       event->syscall_return.result);
@@ -116,23 +143,26 @@ static void open_frame(void *state, struct track *track, const struct frame *fra
     writer_text(chrome->out, "}}");
 }
 
-static void close_frame(void *state, struct track *track, G_GNUC_UNUSED const struct frame *frame)
+/* speedscope pairs an end with its beginning by the name. */
+static void close_frame(void *state, struct track *track, const struct frame *frame)
 {
     struct chrome *chrome = state;
     end_syscall(chrome, track, NULL);
     if (track->depth > chrome->most_depth)
         return;
     start_event(chrome, track, 'E');
+    writer_text(chrome->out, label_of(chrome, frame->function));
     writer_char(chrome->out, '}');
 }
 
 static void begin_syscall(struct chrome *chrome, const struct track *track, const ff_event *event)
 {
+    struct row *row = track->user;
     end_syscall(chrome, track, NULL);
-    ((struct row *)track->user)->in_syscall = true;
+    row->in_syscall = true;
+    row->syscall = event->syscall.number;
     start_event(chrome, track, 'B');
-    writer_printf(chrome->out, ",\"name\":\"%s\",\"cat\":\"syscall\"",
-                  syscall_label(event->syscall.number).text);
+    write_syscall_label(chrome, row);
     write_position(chrome, track);
     if (event->data_size) {
         g_autofree char *path = quote((const char *)event->data);
@@ -189,7 +219,7 @@ static ff_status export_chrome(const struct export_job *job, ff_error *error)
 
 static uint64_t estimate(const struct export_job *job, const struct selected_counts *counts)
 {
-    enum { USUAL_SLICE_SIZE = 180 };
+    enum { USUAL_SLICE_SIZE = 220 };
     uint64_t calls = export_flag(job, "depth") ? 0 : counts->calls; /* there is no telling */
     return (calls + counts->syscalls) * USUAL_SLICE_SIZE;
 }
@@ -198,6 +228,7 @@ const struct exporter chrome_exporter = {
     .name = "chrome",
     .summary = "A timeline of calls in trace JSON, for Perfetto",
     .least_level = FF_LEVEL_FLOW,
+    .need = EXPORT_FLOW,
     .options =
         (const struct export_option[]){
             {"by-position", NULL, "Show each instruction as one nanosecond"},

@@ -62,6 +62,6 @@ const struct exporter folded_exporter = {
     .name = "folded",
     .summary = "Folded stacks, for flamegraph.pl and speedscope",
     .least_level = FF_LEVEL_FLOW,
-    .needs_no_more = true,
+    .need = EXPORT_FLOW,
     .run = export_folded,
 };

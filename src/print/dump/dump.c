@@ -3,21 +3,6 @@
 
 #include "model/placed_notes.h"
 
-const char *const dump_access_names[] = {"load", "store", "modify"};
-const char *const dump_event_names[] = {
-    [FF_EVENT_THREAD_START] = "thread_start",
-    [FF_EVENT_THREAD_END] = "thread_end",
-    [FF_EVENT_SYSCALL] = "syscall",
-    [FF_EVENT_SYSCALL_RETURN] = "syscall_return",
-    [FF_EVENT_SIGNAL] = "signal",
-    [FF_EVENT_SIGNAL_RETURN] = "signal_return",
-    [FF_EVENT_REGION_START] = "region_start",
-    [FF_EVENT_REGION_END] = "region_end",
-    [FF_EVENT_RENAME] = "rename",
-    [FF_EVENT_SPAWN] = "spawn",
-    [FF_EVENT_MAP] = "map",
-    [FF_EVENT_MEMORY] = "memory",
-};
 const char *const dump_register_names[16] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp",
                                              "rsi", "rdi", "r8",  "r9",  "r10", "r11",
                                              "r12", "r13", "r14", "r15"};

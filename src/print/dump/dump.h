@@ -1,6 +1,7 @@
 /* dump.h: the two forms of `dump` for footfall's own traces. */
 #pragma once
 
+#include "model/event_names.h"
 #include "model/walk/walk.h"
 #include "render/json.h"
 #include "util/text.h"
@@ -27,8 +28,6 @@ void dump_text_step(struct dump *dump, const struct step *step);
 void dump_json_step(struct dump *dump, const struct step *step);
 
 /* The words that both forms use. */
-extern const char *const dump_access_names[];
-extern const char *const dump_event_names[];
 extern const char *const dump_register_names[16];
 const char *dump_map_content(const ff_event *event);
 const char *dump_memory_source(const ff_event *event);

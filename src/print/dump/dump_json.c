@@ -99,7 +99,7 @@ static void write_accesses(struct writer *out, const struct step *step)
         const ff_access *access = &step->accesses[i];
         begin_line(out, step->kind == STEP_FAULTED_ACCESSES ? "faulted_mem" : "mem", step);
         writer_text(out, "\"op\": \"");
-        writer_text(out, dump_access_names[access->kind]);
+        writer_text(out, access_names[access->kind]);
         writer_text(out, "\", \"address\": \"0x");
         writer_hex(out, access->address, 1);
         writer_text(out, "\", \"size\": ");
@@ -206,7 +206,7 @@ static void write_event(struct writer *out, const struct step *step)
     json_put_number(object, "cpu", event->cpu);
     if (adders[event->type])
         adders[event->type](object, event);
-    begin_line(out, dump_event_names[event->type], step);
+    begin_line(out, event_names[event->type], step);
     write_members(out, object);
     writer_text(out, "}\n");
 }

@@ -59,7 +59,7 @@ static void write_accesses(struct writer *out, const struct step *step)
     for (size_t i = 0; i < step->access_count; i++) {
         const ff_access *access = &step->accesses[i];
         begin_detail(out, step);
-        writer_text(out, dump_access_names[access->kind]);
+        writer_text(out, access_names[access->kind]);
         writer_text(out, " 0x");
         writer_hex(out, access->address, 1);
         writer_char(out, ' ');
@@ -179,7 +179,7 @@ static void write_event(struct writer *out, const struct step *step)
 {
     const ff_event *event = step->event;
     begin_detail(out, step);
-    writer_text(out, dump_event_names[event->type]);
+    writer_text(out, event_names[event->type]);
     switch (event->type) {
     case FF_EVENT_SYSCALL:
         write_syscall(out, event);

@@ -4,8 +4,7 @@
  * same place in a file have one number, whichever block or process ran them. */
 #pragma once
 
-#include <footfall/footfall.h>
-#include <glib.h>
+#include "model/select.h"
 
 struct basic_block {
     uint32_t number;                 /* from 1, in order of first execution */
@@ -21,10 +20,10 @@ typedef struct basic_blocks {
     /* Private from here on. */
     GHashTable *by_code;
     const struct basic_block ***by_start; /* by block id, then by instruction index */
-    uint32_t block_count;
+    uint32_t id_end;                      /* above those that are in use */
 } basic_blocks_t;
 
-struct basic_blocks *basic_blocks_new(const ff_trace *trace);
+struct basic_blocks *basic_blocks_new(const struct view *view);
 void basic_blocks_free(struct basic_blocks *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(basic_blocks_t, basic_blocks_free)
 

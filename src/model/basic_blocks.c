@@ -1,20 +1,20 @@
 /* basic_blocks.c: cut runs into numbered basic blocks. */
-#include "formats/base/basic_blocks.h"
+#include "model/basic_blocks.h"
 
-struct basic_blocks *basic_blocks_new(const ff_trace *trace)
+struct basic_blocks *basic_blocks_new(const struct view *view)
 {
     struct basic_blocks *table = g_new(struct basic_blocks, 1);
     table->in_order = g_ptr_array_new_with_free_func(g_free);
     table->by_code =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    table->block_count = ff_trace_block_count(trace);
-    table->by_start = g_new0(const struct basic_block **, table->block_count);
+    table->id_end = 0;
+    table->by_start = g_new0(const struct basic_block **, view_block_limit(view));
     return table;
 }
 
 void basic_blocks_free(struct basic_blocks *table)
 {
-    for (uint32_t id = 0; id < table->block_count; id++)
+    for (uint32_t id = 0; id < table->id_end; id++)
         g_free(table->by_start[id]);
     g_free(table->by_start);
     g_hash_table_unref(table->by_code);
@@ -62,6 +62,7 @@ const struct basic_block *basic_block_find(struct basic_blocks *table, const ff_
         if (!table->by_start[block->id])
             table->by_start[block->id] = g_new0(const struct basic_block *, block->count);
         table->by_start[block->id][first] = found;
+        table->id_end = MAX(table->id_end, block->id + 1);
     }
     return found;
 }
