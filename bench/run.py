@@ -14,6 +14,7 @@ import probes
 import processes
 import queries
 import recording
+import regions
 import workloads
 from session import LEVELS, Session
 
@@ -30,6 +31,7 @@ SECTIONS = {
         queries.commands,
         queries.seeking,
         queries.analyses,
+        regions.regions,
         page.report,
         queries.lackey,
         queries.tracegen,

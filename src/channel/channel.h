@@ -145,6 +145,12 @@ struct message_fallback {
     uint32_t image;
 };
 
+#define REGION_MOST_PARTS 1000
+
+struct region_part {
+    uint64_t skip, length;
+};
+
 /* Instructions still to skip or to record, lent to threads a part at a time. */
 struct budget {
     uint64_t left;
@@ -183,6 +189,10 @@ struct channel {
 
     _Alignas(64) uint64_t last_slice_order;
     struct budget skip, length;
+    /* What follows once those are spent. Only a replay has any, and it runs one thread at a time.
+     */
+    uint32_t next_part, part_count;
+    struct region_part parts[REGION_MOST_PARTS];
     uint32_t function_was_entered, waits_for_start_mark, start_mark_was_seen;
     uint32_t marks_matter; /* obeying them would leave something out */
     uint64_t last_fork_token;

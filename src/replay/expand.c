@@ -45,7 +45,10 @@ static void write_record(void *output, const struct buffer *record, uint64_t ins
 static ff_status start_file(struct recorder *recorder, ff_trace *trace, ff_error *error)
 {
     const ff_summary *recorded = ff_trace_summary(trace);
-    g_autofree char *region = recorder_describe_region(recorder->options);
+    g_autofree char *first = recorder_describe_region(recorder->options);
+    uint32_t later = recorder->channel->part_count;
+    g_autofree char *region =
+        later ? g_strdup_printf("%s, and %u later parts", first, later) : g_strdup(first);
     const ff_summary summary = {.has_chaos = recorded->has_chaos,
                                 .chaos_seed = recorded->chaos_seed,
                                 .start_time = recorded->start_time,
@@ -86,6 +89,13 @@ static ff_status write_expansion(struct recorder *recorder, ff_trace *trace,
     return FF_OK;
 }
 
+static void add_later_parts(struct channel *channel, const struct expand_options *options)
+{
+    channel->settings.has_skip = true;
+    channel->part_count = options->part_count - 1;
+    memcpy(channel->parts, options->parts + 1, channel->part_count * sizeof *channel->parts);
+}
+
 ff_status expand_recording(ff_trace *trace, const char *name, const struct expand_options *options,
                            uint64_t *instructions, ff_error *error)
 {
@@ -98,6 +108,10 @@ ff_status expand_recording(ff_trace *trace, const char *name, const struct expan
         .region = region_has_options(&options->region) ? options->region : *own,
         .warn = options->warn};
     as_recorded.region.marks = options->region.marks ? options->region.marks : own->marks;
+    if (options->part_count) {
+        as_recorded.region.skip += options->parts[0].skip;
+        as_recorded.region.length = options->parts[0].length;
+    }
     ff_status status = check_recording(trace, name, options, &as_recorded.region, error);
     if (status != FF_OK)
         return status;
@@ -108,6 +122,8 @@ ff_status expand_recording(ff_trace *trace, const char *name, const struct expan
     recorder.settings.post_id = options->post_id;
     if (!recorder_create_channel(&recorder, error))
         return FF_ERR_NOMEM;
+    if (options->part_count > 1)
+        add_later_parts(recorder.channel, options);
     const struct feed_options feed = {name, &recorder, options->progress, options->program};
     if (options->output < 0)
         return feeder_run(trace, &feed, error);

@@ -1,6 +1,7 @@
 /* expand.h: replay a recording, and write a stored trace of what it does. */
 #pragma once
 
+#include "channel/channel.h"
 #include "trace/recording/recording.h"
 
 struct expand_options {
@@ -8,6 +9,9 @@ struct expand_options {
     int output;           /* a descriptor, or -1 only to check the replay */
     bool is_streamed;     /* the output is read as it comes: see trace/recording/stream.h */
     struct region region; /* if it has no options, the recording's own holds */
+    /* If there are any, only these parts of the region are stored. Each skips from the last. */
+    const struct region_part *parts;
+    uint32_t part_count;
     void (*progress)(uint64_t done, uint64_t total); /* or NULL */
     void (*warn)(const char *message);               /* likewise */
     bool has_probes;

@@ -52,11 +52,23 @@ static bool lend(struct permit *permit, struct budget *budget)
     return true;
 }
 
-bool region_is_over(void)
+static bool is_length_spent(const struct channel *channel)
 {
-    const struct channel *channel = engine.channel;
     return channel->settings.has_length && !channel->length.left && !channel->length.borrowers &&
            !__atomic_load_n(&channel->length.left, __ATOMIC_SEQ_CST);
+}
+
+bool region_is_over(void)
+{
+    return is_length_spent(engine.channel) &&
+           engine.channel->next_part == engine.channel->part_count;
+}
+
+static void begin_next_part(struct channel *channel)
+{
+    const struct region_part *part = &channel->parts[channel->next_part++];
+    channel->skip.left = part->skip;
+    channel->length.left = part->length;
 }
 
 bool region_starts_marked(const struct channel_settings *settings, bool has_start_mark)
@@ -79,6 +91,8 @@ static struct permit decide(struct thread *thread)
     struct permit permit = {0};
     if (region_is_over() || !recorder_is_listening())
         return permit;
+    if (is_length_spent(channel) && channel->next_part < channel->part_count)
+        begin_next_part(channel);
 
     bool selected = thread->process->marked_on;
     if (settings->by_function) {
