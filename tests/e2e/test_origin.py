@@ -9,6 +9,7 @@ from support import dump, footfall, footfall_json, guest, one_line, record
 PROGRAMS = {
     "struct_copy.c": ("-O0", "config.limit", "constant"),
     "large_copy.c": ("-O0 -fno-builtin", "result", "constant"),
+    "masked_store.c": ("-O1 -mavx2", "result", "syscall"),
     "sorted.c": ("-O0", "result", "constant"),
     "vector_growth.cpp": ("-O0", "result", "constant"),
     "other_thread.c": ("-O0", "result", "constant"),

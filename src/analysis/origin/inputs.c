@@ -136,10 +136,11 @@ static dataflow_place ask_about_memory(const struct question *question, uint64_t
             break;
         dataflow_source(flow, place, &question->values, source);
     }
-    /* The trace shows the store, so a mask did not leave the byte as it was. */
+    /* The trace shows each lane that was stored, so the mask is not needed. */
     if (source->kind == SOURCE_CHOICE && source->data_count == 2 &&
-        !question->instance->has_holes && source->data[1].place == place) {
-        source->kind = SOURCE_COPY;
+        source->data[1].place == place) {
+        bool is_stored = question->instance->stored_bytes >> address % 64 & 1;
+        source->kind = is_stored ? SOURCE_COPY : SOURCE_UNCHANGED;
         source->data_count = 1;
     }
     *round = shift;
@@ -159,7 +160,7 @@ static enum dataflow_kind add_data(const struct question *question, dataflow_pla
     for (unsigned i = 0; i < count; i++) {
         struct datum input;
         if (!locate(question, spans[i], shift, &input))
-            return SOURCE_UNDESCRIBED;
+            return SOURCE_CHOICE; /* as of a gather whose indices are not known */
         if (source->kind == SOURCE_COMPUTED)
             input.ignored = ~bits_feeding(&question->instance->code->flow, place, bits, spans[i]);
         else if (source->kind == SOURCE_COPY)

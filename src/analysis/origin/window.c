@@ -159,6 +159,8 @@ static void add_stores(struct instance *instance, const struct step *step)
             continue;
         instance->has_holes |= hull->end && (stored.start > hull->end || stored.end < hull->start);
         span_include(hull, stored);
+        uint64_t bits = span_size(stored) < 64 ? (1ULL << span_size(stored)) - 1 : UINT64_MAX;
+        instance->stored_bytes |= bits << stored.start % 64 | bits >> -stored.start % 64;
     }
 }
 
@@ -175,6 +177,7 @@ static void add_instance(struct filler *filler, const struct step *step)
     instance->callers = filler->callers;
     instance->stored = (struct span){0};
     instance->has_holes = false;
+    instance->stored_bytes = 0;
     instance->precedes_other = step->instruction->undescribed;
     memcpy(instance->general, step->registers->general, sizeof instance->general);
     instance->fs_base = step->registers->fs_base;

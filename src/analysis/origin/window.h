@@ -20,10 +20,11 @@ struct code {
 struct instance {
     uint64_t position;
     struct code *code;
-    uint64_t callers;    /* equal for instances of one function that have the same call stack */
-    struct span stored;  /* from the lowest byte that it stored to the highest */
-    bool has_holes;      /* it did not store all of those */
-    bool precedes_other; /* before the next one, something else may have changed memory */
+    uint64_t callers;      /* equal for instances of one function that have the same call stack */
+    struct span stored;    /* from the lowest byte that it stored to the highest */
+    bool has_holes;        /* it did not store all of those */
+    uint64_t stored_bytes; /* a bit for each, by its address modulo 64 */
+    bool precedes_other;   /* before the next one, something else may have changed memory */
     uint64_t general[GENERAL_COUNT], fs_base; /* before it ran */
 };
 
