@@ -14,7 +14,7 @@ enum {
     FEED_GET_REGISTERS, /* the answer is a struct all_registers */
     FEED_SET_REGISTERS, /* Data: the same */
     FEED_CALL,          /* runs `gap` instructions with no log, and halts where it would need one */
-    FEED_EXCERPT,       /* from here on, logs what it runs */
+    FEED_EXCERPT,       /* level: from here on, logs what it runs */
 };
 
 enum feed_trap_field {

@@ -81,12 +81,13 @@ static uint64_t find_access(struct explorer *explorer, const struct access_query
            1;
 }
 
-static uint64_t write_excerpt(struct explorer *explorer, uint64_t from, uint64_t end)
+static uint64_t write_excerpt(struct explorer *explorer, uint64_t from, uint64_t end,
+                              ff_level level)
 {
     const struct script *script = explorer_script(explorer);
     explorer_seek(explorer, point_before(script, from));
     lseek(EXPANDER_FILE, 0, SEEK_SET);
-    explorer_write_excerpt(explorer, point_before(script, end), EXPANDER_FILE);
+    explorer_write_excerpt(explorer, point_before(script, end), level, EXPANDER_FILE);
     return (uint64_t)lseek(EXPANDER_FILE, 0, SEEK_CUR);
 }
 
@@ -96,9 +97,10 @@ static size_t answer_question(const struct examination *examination, struct ques
 {
     struct explorer *explorer = examination->recent->explorer;
     if (question.kind == ASK_ACCESSES || question.kind == ASK_EXCERPT) {
-        answer->number = question.kind == ASK_ACCESSES
-                             ? find_access(explorer, query)
-                             : write_excerpt(explorer, question.position, question.subject);
+        answer->number =
+            question.kind == ASK_ACCESSES
+                ? find_access(explorer, query)
+                : write_excerpt(explorer, question.position, question.subject, question.level);
         return sizeof answer->number;
     }
     explorer_seek(explorer,

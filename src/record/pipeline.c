@@ -50,6 +50,8 @@ static void work(void *data, void *context)
         if (encoder && recorder->settings.is_streamed)
             encoder_stop_compressing(encoder);
     }
+    if (encoder)
+        encoder_set_level(encoder, recorder->settings.level); /* each excerpt has its own */
     finish_job(recorder, job, encoder && job->encode(recorder, encoder, job));
 }
 

@@ -157,8 +157,8 @@ void recorder_write_start(struct recorder *recorder, const ff_summary *summary,
                           const struct recording *recording)
 {
     struct buffer record = {0};
-    if (!recorder->encoder)
-        recorder->encoder = encoder_new(recorder->settings.level);
+    encoder_free(recorder->encoder);
+    recorder->encoder = encoder_new(recorder->settings.level);
     if (!recorder->encoder || !encode_start(recorder->encoder, summary, recording, &record))
         recorder->output.error = ENOMEM;
     output_write(&recorder->output, &record);

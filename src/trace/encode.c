@@ -30,6 +30,11 @@ struct encoder *encoder_new(ff_level level)
     return NULL;
 }
 
+void encoder_set_level(struct encoder *encoder, ff_level level)
+{
+    encoder->level = level;
+}
+
 void encoder_free(struct encoder *encoder)
 {
     if (!encoder)

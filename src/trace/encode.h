@@ -12,6 +12,8 @@ struct encoder;
 
 struct encoder *encoder_new(ff_level level);
 void encoder_free(struct encoder *encoder);
+/* For another file. */
+void encoder_set_level(struct encoder *encoder, ff_level level);
 /* For records that are read at once and not kept. Their frames then hold little but plain bytes. */
 void encoder_stop_compressing(struct encoder *encoder);
 

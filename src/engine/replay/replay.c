@@ -281,6 +281,7 @@ void replay_run(void)
             break;
         case FEED_EXCERPT:
             is_excerpt = engine.logs_runs = true;
+            engine.level = (ff_level)event.fields[0];
             break;
         case FEED_TRAPS:
             traps_set(&event, data);

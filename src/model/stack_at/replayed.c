@@ -62,7 +62,7 @@ static ff_status take_excerpt(struct replayed_stacks *stacks, const ff_image *sp
     stacks->window = window;
     uint64_t from = (MAX(window, 1) - 1) * WINDOW;
     ff_status status = examine_excerpt(stacks->view.trace, space, from, (window + 1) * WINDOW,
-                                       &stacks->excerpt, error);
+                                       FF_LEVEL_FLOW, &stacks->excerpt, error);
     return status == FF_OK ? followed_open(stacks->excerpt, stacks->view.symbols, from,
                                            &stacks->followed, error)
                            : status;

@@ -115,7 +115,8 @@ static ff_status add_excerpt(const struct examined *examined, const ff_image *sp
 {
     ff_trace *excerpt;
     g_autoptr(ff_cursor) cursor = NULL;
-    ff_status status = examine_excerpt(examined->trace, space, from, end, &excerpt, error);
+    ff_status status =
+        examine_excerpt(examined->trace, space, from, end, FF_LEVEL_FULL, &excerpt, error);
     if (status != FF_OK)
         return status;
     g_ptr_array_add(stretch->excerpts, excerpt);

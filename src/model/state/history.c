@@ -134,8 +134,9 @@ ff_cursor *history_excerpt(struct history *history, const ff_image *space, uint6
     g_clear_pointer(&history->excerpt, ff_cursor_close);
     if (history->examined) {
         ff_trace_close(history->excerpt_trace);
-        status = examine_excerpt(trace, space, from, from + MIN(count, UINT64_MAX - from),
-                                 &history->excerpt_trace, &error);
+        status =
+            examine_excerpt(trace, space, from, from + MIN(count, UINT64_MAX - from),
+                            want ? FF_LEVEL_FULL : FF_LEVEL_FLOW, &history->excerpt_trace, &error);
         trace = history->excerpt_trace;
     }
     if (status == FF_OK)

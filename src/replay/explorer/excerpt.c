@@ -6,10 +6,11 @@
 
 #include <string.h>
 
-static void begin_file(struct explorer *explorer, int file)
+static void begin_file(struct explorer *explorer, ff_level level, int file)
 {
     struct recorder *recorder = &explorer->recorder;
     bool is_first = !recorder->intake;
+    recorder->settings.level = level;
     recorder->output = (struct output){.file = file};
     recorder_write_start(recorder, &(ff_summary){.host = "", .region = ""}, NULL);
     if (is_first)
@@ -36,15 +37,15 @@ static void end_file(struct explorer *explorer)
                        recorder->incomplete);
 }
 
-void explorer_write_excerpt(struct explorer *explorer, struct point to, int file)
+void explorer_write_excerpt(struct explorer *explorer, struct point to, ff_level level, int file)
 {
     struct runner copy = explorer_fork(explorer);
     if (!copy.replayer)
         return;
-    begin_file(explorer, file);
+    begin_file(explorer, level, file);
     runner_set_traps(explorer, copy.replayer, NULL, 0);
-    replayer_send(explorer->replayers, copy.replayer, &(struct feed_event){.type = FEED_EXCERPT},
-                  NULL);
+    replayer_send(explorer->replayers, copy.replayer,
+                  &(struct feed_event){.type = FEED_EXCERPT, .fields = {level}}, NULL);
     runner_go(explorer, &copy, to);
     replayer_send(explorer->replayers, copy.replayer, &(struct feed_event){.type = FEED_HAND_IN},
                   NULL);

@@ -35,8 +35,8 @@ struct feed_hit explorer_run(struct explorer *explorer, struct point limit,
 struct feed_hit explorer_search_back(struct explorer *explorer, struct point limit,
                                      const struct trap_search *search);
 
-/* Stores at level full what runs from the present point up to `to`, as a trace without tables. */
-void explorer_write_excerpt(struct explorer *explorer, struct point to, int file);
+/* Stores what runs from the present point up to `to`, as a trace without tables. */
+void explorer_write_excerpt(struct explorer *explorer, struct point to, ff_level level, int file);
 
 /* Returns how many of the first bytes are mapped and true. A shadow's are not, as it holds only
  * what the program last loaded: `*is_shadow` says if one is next. */

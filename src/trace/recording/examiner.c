@@ -111,15 +111,16 @@ static ff_status copy_excerpt(const ff_trace *trace, uint64_t size, int *copy, f
 }
 
 ff_status examine_excerpt(ff_trace *trace, const ff_image *space, uint64_t from, uint64_t end,
-                          ff_trace **excerpt, ff_error *error)
+                          ff_level level, ff_trace **excerpt, ff_error *error)
 {
     uint64_t size = 0;
     int file;
     *excerpt = NULL;
     pthread_mutex_lock(&trace->replay_lock);
-    ff_status status = exchange(
-        trace, (struct question){ASK_EXCERPT, space->index, from, ALL_EVENTS, .subject = end}, NULL,
-        &size, sizeof size, error);
+    ff_status status = exchange(trace,
+                                (struct question){ASK_EXCERPT, space->index, from, ALL_EVENTS,
+                                                  .subject = end, .level = level},
+                                NULL, &size, sizeof size, error);
     if (status == FF_OK)
         status = copy_excerpt(trace, size, &file, error);
     pthread_mutex_unlock(&trace->replay_lock);

@@ -50,10 +50,10 @@ struct access_query {
 ff_status examine_accesses(ff_trace *trace, const ff_image *space, const struct access_query *query,
                            uint64_t *position, ff_error *error);
 
-/* A trace of level full with what the space did at those positions, and nothing else. It has the
+/* A trace with what the space did at those positions, and nothing else. It has the
  * recording's tables and blocks of its own. Close it before the recording. */
 ff_status examine_excerpt(ff_trace *trace, const ff_image *space, uint64_t from, uint64_t end,
-                          ff_trace **excerpt, ff_error *error);
+                          ff_level level, ff_trace **excerpt, ff_error *error);
 
 /* While this is on, a replay keeps only its latest checkpoint. Going back is then slow. */
 void examine_sparingly(ff_trace *trace, bool is_on);
@@ -72,5 +72,6 @@ struct question {
     uint32_t space;
     uint64_t position, events;
     uint64_t subject; /* an address, a thread's index, or the position at which to end */
+    ff_level level;   /* of an excerpt */
     bool is_sparing;
 };
