@@ -57,6 +57,8 @@ def places(tmp_path_factory):
     [
         ("&out[1]", "out+4:4"),
         ("config.name+2:3", "config+2:3"),
+        ("grid[1] + 2", "grid[1][2]"),
+        ("head->next + 1", "head[2]"),
         ("config.high", "config+20:2"),
         ("(int *)anything+1", "table+36:4"),
         ("out['\\x42' - '\\101' + '\\a' - '\\7']", "out[1]"),
@@ -104,6 +106,8 @@ def test_a_local_is_of_the_thread_that_runs(trace):
         ("mine.next->key", "'mine.next' is a null pointer"),
         ("out[1 / config.low]", "'config.low' is zero"),
         ("(struct nod *)head", "no type named 'nod'"),
+        ("config.limit + 1", "is the value 42"),
+        ("depth+1", "is the value 3"),
         ("out[5] * 2", "is the value 6"),
         ("out['\\nn']", "is not one character"),
         ("$eax", "in the register rax"),

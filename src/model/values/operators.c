@@ -250,7 +250,8 @@ static ff_status compare_strings(struct operand *left, int op, struct operand *r
     g_autoptr(GString) parsed = literal_parse(literal.start, (size_t)literal.length);
     const char *wanted = parsed->str;
     size_t size = strlen(wanted) + 1, known = 0;
-    g_autofree char *bytes = g_malloc(size);
+    g_autoptr(GString) found = g_string_sized_new(size);
+    char *bytes = found->str;
     const struct machine *machine = other->value.machine;
     uint64_t address = 1;
     if (type->kind == TYPE_ARRAY && type->size) {

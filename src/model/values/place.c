@@ -37,7 +37,7 @@ static ff_status refuse_placeless(const char *text, const struct value *value, f
     return FAIL(error, FF_ERR_UNAVAILABLE, "'%s' is optimized out here", text);
 }
 
-/* After an expression that names memory, +OFFSET counts bytes. After any other it is C's own. An
+/* After an expression that names memory, +OFFSET:SIZE counts bytes. Any other sum is C's own. An
  * address that is worked out, as in &x, stands for what it points to. */
 static ff_status evaluate(struct lookup *lookup, const struct variable *variable,
                           struct value *value, ff_error *error)
@@ -45,10 +45,8 @@ static ff_status evaluate(struct lookup *lookup, const struct variable *variable
     uint64_t address;
     ff_status status = expression_evaluate(variable->name, &lookup->environment, value, error);
     bool is_in_memory = status == FF_OK && value_address(value, &address);
-    if (is_in_memory && variable->offset) {
-        uint64_t size = value->pieces->size;
+    if (is_in_memory && variable->offset && variable->size) {
         value_in_memory(value->machine, type_builtin("void"), address + variable->offset, value);
-        value->pieces->size = size > variable->offset ? size - variable->offset : 1;
     } else if (status == FF_OK && variable->offset) {
         g_autofree char *sum = g_strdup_printf("%s+%" PRIu64, variable->name, variable->offset);
         status = expression_evaluate(sum, &lookup->environment, value, error);

@@ -4,7 +4,8 @@ static void (*volatile hook)(void);
 
 __attribute__((noinline)) static void fire(void)
 {
-    hook(); /* a jump, once it is optimized */
+    /* A jump, once it is optimized. */
+    hook(); // NOLINT(clang-analyzer-core.CallAndMessage)
 }
 
 int main(int argc, __attribute__((unused)) char **argv)
