@@ -1,4 +1,6 @@
 """The section on representative regions."""
+import json
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -6,8 +8,9 @@ from session import Session, json_from, print_table
 
 
 def d1_counts(session: Session, trace: Path, *options: str) -> tuple[int, int]:
-    """Misses and accesses."""
-    d1 = json_from(session.footfall("cache", trace, "--json", "--no-curve", *options))["D1"]
+    """Misses and accesses. Each call would repeat a note on missing debug information."""
+    command = session.footfall("cache", trace, "--json", "--no-curve", *options)
+    d1 = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))["D1"]
     return d1["misses"], d1["accesses"]
 
 

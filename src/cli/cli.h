@@ -130,10 +130,3 @@ ff_status cli_write_file(const char *path, cli_filler *fill, void *context, ff_e
 
 /* From now on, a fatal signal first removes unfinished output. cli_open_output() calls it. */
 void cli_clean_up_on_signals(void);
-
-/* ---- expand.c ---- */
-
-/* Replays the view's recording into a trace at `path`, with the progress line and warnings. */
-struct expand_options;
-ff_status cli_expand(const struct view *view, const struct expand_options *options,
-                     const char *path, uint64_t *instructions, ff_error *error);

@@ -16,17 +16,6 @@ static ff_status write_expansion(void *context, int output, ff_error *error)
                             &expansion->instructions, error);
 }
 
-ff_status cli_expand(const struct view *view, const struct expand_options *options,
-                     const char *path, uint64_t *instructions, ff_error *error)
-{
-    struct expansion expansion = {view, *options, 0};
-    expansion.options.progress = cli_progress;
-    expansion.options.warn = cli_note;
-    ff_status status = cli_write_file(path, write_expansion, &expansion, error);
-    *instructions = expansion.instructions;
-    return status;
-}
-
 static int run(int argc, char **argv)
 {
     struct region_options region = {0};
@@ -41,7 +30,7 @@ static int run(int argc, char **argv)
     };
     const struct cli_syntax syntax = {&expand_command, rows, NULL, 1, 1, false, NULL};
     const char *path = cli_parse(&syntax, argc, argv)[0];
-    struct expand_options options = {.level = level};
+    struct expand_options options = {.level = level, .progress = cli_progress, .warn = cli_note};
     if (!region_options_finish(&region, "expand", &options.region))
         return EXIT_ERROR;
     if (!output)
@@ -52,11 +41,12 @@ static int run(int argc, char **argv)
     ff_status status = cli_open_view(path, NULL, NEED_TABLES, &view, &error);
     if (status == FF_OK)
         status = cli_check_output(view, output, &error);
-    uint64_t instructions = 0;
+    struct expansion expansion = {view, options, 0};
     if (status == FF_OK)
-        status = cli_expand(view, &options, output, &instructions, &error);
+        status = cli_write_file(output, write_expansion, &expansion, &error);
     if (status == FF_OK)
-        cli_message("expanded %s instructions: %s", text_count(instructions).text, output);
+        cli_message("expanded %s instructions: %s", text_count(expansion.instructions).text,
+                    output);
     return cli_exit_status(status, &error);
 }
 

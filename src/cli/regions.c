@@ -13,12 +13,17 @@ struct request {
     bool json;
 };
 
+struct choice {
+    const struct request *request;
+    const struct view *view;
+    struct regions **regions;
+};
+
 /* A warm-up may reach back into the region before it, which is then stored only once. */
-static ff_status cut(const struct view *view, const struct regions *regions,
-                     const struct request *request, ff_error *error)
+static struct region_part *parts_of(const struct regions *regions)
 {
-    g_autofree struct region_part *parts = g_new(struct region_part, regions->chosen->len);
-    uint64_t end = 0, instructions;
+    struct region_part *parts = g_new(struct region_part, regions->chosen->len);
+    uint64_t end = 0;
     for (guint i = 0; i < regions->chosen->len; i++) {
         const struct weighted_region *region =
             &g_array_index(regions->chosen, struct weighted_region, i);
@@ -27,19 +32,40 @@ static ff_status cut(const struct view *view, const struct regions *regions,
         end = region->from + regions->interval;
         parts[i].length = end - start;
     }
-    const struct expand_options options = {
-        .level = request->level, .parts = parts, .part_count = regions->chosen->len};
-    return cli_expand(view, &options, request->output, &instructions, error);
+    return parts;
 }
 
-static ff_status check_cut(const struct view *view, const char *output, ff_error *error)
+/* The output is opened first, so that a bad name costs no replay. */
+static ff_status choose_and_cut(void *context, int output, ff_error *error)
 {
+    const struct choice *choice = context;
+    const struct view *view = choice->view;
+    ff_status status = regions_choose(view, &choice->request->options, choice->regions, error);
+    if (status != FF_OK)
+        return status;
+    g_autofree struct region_part *parts = parts_of(*choice->regions);
+    const struct expand_options options = {.level = choice->request->level,
+                                           .output = output,
+                                           .parts = parts,
+                                           .part_count = (*choice->regions)->chosen->len,
+                                           .progress = cli_progress,
+                                           .warn = cli_note};
+    return expand_recording(view->trace, view->path, &options, &(uint64_t){0}, error);
+}
+
+static ff_status choose(struct choice *choice, ff_error *error)
+{
+    const struct view *view = choice->view;
+    const char *output = choice->request->output;
+    if (!output)
+        return regions_choose(view, &choice->request->options, choice->regions, error);
     if (!view->summary->is_replay || ff_trace_fallback(view->trace, 0))
         return FAIL(error, FF_ERR_ARGUMENT,
                     "only a run that is all at level replay can be cut; without -o, give --from "
                     "and --count to commands on %s itself",
                     view->path);
-    return cli_check_output(view, output, error);
+    ff_status status = cli_check_output(view, output, error);
+    return status == FF_OK ? cli_write_file(output, choose_and_cut, choice, error) : status;
 }
 
 static ff_status show_regions(const char *path, const struct request *request, ff_error *error)
@@ -47,20 +73,15 @@ static ff_status show_regions(const char *path, const struct request *request, f
     g_autoptr(view_t) view = NULL;
     g_autoptr(regions_t) regions = NULL;
     struct writer *out = NULL;
-    bool cuts = request->output;
     ff_status status = cli_open_view(path, NULL, NEED_FLOW_ONCE, &view, error);
-    if (status == FF_OK && cuts)
-        status = check_cut(view, request->output, error);
     if (status == FF_OK)
-        status = regions_choose(view, &request->options, &regions, error);
-    if (status == FF_OK && cuts)
-        status = cut(view, regions, request, error);
+        status = choose(&(struct choice){request, view, &regions}, error);
     if (status == FF_OK)
         status = cli_open_output(view, NULL, &out, error);
     if (status == FF_OK && request->json)
-        json_write(out, regions_json(regions, cuts));
+        json_write(out, regions_json(regions, request->output));
     else if (status == FF_OK)
-        regions_print(out, regions, cuts);
+        regions_print(out, regions, request->output);
     return writer_finish(out, status, error);
 }
 

@@ -2,8 +2,7 @@
  * definitions.
  *
  * GDB reads registers in a fixed order of its own, and takes all up to the block's end for known.
- * So the block ends after the last vector register that is held, and the target description hides
- * those before it that are not. */
+ * So for a stored trace it ends after xmm15, and the target description hides the flags and x87. */
 #include "formats/ctf/ctf_stream.h"
 #include "formats/gdb/gdb_frames.h"
 

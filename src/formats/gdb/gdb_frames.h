@@ -47,8 +47,7 @@ struct gdb_frames {
     GArray *choices, *tracepoints;
     ff_state *state;
     enum register_set held;
-    GArray *block; /* of struct gdb_described: what a frame's register block has. The writer fills
-                      it. */
+    GArray *block; /* of struct gdb_described: a frame's registers, which the writer chooses */
     struct gdb_frame frame; /* the latest */
     /* Private from here on. */
     char **variables;

@@ -179,12 +179,13 @@ ff_status gdb_choose_frames(const struct export_job *job, GArray *frames, GArray
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     struct view flow = *job->view;
     ff_status status = view_stream(&flow, FF_LEVEL_FLOW, error);
-    g_autofree uint8_t *block_kinds = g_malloc0(view_block_limit(&flow) + 1);
+    uint8_t *block_kinds = g_malloc0(view_block_limit(&flow) + 1);
     struct chooser chooser = {places, frames, tracepoints, numbers, block_kinds, false};
     for (; status == FF_OK && wanted && *wanted; wanted++)
         status = add_places(job->view, *wanted, places, error);
     if (status == FF_OK)
         status = walk_batches(&flow, 0, choose_in_batch, &chooser, error);
+    g_free(block_kinds);
     if (status == FF_OK && frames->len == 0)
         return FAIL(error, FF_ERR_ARGUMENT, "there are no frames to write: %s",
                     places ? "the selection never reaches that place" : "the selection is empty");

@@ -19,9 +19,9 @@ struct row {
     char ids[64]; /* the "pid" and "tid" members */
     bool in_syscall;
     uint64_t syscall;
-    uint64_t time; /* of its latest event */
-    unsigned ties; /* picoseconds that were added to that */
-    bool has_just_begun;
+    uint64_t time;       /* of its latest event */
+    unsigned ties;       /* picoseconds that were added to that */
+    bool has_just_begun; /* a slice, at that time */
 };
 
 /* Free with free(). */
