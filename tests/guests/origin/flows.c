@@ -116,6 +116,21 @@ SCENE(largest)
     largest = most; // step
 }
 
+/* ---- hottest: syscall ---- */
+SCENE(hottest)
+{
+    static volatile double values[2000];
+    for (int i = 0; i < 2000; i++)
+        values[i] = -i;
+    values[20] = getpid(); // source
+    double most = values[0];
+    for (int i = 1; i < 2000; i++) {
+        double value = values[i];
+        most = value > most ? value : most;
+    }
+    hottest = (long)most; // step
+}
+
 /* ---- floats: syscall ---- */
 SCENE(floats)
 {
@@ -415,13 +430,13 @@ SCENE(sum)
 int main(void)
 {
     void (*const scenes[])(void) = {
-        play_literals,     play_passed,      play_long_loop, play_across_calls, play_halves,
-        play_vectors,      play_largest,     play_floats,    play_parsed,       play_mapped,
-        play_piped,        play_socket_pair, play_own_file,  play_remapped,     play_repeated,
-        play_zeroed,       play_reused,      play_grown,     play_stale,        play_block,
-        play_second_call,  play_interrupted, play_jumped,    play_threaded,     play_tested,
-        play_clocked,      play_counted,     play_preset,    play_argument,     play_bit_field,
-        play_equal_choice, play_undescribed, play_sum};
+        play_literals,  play_passed,       play_long_loop,   play_across_calls, play_halves,
+        play_vectors,   play_largest,      play_hottest,     play_floats,       play_parsed,
+        play_mapped,    play_piped,        play_socket_pair, play_own_file,     play_remapped,
+        play_repeated,  play_zeroed,       play_reused,      play_grown,        play_stale,
+        play_block,     play_second_call,  play_interrupted, play_jumped,       play_threaded,
+        play_tested,    play_clocked,      play_counted,     play_preset,       play_argument,
+        play_bit_field, play_equal_choice, play_undescribed, play_sum};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         scenes[i]();
     return 0;
