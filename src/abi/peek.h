@@ -10,6 +10,9 @@
 enum {
     PROBE_STACK = 1,
     PROBE_VECTORS = 2, /* xmm0 to xmm7, and st0 and st1 */
+    /* Only each run of the first instruction need be reported, with the call's rdi, rsi, rdx and
+     * rsp. That is several times faster. It goes with no other wish, and with no peeks. */
+    PROBE_BRIEF = 4,
 };
 
 typedef enum {

@@ -239,6 +239,8 @@ ff_status follow_batch(struct check *check, const ff_batch *batch, ff_error *err
                 return status;
         }
         accesses += run->access_count;
+        if (G_UNLIKELY(run->stack_pointer == follower->routine.stack_after))
+            routine_leave(check);
         if (G_UNLIKELY(follower->stack.lowest - run->stack_pointer - 1 < LARGEST_FRAME))
             follower->stack.lowest = run->stack_pointer;
     }

@@ -186,7 +186,7 @@ uint64_t latest_call_site(const struct check *check)
 void judge_access(struct check *check, const ff_access *access, tag pointer, enum overread overread)
 {
     const struct follower *follower = check->follower;
-    if (follower->is_in_allocator || (follower->routine && access->kind == FF_LOAD))
+    if (follower->is_in_allocator || (follower->routine.name && access->kind == FF_LOAD))
         return;
     judge_use(check, &(struct byte_use){
                          .address = access->address,

@@ -1,8 +1,6 @@
 /* routines.c: the functions that the checker watches, beside the allocator's. */
 #include "analysis/check/state.h"
 
-#include "model/probe/string_calls.h"
-
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -42,19 +40,37 @@ void routines_add_points(GArray *points, const struct view *view)
                              .peeks = each->peeks, .peek_count = each->peek_count, .user = each});
 }
 
-static void judge_call(struct check *check, const struct probe_hit *hit)
+void routine_leave(struct check *check)
 {
-    for (unsigned i = 0; i < STRING_CALL_ARGUMENTS; i++) {
-        struct span read = string_call_read(hit, i);
+    struct routine_call *call = &check->follower->routine;
+    for (unsigned i = 0; i < STRING_CALL_ARGUMENTS; i++)
         judge_use(check, &(struct byte_use){
-                             .address = read.start,
-                             .size = span_size(read),
-                             .pointer = check->follower->routine_arguments[i],
-                             .position = hit->call->position,
-                             .site = (uintptr_t)hit->call->point->user,
-                             .routine = string_call_name(hit),
+                             .address = call->reads[i].start,
+                             .size = span_size(call->reads[i]),
+                             .pointer = call->arguments[i],
+                             .position = call->position,
+                             .site = (uintptr_t)call->name,
+                             .routine = call->name,
                          });
+    *call = (struct routine_call){0};
+}
+
+/* One that another calls, or that loops back to its start, is a part of that call. */
+static void follow_string_call(struct check *check, const struct probe_hit *hit, const char *name)
+{
+    struct routine_call *call = &check->follower->routine;
+    uint64_t stack_after = hit->call->general[SLOT_RSP] + sizeof(uint64_t);
+    bool is_inner =
+        call->name && (hit->call->outer == call->position ||
+                       (hit->call->point->wants & PROBE_BRIEF && stack_after == call->stack_after));
+    if (!hit->is_return && !is_inner) {
+        *call = (struct routine_call){name, hit->position, .stack_after = stack_after};
+        for (unsigned i = 0; i < STRING_CALL_ARGUMENTS; i++)
+            call->arguments[i] = check->follower->slots[argument_slots[i]];
     }
+    if (call->name && call->position == hit->call->position && string_call_is_known(hit))
+        for (unsigned i = 0; i < STRING_CALL_ARGUMENTS; i++)
+            call->reads[i] = string_call_read(hit, i);
 }
 
 static void note_exit(struct follower *follower, const struct probe_hit *hit)
@@ -70,22 +86,12 @@ void routines_take_hit(struct check *check, const struct probe_hit *hit)
 {
     const char *string_function = string_call_name(hit);
     const struct routine *routine = string_function ? NULL : hit->call->point->user;
-    struct follower *follower = check->follower;
-    if (hit->is_return) {
-        if (follower->routine && hit->call->position == follower->routine_position) {
-            follower->routine = NULL;
-            judge_call(check, hit);
-        }
-    } else if (routine && routine->exits) {
-        note_exit(follower, hit);
-    } else if (routine) {
+    if (string_function)
+        follow_string_call(check, hit, string_function);
+    else if (!hit->is_return && routine->exits)
+        note_exit(check->follower, hit);
+    else if (!hit->is_return)
         kernel_judge_wrapper(check, hit, routine->syscall);
-    } else if (!follower->routine || hit->call->outer != follower->routine_position) {
-        follower->routine = string_function;
-        follower->routine_position = hit->call->position;
-        for (unsigned i = 0; i < G_N_ELEMENTS(follower->routine_arguments); i++)
-            follower->routine_arguments[i] = follower->slots[argument_slots[i]];
-    }
 }
 
 const char *routine_now(const struct check *check)
@@ -99,5 +105,5 @@ const char *routine_now(const struct check *check)
     for (size_t i = 0; i < G_N_ELEMENTS(unwatched); i++)
         if (text_after(symbol, unwatched[i][0]))
             return unwatched[i][1];
-    return check->follower->routine;
+    return check->follower->routine.name;
 }

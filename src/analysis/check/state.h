@@ -9,6 +9,7 @@
 #include "analysis/check/identities.h"
 #include "analysis/check/program.h"
 #include "analysis/findings/findings.h"
+#include "model/probe/string_calls.h"
 #include "model/state/state.h"
 
 #include <footfall/check.h>
@@ -33,6 +34,15 @@ enum { CALL_ARGUMENTS = 6 };
 static const uint8_t argument_slots[CALL_ARGUMENTS] = {SLOT_RDI, SLOT_RSI, SLOT_RDX,
                                                        SLOT_RCX, SLOT_R8,  SLOT_R9};
 
+/* A call of a string function, whose loads are judged only as it returns. */
+struct routine_call {
+    const char *name; /* NULL outside one */
+    uint64_t position;
+    uint64_t stack_after; /* the stack pointer once it has returned; 0 outside one */
+    tag arguments[STRING_CALL_ARGUMENTS];
+    struct span reads[STRING_CALL_ARGUMENTS]; /* empty until they are known */
+};
+
 /* A thread. */
 struct follower {
     const ff_thread *thread;
@@ -44,10 +54,7 @@ struct follower {
     uint64_t given_address; /* the pointer that this call of the allocator was given */
     tag given;
     tag reallocated; /* the block that it has freed */
-    /* The string function that it is in, whose loads are judged only as it returns. */
-    const char *routine;
-    uint64_t routine_position;
-    tag routine_arguments[2];
+    struct routine_call routine;
     uint64_t syscall_arguments[CALL_ARGUMENTS];
     /* As it called exit(). What that leaves in registers and on the stack is not the program's. */
     bool is_exiting;
@@ -135,6 +142,8 @@ void judge_free(struct check *check, const struct heap_event *event);
 /* Appends to an array of probe_point the functions that the checker watches. */
 void routines_add_points(GArray *points, const struct view *view);
 void routines_take_hit(struct check *check, const struct probe_hit *hit);
+/* The current run has returned from a string function. */
+void routine_leave(struct check *check);
 /* The string function that the current run is in, or NULL. */
 const char *routine_now(const struct check *check);
 

@@ -73,7 +73,7 @@ static void follow_lock(struct detector *detector, struct follower *follower,
     }
 }
 
-/* The reads count as made at the return, as no earlier access may come after a later one. */
+/* The reads count as made once they are known, as no earlier access may come after a later one. */
 static void follow_string_call(struct detector *detector, struct follower *follower,
                                const struct probe_hit *hit)
 {
@@ -82,7 +82,7 @@ static void follow_string_call(struct detector *detector, struct follower *follo
         return;
     if (!hit->is_return)
         context_scan(follower, hit->position);
-    else if (context->string_call == hit->call->position && context->call)
+    if (string_call_is_known(hit) && context->string_call == hit->call->position && context->call)
         for (unsigned i = 0; i < STRING_CALL_ARGUMENTS; i++)
             conflicts_check(detector, follower, string_call_read(hit, i),
                             (struct access){.when = epoch_at(hit->position, follower->runner->slot),

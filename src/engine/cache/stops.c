@@ -7,6 +7,8 @@ enum { BUCKETS = 1 << 13, MOST_STOPS = 1 << 22 };
 static struct stop *buckets[BUCKETS], *stops;
 static size_t stop_count;
 
+struct brief_entries brief_entries;
+
 static struct stop *find(uint64_t address)
 {
     struct stop *stop = stop_count ? buckets[input_mix(0, address) % BUCKETS] : NULL;
@@ -37,13 +39,28 @@ static struct stop *prepare(uint64_t address)
     return *bucket = &stops[stop_count++];
 }
 
+static bool has_point(uint64_t address)
+{
+    const struct stop *stop = stop_at(address);
+    return stop->entry_of || stop->is_brief;
+}
+
 void stops_add_entry(uint64_t address, const struct planned_point *point, bool was_chosen)
 {
-    if (stop_at(address)->entry_of)
+    if (has_point(address))
         return;
     struct stop *stop = prepare(address);
     stop->entry_of = point;
     stop->was_chosen = was_chosen;
+}
+
+void stops_add_brief(uint64_t address, uint32_t point)
+{
+    if (has_point(address))
+        return;
+    struct stop *stop = prepare(address);
+    stop->is_brief = true;
+    stop->brief_point = point;
 }
 
 void stops_add_return_address(uint64_t address)

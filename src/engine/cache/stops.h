@@ -3,6 +3,7 @@
  * Nothing is linked to an entry, and no block runs into one. A return address is linked to from
  * branches, but not from returns. An indirect call just before one is like an entry, since what it
  * calls may not be probed this time. A jump or call to a stub only notes where it came from.
+ * A brief entry is only noted too.
  * A replayer has one thread, so none of this needs a lock. */
 #pragma once
 
@@ -14,15 +15,31 @@ struct stop {
     uint64_t address;
     const struct planned_point *entry_of; /* or NULL */
     bool was_chosen;                      /* by that point's resolver */
-    bool is_return_address, is_stub;
+    bool is_return_address, is_stub, is_brief;
+    uint32_t brief_point;
     struct stop *next;
 };
+
+/* What translated code notes at a function that is probed with PROBE_BRIEF. */
+struct brief_entry {
+    uint32_t point;
+    int32_t uncounted; /* how far `count` lags behind */
+    uint64_t count;    /* the progress register */
+    uint64_t arguments[3], stack_pointer;
+};
+
+/* Of the current visit to the cache. It must have room for one at each instruction. */
+extern struct brief_entries {
+    struct brief_entry *next; /* NULL unless there are probes */
+    uint64_t first_count;
+} brief_entries;
 
 /* Where there is no stop, it gives one of zeros. */
 const struct stop *stop_at(uint64_t address);
 
 /* An address keeps its first point. */
 void stops_add_entry(uint64_t address, const struct planned_point *point, bool was_chosen);
+void stops_add_brief(uint64_t address, uint32_t point);
 void stops_add_return_address(uint64_t address);
 /* Before any code of its mapping is translated. */
 void stops_add_stub(uint64_t address);

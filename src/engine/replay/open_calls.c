@@ -45,10 +45,10 @@ void open_calls_forget(void)
 }
 
 /* A call that longjmp or an exception has left shows it only by what has become of its slot. */
-static bool is_on_stack(const struct open_call *call, const struct thread *thread,
+static bool is_on_stack(const struct open_call *call, uint64_t stack_pointer,
                         const struct backtrace *trace)
 {
-    uint64_t reached = thread->registers[RSP], word;
+    uint64_t reached = stack_pointer, word;
     for (unsigned i = 0; trace && i < trace->count && trace->slots[i]; i++)
         if ((reached = trace->slots[i]) == call->slot)
             break;
@@ -57,13 +57,19 @@ static bool is_on_stack(const struct open_call *call, const struct thread *threa
            guest_read(&word, call->slot, sizeof word) && word == call->return_address;
 }
 
-static struct call_link find_outer(const struct thread *thread, const struct backtrace *trace)
+static struct call_link find_outer(const struct thread *thread, uint64_t stack_pointer,
+                                   const struct backtrace *trace)
 {
     struct call_link link = thread->probing.innermost_call;
     for (; link.call && link.call->position == link.position; link = link.call->outer)
-        if (is_on_stack(link.call, thread, trace))
+        if (is_on_stack(link.call, stack_pointer, trace))
             return link;
     return (struct call_link){NULL, UINT64_MAX};
+}
+
+uint64_t open_calls_outer(const struct thread *thread, uint64_t stack_pointer)
+{
+    return find_outer(thread, stack_pointer, NULL).position;
 }
 
 /* The others at its slot have been left, unless they tail-called it. */
@@ -102,7 +108,7 @@ struct open_call *open_calls_enter(struct thread *thread, const struct planned_p
         call->return_address = 0;
     memcpy(call->general, thread->registers, sizeof call->general);
     close_replaced(thread, call);
-    call->outer = find_outer(thread, trace);
+    call->outer = find_outer(thread, call->slot, trace);
     call->position = position;
     call->next = *bucket_of(call->slot);
     *bucket_of(call->slot) = call;

@@ -21,6 +21,9 @@ struct open_call {
 struct open_call *open_calls_enter(struct thread *thread, const struct planned_point *point,
                                    uint64_t position, const struct backtrace *trace);
 
+/* The position of the innermost call that is open above a stack pointer, or UINT64_MAX. */
+uint64_t open_calls_outer(const struct thread *thread, uint64_t stack_pointer);
+
 /* The innermost call whose slot lies just below the thread's stack pointer, or NULL. */
 struct open_call *open_calls_just_left(const struct thread *thread);
 void open_calls_close(struct thread *thread, struct open_call *call);

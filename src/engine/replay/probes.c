@@ -8,11 +8,21 @@
 #include "engine/replay/probe_post.h"
 
 static const struct probe_plan *plan;
+static struct brief_entry noted[LONGEST_PROBED_VISIT];
+static uint64_t visit_position; /* of the first instruction */
 
 bool probes_start(void)
 {
     const struct channel_settings *settings = &engine.channel->settings;
     return !settings->has_probes || (plan = post_attach(settings->post_id));
+}
+
+static void add_entry(uint64_t address, const struct planned_point *point, bool was_chosen)
+{
+    if (point->wants & PROBE_BRIEF && point->is_resolver == was_chosen)
+        stops_add_brief(address, point->point);
+    else
+        stops_add_entry(address, point, was_chosen);
 }
 
 static void place_points(const uint64_t *fields)
@@ -28,7 +38,7 @@ static void place_points(const uint64_t *fields)
         if (point->is_stub)
             stops_add_stub(start + offset);
         else
-            stops_add_entry(start + offset, point, false);
+            add_entry(start + offset, point, false);
     }
 }
 
@@ -103,10 +113,28 @@ static void report(const struct thread *thread, const struct open_call *call, bo
     post_commit(record, at);
 }
 
+static void report_briefly(const struct thread *thread, const struct brief_entry *entry)
+{
+    uint64_t before = entry->count + (uint64_t)entry->uncounted - brief_entries.first_count;
+    struct probe_record *record = post_reserve();
+    *record = (struct probe_record){
+        .kind = RECORD_BRIEF_ENTRY, .thread = thread->log.index, .subject = entry->point};
+    struct probe_brief *brief = (struct probe_brief *)(record + 1);
+    brief->position = visit_position + before % COUNT_MODULUS;
+    brief->outer = open_calls_outer(thread, entry->stack_pointer);
+    memcpy(brief->arguments, entry->arguments, sizeof brief->arguments);
+    brief->stack_pointer = entry->stack_pointer;
+    post_commit(record, brief + 1);
+}
+
 void probes_before_run(struct thread *thread, uint64_t position)
 {
-    const struct stop *stop = plan ? stop_at(thread->pc) : NULL;
-    if (!stop || !stop->entry_of || thread->probing.no_entry_until > thread->retired)
+    if (!plan)
+        return;
+    brief_entries.next = noted;
+    visit_position = position;
+    const struct stop *stop = stop_at(thread->pc);
+    if (!stop->entry_of || thread->probing.no_entry_until > thread->retired)
         return;
     thread->probing.no_entry_until = thread->retired + 1;
     const struct planned_point *point = stop->entry_of;
@@ -158,7 +186,7 @@ static void take_return(struct thread *thread, const struct open_call *call, uin
 {
     thread->probing.innermost_call = call->outer;
     if (call->is_resolver)
-        stops_add_entry(thread->registers[RAX], call->point, true);
+        add_entry(thread->registers[RAX], call->point, true);
     else
         report(thread, call, true, position, NULL);
 }
@@ -167,6 +195,8 @@ void probes_after_run(struct thread *thread, const struct arrival *arrival, uint
 {
     if (!plan)
         return;
+    for (const struct brief_entry *entry = noted; entry < brief_entries.next; entry++)
+        report_briefly(thread, entry);
     struct transfer transfer = last_transfer(thread, arrival);
     for (struct open_call *call; (call = open_calls_just_left(thread));) {
         if (transfer.kind == BY_RETURN && thread->pc == call->return_address)

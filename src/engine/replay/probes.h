@@ -8,6 +8,8 @@
 #include "channel/feed.h"
 #include "engine/run/dispatch.h"
 
+enum { LONGEST_PROBED_VISIT = 1 << 17 }; /* instructions; it bounds the brief entries */
+
 /* Before the sandbox closes. False if the plan cannot be had. */
 bool probes_start(void);
 

@@ -54,8 +54,9 @@ static const struct exit *run_once(struct thread *thread, unsigned variant)
     if (!recorder_is_listening())
         raw_syscall(SYS_exit_group, 1);
     thread->attention = false;
+    uint64_t longest = engine.channel->settings.has_probes ? LONGEST_PROBED_VISIT : LONGEST_VISIT;
     struct permit permit =
-        engine.logs_runs ? region_enter(thread) : (struct permit){.instructions = LONGEST_VISIT};
+        engine.logs_runs ? region_enter(thread) : (struct permit){.instructions = longest};
     permit.variant |= variant;
     return dispatch(thread, permit, &arrival);
 }

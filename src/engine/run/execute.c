@@ -3,6 +3,7 @@
 #include "engine/base/switch.h"
 #include "engine/cache/routines.h"
 #include "engine/cache/space.h"
+#include "engine/cache/stops.h"
 #include "engine/cache/x87.h"
 #include "engine/run/processor_inputs.h"
 #include "engine/run/signal/signals.h"
@@ -98,6 +99,8 @@ static uint64_t execute_counting(struct thread *thread, const struct block *bloc
     uint64_t to_poll = allowance > POLL_DISTANCE ? allowance - POLL_DISTANCE : 0;
     if (to_poll > COUNT_MODULUS / 2)
         to_poll = COUNT_MODULUS / 2;
+    if (brief_entries.next)
+        brief_entries.first_count = -to_poll;
     uint64_t count = (visit(thread, block, -to_poll) + to_poll) % COUNT_MODULUS;
     return count - (undo_refused(thread) != NULL);
 }

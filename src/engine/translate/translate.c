@@ -201,6 +201,7 @@ static void translate_instruction(struct translation *t, struct access_plan *pla
     struct block *block = t->block;
     const struct instruction *instruction = t->instruction;
     unsigned words_before = t->words;
+    brief_entry_note(t);
     registers_make_way(t);
     if (control_is_paired_return(t))
         registers_go_home(t);

@@ -130,6 +130,10 @@ void copy_add_base(struct translation *t, enum reg scratch, int32_t base);
 void copy_load(struct translation *t, enum opcode opcode, enum reg to,
                const struct operand *operand);
 
+/* ---- brief_entry.c ---- */
+
+void brief_entry_note(struct translation *t);
+
 /* ---- watch.c ---- */
 
 void watch_check(struct translation *t);

@@ -16,7 +16,7 @@
 struct probe_point {
     const ff_module *module;
     uint64_t address; /* as in the ELF file */
-    unsigned wants;   /* PROBE_STACK, PROBE_VECTORS */
+    unsigned wants;   /* PROBE_STACK, PROBE_VECTORS; or PROBE_BRIEF */
     const struct peek *peeks;
     unsigned peek_count;
     const void *user;

@@ -1,4 +1,5 @@
 /* replayed.c: probe a recording, by reading what its replayers say as they run silently. */
+#include "abi/general.h"
 #include "model/probe/frame_sites.h"
 #include "model/probe/pass.h"
 #include "symbols/call_sites.h"
@@ -12,6 +13,7 @@ struct replayed {
     bool is_running;
     struct frame_sites sites;
     uint64_t reached; /* the position of the latest hit */
+    struct probe_call brief_call;
     uint32_t size, used;
     _Alignas(8) uint8_t parcel[PROBE_PARCEL_SIZE];
 };
@@ -63,10 +65,13 @@ static void plan_stubs(const struct probe *probe, GArray *planned)
     for (uint32_t i = 0; (module = ff_trace_module(view->trace, i)); i++) {
         size_t count;
         const ff_symbol *symbols = symbolizer_symbols(view->symbols, module, &count);
-        for (const ff_symbol *symbol = symbols; symbol < symbols + count; symbol++)
-            if (symbol->kind == FF_SYMBOL_PLT && g_hash_table_contains(names, symbol->name))
+        for (const ff_symbol *symbol = symbols; symbol < symbols + count; symbol++) {
+            const struct probe_point *point =
+                symbol->kind == FF_SYMBOL_PLT ? g_hash_table_lookup(names, symbol->name) : NULL;
+            if (point && !(point->wants & PROBE_BRIEF))
                 plan_address(view, module, (struct planned_point){symbol->address, .is_stub = true},
                              planned);
+        }
     }
 }
 
@@ -155,13 +160,44 @@ static void set_registers(struct probe_hit *hit, const struct probe_record *reco
     }
 }
 
+static bool move_to(struct replayed *replayed, const struct probe_record *record, uint64_t position)
+{
+    struct probe *probe = &replayed->base;
+    if (record->subject >= probe->point_count || position < replayed->reached ||
+        position >= probe->view->summary->instructions)
+        return false;
+    probe->hit.position = replayed->reached = position;
+    return true;
+}
+
+static bool read_brief_entry(struct replayed *replayed, const struct probe_record *record,
+                             struct unread *unread)
+{
+    struct probe *probe = &replayed->base;
+    const struct probe_brief *brief = take(unread, 1, sizeof *brief);
+    if (!brief || !move_to(replayed, record, brief->position))
+        return false;
+    struct probe_call *call = &replayed->brief_call;
+    call->point = &probe->points[record->subject];
+    call->thread = probe->hit.thread;
+    call->position = brief->position;
+    call->outer = brief->outer;
+    call->general[GENERAL_RDI] = brief->arguments[0];
+    call->general[GENERAL_RSI] = brief->arguments[1];
+    call->general[GENERAL_RDX] = brief->arguments[2];
+    call->general[GENERAL_RSP] = brief->stack_pointer;
+    probe->hit.call = call;
+    return call->point->wants & PROBE_BRIEF;
+}
+
 static bool read_hit(struct replayed *replayed, const struct probe_record *record,
                      struct unread *unread)
 {
     struct probe *probe = &replayed->base;
+    if (record->kind == RECORD_BRIEF_ENTRY)
+        return read_brief_entry(replayed, record, unread);
     const struct probe_moment *moment = take(unread, 1, sizeof *moment);
-    if (!moment || record->subject >= probe->point_count || moment->position < replayed->reached ||
-        moment->position >= probe->view->summary->instructions)
+    if (!moment || !move_to(replayed, record, moment->position))
         return false;
     const struct probe_point *point = &probe->points[record->subject];
     const struct probe_vectors *vectors =
@@ -170,7 +206,6 @@ static bool read_hit(struct replayed *replayed, const struct probe_record *recor
     const uint32_t *numbers = take(unread, moment->frame_count, sizeof *numbers);
     if (!numbers || !read_peeked(probe, peeked, point->peek_count, unread))
         return false;
-    probe->hit.position = replayed->reached = moment->position;
     set_registers(&probe->hit, record, moment, vectors);
     return record->kind == RECORD_RETURN ? read_return(probe, record, moment)
                                          : read_entry(replayed, record, moment, numbers);

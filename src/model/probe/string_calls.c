@@ -88,15 +88,23 @@ static const struct routine {
 void string_calls_add_points(GArray *points, const struct view *view)
 {
     for (const struct routine *each = routines; each < routines + G_N_ELEMENTS(routines); each++)
-        probe_points_add(points, view, each->name,
-                         (struct probe_point){
-                             .peeks = each->peeks, .peek_count = each->peek_count, .user = each});
+        probe_points_add(
+            points, view, each->name,
+            (struct probe_point){.wants = each->reaches[0] == REACH_LIMIT ? PROBE_BRIEF : 0,
+                                 .peeks = each->peeks,
+                                 .peek_count = each->peek_count,
+                                 .user = each});
 }
 
 const char *string_call_name(const struct probe_hit *hit)
 {
     const struct routine *routine = hit->call->point->user;
     return (uintptr_t)routine - (uintptr_t)routines < sizeof routines ? routine->name : NULL;
+}
+
+bool string_call_is_known(const struct probe_hit *hit)
+{
+    return hit->is_return == !(hit->call->point->wants & PROBE_BRIEF);
 }
 
 static const struct peeked *string_at(const struct probe_hit *hit, unsigned argument)

@@ -16,5 +16,9 @@ void string_calls_add_points(GArray *points, const struct view *view);
 /* NULL if the hit is of some other point. */
 const char *string_call_name(const struct probe_hit *hit);
 
-/* For a hit at a return: the bytes that the call read through one of its first arguments. */
+/* Whether this is the one hit of its call that shows what it reads. For most, that is the return.
+ */
+bool string_call_is_known(const struct probe_hit *hit);
+
+/* For such a hit: the bytes that the call reads through one of its first arguments. */
 struct span string_call_read(const struct probe_hit *hit, unsigned argument);

@@ -28,7 +28,7 @@ struct probe_plan {
 
 enum { PROBE_MOST_FRAMES = 1024, PROBE_PARCEL_SIZE = 192 << 10 };
 
-enum probe_record_kind { RECORD_ENTRY, RECORD_RETURN, RECORD_QUESTION };
+enum probe_record_kind { RECORD_ENTRY, RECORD_RETURN, RECORD_QUESTION, RECORD_BRIEF_ENTRY };
 
 struct probe_record {
     uint32_t size; /* with what follows it; a multiple of 8 */
@@ -48,6 +48,12 @@ struct probe_moment {
     uint64_t call; /* the position of the outer call; or for a return, of its own */
     uint64_t general[16], fs_base, gs_base;
     uint64_t frame_count;
+};
+
+/* Follows the record of a brief entry. */
+struct probe_brief {
+    uint64_t position, outer;
+    uint64_t arguments[3], stack_pointer;
 };
 
 struct probe_vectors {
