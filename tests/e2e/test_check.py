@@ -123,7 +123,7 @@ def test_a_stripped_program_with_its_allocator_named(trace, tmp_path):
     program = guest(source_of("string_tails"), "-w", "-O1", "-fno-builtin", "-static")
     run("strip", program, "-o", tmp_path / "app")
     record(trace, tmp_path / "app", level="replay")
-    symbols = re.findall(r"^0*(\w+) [TW] (malloc|calloc|free)$", run("nm", program).stdout, re.MULTILINE)
+    symbols = re.findall(r"^0*(\w+) [TW] (malloc|free)$", run("nm", program).stdout, re.MULTILINE)
     names = [f"--allocator=app+0x{address}={name}" for address, name in symbols]
     assert footfall("check", trace, *names).stdout == "No heap errors\n"
 

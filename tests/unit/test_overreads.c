@@ -45,7 +45,7 @@ static void searches_may_read_ahead(G_GNUC_UNUSED void **state)
 static void other_code_may_not(G_GNUC_UNUSED void **state)
 {
     assert_int_equal(OVERREAD(LOAD, FIND_TERMINATORS, TEST_8_BITS), OVERREAD_ALIGNED);
-    assert_int_equal(OVERREAD(LOAD_SOME), OVERREAD_NEVER);
+    assert_int_equal(OVERREAD(LOAD_SOME), OVERREAD_TO_LINE);
     assert_int_equal(OVERREAD(STORE_SOME, COMPARE_BYTES), OVERREAD_NEVER);
 }
 

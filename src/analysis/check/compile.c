@@ -224,8 +224,10 @@ static void compile_varying(struct compiler *compiler)
         if (memory->is_stored && instruction->is_repeated && instruction->memory_count == 2)
             op.code = OP_VARYING_COPY;
     }
-    if (compiler->scans && !instruction->is_repeated && !instruction->memory[0].is_stored)
-        op.overread = OVERREAD_SCAN;
+    if (!instruction->is_repeated && !instruction->memory[0].is_stored)
+        op.overread = compiler->scans                                            ? OVERREAD_SCAN
+                      : instruction->decoded.mnemonic == ZYDIS_MNEMONIC_VMOVDQU8 ? OVERREAD_TO_LINE
+                                                                                 : OVERREAD_NEVER;
     if (instruction->memory_count == 2 && op.code == OP_VARYING)
         op.from = SLOT_NONE; /* cmps loads through both */
     emit(compiler, op);

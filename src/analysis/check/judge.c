@@ -103,7 +103,9 @@ static void report(struct check *check, const struct byte_use *use, const struct
  */
 static bool may_overhang(const struct byte_use *use)
 {
-    return use->overread == OVERREAD_ALIGNED && use->address % use->size == 0;
+    enum { LINE_SIZE = 64 };
+    return (use->overread == OVERREAD_ALIGNED && use->address % use->size == 0) ||
+           (use->overread == OVERREAD_TO_LINE && (use->address + use->size) % LINE_SIZE == 0);
 }
 
 /* The live block whose margin a forbidden byte is in. */

@@ -54,6 +54,7 @@ enum op_code {
 enum overread {
     OVERREAD_NEVER,   /* its bytes are copied, or it is narrow */
     OVERREAD_ALIGNED, /* by the rest of an aligned word or vector */
+    OVERREAD_TO_LINE, /* under a mask of bytes, up to the end of a cache line */
     OVERREAD_SCAN,    /* by a few vectors: the code looks for a character, and drops the rest */
 };
 
