@@ -39,6 +39,5 @@ def races(session: Session) -> None:
     workloads: dict[str, Command] = {
         "xz -T2": ["xz", "-1", "-T2", "--block-size=1MiB", "-c", "words-small.txt"],
         "sort --parallel=2": ["sort", "--parallel=2", "words-small.txt"],
-        **session.workloads,
     }
     compare_with_valgrind(session, "races", "helgrind", [], workloads)

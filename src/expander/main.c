@@ -38,7 +38,7 @@ int main(int argc, char **argv)
     (void)signal(SIGXFSZ, SIG_IGN); /* the write then fails, with a message */
     pthread_t watcher;
     pthread_create(&watcher, NULL, end_with_caller, NULL);
-    ff_trace *trace;
+    static ff_trace *trace; /* lives as long as the process */
     ff_error error;
     ff_status status = trace_open_descriptor(EXPANDER_RECORDING, argv[2], true, &trace, &error);
     if (status == FF_OK)

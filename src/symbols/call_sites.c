@@ -4,6 +4,7 @@
 
 #include <Zydis/Zydis.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { LONGEST_TAIL_CHAIN = 4, DIRECT_CALL = 0xe8, DIRECT_CALL_SIZE = 5 };
 
@@ -67,19 +68,20 @@ bool symbolizer_is_resolver(ff_symbolizer *symbolizer, const ff_module *module, 
     return is_resolver;
 }
 
-/* The function's `size` bytes in its file, or NULL. */
-static const uint8_t *code_of(ff_symbolizer *symbolizer, struct placed placed)
+/* A new copy of the function's `size` bytes in its file, or NULL. */
+static uint8_t *code_of(ff_symbolizer *symbolizer, struct placed placed)
 {
-    size_t file_size = 0;
-    g_mutex_lock(&symbolizer->debug_lock);
-    const char *file = elf_rawfile(module_file(symbolizer, placed.mapping->module), &file_size);
-    g_mutex_unlock(&symbolizer->debug_lock);
     const ff_mapping *mapping = placed.mapping;
-    uint64_t offset =
-        placed.function->address + mapping->bias - mapping->start + mapping->file_offset;
-    return file && offset < file_size && placed.function->size <= file_size - offset
-               ? (const uint8_t *)file + offset
-               : NULL;
+    g_mutex_lock(&symbolizer->debug_lock);
+    bool is_open = module_file(symbolizer, mapping->module);
+    int file = symbolizer->modules[mapping->module->index].file.descriptor;
+    g_mutex_unlock(&symbolizer->debug_lock);
+    uint64_t start = placed.function->address + mapping->bias, size = placed.function->size;
+    if (!is_open || size > mapping->end - mapping->start)
+        return NULL;
+    g_autofree uint8_t *code = g_try_malloc(size);
+    off_t offset = (off_t)(start - mapping->start + mapping->file_offset);
+    return code && pread(file, code, size, offset) == (ssize_t)size ? g_steal_pointer(&code) : NULL;
 }
 
 /* Decodes the instruction at `*offset` of the function, and moves that past it. */
@@ -110,7 +112,7 @@ static bool starts_function(ff_symbolizer *symbolizer, const ff_mapping *mapping
 static struct branch find_call(ff_symbolizer *symbolizer, struct placed caller,
                                uint64_t return_address)
 {
-    const uint8_t *code = caller.mapping ? code_of(symbolizer, caller) : NULL;
+    g_autofree uint8_t *code = caller.mapping ? code_of(symbolizer, caller) : NULL;
     uint64_t end = function_offset(caller.function, caller.mapping, return_address);
     uint64_t offset = end - DIRECT_CALL_SIZE;
     ZydisInstructionCategory category;
@@ -172,7 +174,7 @@ static struct placed destination(const struct chain *chain, const ff_mapping *ma
 static unsigned find_jumps(const struct chain *chain, struct placed from, unsigned depth,
                            struct branch *found)
 {
-    const uint8_t *code = code_of(chain->symbolizer, from);
+    g_autofree uint8_t *code = code_of(chain->symbolizer, from);
     uint64_t start = from.mapping->bias + from.function->address;
     unsigned count = 0;
     ZydisInstructionCategory category;

@@ -39,7 +39,7 @@ struct debug_info {
     GStringChunk *strings; /* paths and demangled names, each once */
     GHashTable *paths;     /* from libdw's name of a file, by identity, to its whole path */
     GHashTable *scopes;    /* from a unit's offset to what inlines.c has read of it */
-    struct reader *reader;  /* of declarations, once some are asked for */
+    struct reader *reader; /* of declarations, once some are asked for */
     void (*close_reader)(struct reader *reader);
 };
 

@@ -66,9 +66,11 @@ def test_a_saved_register_is_not_followed_into_calls(flows):
 
 
 def test_the_command_for_another_input_follows_it(flows):
-    (command,) = re.findall(r"meets it here: footfall (.*)", footfall("origin", flows, "sum").stdout)
+    story = footfall("origin", flows, "sum").stdout
+    (command,) = re.findall(r"meets it here: footfall (.*)", story)
     source = footfall_json(*shlex.split(command))["source"]
-    assert source["kind"] == "constant" and {VALUES["sum"].line(source)} == VALUES["sum"].marked("other")
+    assert source["kind"] == "constant"
+    assert {VALUES["sum"].line(source)} == VALUES["sum"].marked("other")
 
 
 def test_the_story_is_in_source_lines_and_its_instructions_are_the_traces(trace):

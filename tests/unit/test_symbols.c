@@ -201,8 +201,8 @@ static void instructions_as_text(G_GNUC_UNUSED void **state)
         {"\x06", 1, "(bad)"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        ff_instruction instruction = {0x1000, (const uint8_t *)cases[i].bytes, cases[i].length, 0,
-                                      false, false};
+        ff_instruction instruction = {
+            0x1000, (const uint8_t *)cases[i].bytes, cases[i].length, 0, false, false};
         char text[DISASSEMBLY_SIZE];
         disassemble(&instruction, text);
         assert_string_equal(text, cases[i].text);
