@@ -4,11 +4,21 @@
 
 _Static_assert(offsetof(ff_registers, rip) == REGISTER_FILE_SIZE, "values mirror ff_registers");
 
+static ff_access access_at(const struct site *site, uint64_t address)
+{
+    return (ff_access){address, site->fixed.size, site->fixed.instruction, site->fixed.kind};
+}
+
+static void count_accesses(struct output *output, size_t count)
+{
+    output->access_count += count;
+    output->runs[output->run_count - 1].access_count += count;
+}
+
 static void add_access(struct output *output, const struct site *site, uint64_t address)
 {
-    output->accesses[output->access_count++] =
-        (ff_access){address, site->fixed.size, site->fixed.instruction, site->fixed.kind};
-    output->runs[output->run_count - 1].access_count++;
+    output->accesses[output->access_count] = access_at(site, address);
+    count_accesses(output, 1);
 }
 
 static const uint8_t *keep_value(struct output *output, const uint64_t *value, size_t size)
@@ -32,13 +42,16 @@ static void add_values(struct output *output, const struct site *site,
 static void add_lanes(struct output *output, const struct site *site,
                       const struct site_detail *detail, uint64_t address, uint64_t mask)
 {
-    for (unsigned lane = 0; lane < detail->lanes; lane++) {
-        bool active = mask >> (detail->first_lane + lane) & 1;
-        if (active)
-            add_access(output, site, address & ADDRESS_MASK);
-        if (active || detail->step == STEP_LANES)
-            address += site->fixed.size;
+    ff_access *first = output->accesses + output->access_count, lane = access_at(site, 0);
+    bool is_packed = detail->step == STEP_PACKED_LANES;
+    unsigned count = 0;
+    for (mask = mask >> detail->first_lane & ((1ULL << detail->lanes) - 1); mask;
+         mask &= mask - 1) {
+        uint64_t place = is_packed ? count : (unsigned)__builtin_ctzll(mask);
+        lane.address = (address + place * lane.size) & ADDRESS_MASK;
+        first[count++] = lane;
     }
+    count_accesses(output, count);
 }
 
 /* A rep ends its block, so its one or two sites come last. */
@@ -62,27 +75,37 @@ static void start_repetition(struct output *output, const struct block *block, u
     output_add_repetition(output);
 }
 
+/* Fills every `step`th place from `first` on, with the next `count` elements of one operand. */
+static void add_elements(struct output *output, unsigned operand, size_t first, size_t step,
+                         size_t count)
+{
+    struct repeated_accesses *left = &output->repetition.left;
+    const int64_t stride = left->stride;
+    ff_access element = {left->addresses[operand], left->size,
+                         left->instruction & ~REPEATED_FAULTED, left->kinds >> 2 * operand & 3};
+    for (size_t i = 0; i < count; i++, element.address += (uint64_t)stride)
+        output->accesses[first + i * step] = element;
+    left->addresses[operand] = element.address;
+
+    const uint8_t **value = &output->repetition.values[operand];
+    for (size_t i = 0; *value && i < count; i++) {
+        output->values[first + i * step] =
+            element.kind == FF_LOAD ? (ff_value){*value, NULL} : (ff_value){NULL, *value};
+        if (i + 1 < left->count)
+            *value += stride;
+    }
+}
+
 void output_add_repetition(struct output *output)
 {
-    struct repetition *repetition = &output->repetition;
-    struct repeated_accesses *left = &repetition->left;
-    struct site site = {.fixed = {left->size, left->instruction & ~REPEATED_FAULTED, 0}};
-    for (; left->count && output->access_count < BATCH_ACCESSES; left->count--) {
-        for (unsigned operand = 0; operand < 2; operand++) {
-            site.fixed.kind = left->kinds >> 2 * operand & 3;
-            if (site.fixed.kind == NO_OPERAND)
-                continue;
-            add_access(output, &site, left->addresses[operand]);
-            left->addresses[operand] += (uint64_t)left->stride;
-            const uint8_t *value = repetition->values[operand];
-            if (!value)
-                continue;
-            output->values[output->access_count - 1] =
-                site.fixed.kind == FF_LOAD ? (ff_value){value, NULL} : (ff_value){NULL, value};
-            if (left->count > 1)
-                repetition->values[operand] += left->stride;
-        }
-    }
+    struct repeated_accesses *left = &output->repetition.left;
+    size_t operands = left->kinds >> 2 == NO_OPERAND ? 1 : 2, used = output->access_count;
+    size_t room = used < BATCH_ACCESSES ? (BATCH_ACCESSES - used + operands - 1) / operands : 0;
+    size_t count = left->count < room ? left->count : room;
+    for (unsigned operand = 0; operand < operands; operand++)
+        add_elements(output, operand, used + operand, operands, count);
+    count_accesses(output, count * operands);
+    left->count -= count;
 }
 
 static void add_accesses(struct output *output, const struct block *block, unsigned from,
