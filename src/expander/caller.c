@@ -1,19 +1,29 @@
-/* caller.c: the expander's end of the socket. */
+/* caller.c: the expander's end of the sockets. */
 #include "expander/jobs.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
+void caller_send_on(int socket, const void *bytes, size_t size)
+{
+    if (!expander_send(socket, bytes, size))
+        _exit(EXIT_FAILURE);
+}
+
+void caller_receive_on(int socket, void *bytes, size_t size)
+{
+    if (!expander_receive(socket, bytes, size))
+        _exit(EXIT_FAILURE);
+}
+
 void caller_send(const void *bytes, size_t size)
 {
-    if (!expander_send(EXPANDER_SOCKET, bytes, size))
-        _exit(EXIT_FAILURE);
+    caller_send_on(EXPANDER_SOCKET, bytes, size);
 }
 
 void caller_receive(void *bytes, size_t size)
 {
-    if (!expander_receive(EXPANDER_SOCKET, bytes, size))
-        _exit(EXIT_FAILURE);
+    caller_receive_on(EXPANDER_SOCKET, bytes, size);
 }
 
 void caller_report_progress(uint64_t done, uint64_t total)

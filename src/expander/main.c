@@ -14,7 +14,7 @@
 
 static job *const jobs[] = {
     [JOB_EXPAND] = job_expand, [JOB_STREAM] = job_stream,   [JOB_CHECK] = job_check,
-    [JOB_PROBE] = job_probe,   [JOB_EXAMINE] = job_examine,
+    [JOB_PROBE] = job_probe,   [JOB_EXAMINE] = job_examine, [JOB_PROBED_STREAM] = job_probed_stream,
 };
 
 /* A replay may go for minutes without a report, and would fill the disk for nobody. */
@@ -33,7 +33,7 @@ int main(int argc, char **argv)
         fputs("footfall: this is the expander, which only libfootfall can start\n", stderr);
         return EXIT_FAILURE;
     }
-    for (int file = EXPANDER_RECORDING; file <= EXPANDER_FILE; file++)
+    for (int file = EXPANDER_RECORDING; file <= EXPANDER_PROBE_SOCKET; file++)
         fcntl(file, F_SETFD, FD_CLOEXEC);
     (void)signal(SIGXFSZ, SIG_IGN); /* the write then fails, with a message */
     pthread_t watcher;

@@ -1,16 +1,20 @@
 /* whole.c: the jobs that replay a recording once, from its start. */
 #include "expander/jobs.h"
-#include "replay/expand.h"
 
-static ff_status write_trace(ff_trace *trace, const char *name, bool is_streamed, ff_error *error)
+struct expand_options options_of_output(bool is_streamed)
 {
     ff_replay_options asked;
     caller_receive(&asked, sizeof asked);
-    const struct expand_options options = {.level = asked.level,
-                                           .output = EXPANDER_FILE,
-                                           .is_streamed = is_streamed,
-                                           .region = {.skip = asked.from, .length = asked.count},
-                                           .progress = is_streamed ? NULL : caller_report_progress};
+    return (struct expand_options){.level = asked.level,
+                                   .output = EXPANDER_FILE,
+                                   .is_streamed = is_streamed,
+                                   .region = {.skip = asked.from, .length = asked.count},
+                                   .progress = is_streamed ? NULL : caller_report_progress};
+}
+
+static ff_status write_trace(ff_trace *trace, const char *name, bool is_streamed, ff_error *error)
+{
+    const struct expand_options options = options_of_output(is_streamed);
     return expand_recording(trace, name, &options, &(uint64_t){0}, error);
 }
 

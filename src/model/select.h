@@ -26,6 +26,7 @@ struct view {
     uint64_t context_from; /* where a walk with WALK_CONTEXT begins; at most `selection.from` */
     /* Private from here on. */
     bool is_streamed;
+    int *probe_socket; /* for the next stream to take: see probe_share_replay() */
     ff_summary streamed_summary;
     GArray *functions; /* of ff_match */
     bool owns_trace;

@@ -12,8 +12,6 @@
 #define MAX_CORES 64
 #define MAX_WARNINGS 20
 #define FEWEST_SMALL_SLOTS 64
-#define LARGEST_STREAMED_BUFFER                                                                    \
-    (1 << 20) /* so that it is still in the processor's cache when read */
 
 void recorder_mark_incomplete(struct recorder *recorder, const char *format, ...)
 {
@@ -86,7 +84,7 @@ static bool attach_channel(struct recorder *recorder)
     /* The flight recorder drops whole chunks, so they must be small beside what it keeps. */
     uint64_t largest = recorder->options->last ? recorder->options->last / 2 : UINT64_MAX;
     if (recorder->options->is_streamed)
-        largest = LARGEST_STREAMED_BUFFER;
+        largest = STREAMED_BUFFER_SIZE;
     struct rlimit address_space = {.rlim_cur = RLIM_INFINITY};
     getrlimit(RLIMIT_AS, &address_space);
     for (unsigned small = CHANNEL_MAX_SLOTS; small >= FEWEST_SMALL_SLOTS; small /= 2) {

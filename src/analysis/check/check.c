@@ -35,6 +35,7 @@ static ff_status walk_with_heap(struct check *check, ff_error *error)
     ff_status status = view_stream(&streamed, FF_LEVEL_MEMORY, error);
     if (status != FF_OK)
         return status;
+    heap_share_replay(check->heap, &streamed);
     check->programs = g_new0(struct program *, view_block_limit(&streamed));
     check->leaked = g_hash_table_new(NULL, NULL);
     threads_open(check);

@@ -238,7 +238,8 @@ static ff_status follow_batch(void *state, struct stack *stack, const ff_batch *
         follow_event(detector, follower, batch);
     if (batch->event)
         return FF_OK;
-    ff_status status = follow_calls(detector, batch->position + 1, error);
+    ff_status status =
+        follow_calls(detector, batch->position + (batch->kind != FF_BATCH_FAULTED_ACCESSES), error);
     if (status != FF_OK)
         return status;
     if (matters && follower->context.role != ROLE_UNSEEN && batch->access_count)
@@ -272,6 +273,8 @@ ff_status detector_walk(struct race_search *search, bool *has_missed, ff_error *
     struct view streamed = *search->view;
     if (status == FF_OK)
         status = view_stream(&streamed, FF_LEVEL_MEMORY, error);
+    if (status == FF_OK && detector.heap)
+        heap_share_replay(detector.heap, &streamed);
     if (status == FF_OK)
         status = stack_walk(&streamed, FF_WANT_ACCESSES, &visitor, &detector, error);
     *has_missed = detector.shadow.has_missed;

@@ -7,7 +7,7 @@ enum { BUCKETS = 1 << 13, MOST_STOPS = 1 << 22 };
 static struct stop *buckets[BUCKETS], *stops;
 static size_t stop_count;
 
-struct brief_entries brief_entries;
+struct brief_entry *next_brief_entry;
 
 static struct stop *find(uint64_t address)
 {

@@ -3,7 +3,7 @@
  * Nothing is linked to an entry, and no block runs into one. A return address is linked to from
  * branches, but not from returns. An indirect call just before one is like an entry, since what it
  * calls may not be probed this time. A jump or call to a stub only notes where it came from.
- * A brief entry is only noted too.
+ * A brief entry is only noted too, at the start of a block.
  * A replayer has one thread, so none of this needs a lock. */
 #pragma once
 
@@ -23,16 +23,13 @@ struct stop {
 /* What translated code notes at a function that is probed with PROBE_BRIEF. */
 struct brief_entry {
     uint32_t point;
-    int32_t uncounted; /* how far `count` lags behind */
-    uint64_t count;    /* the progress register */
+    uint64_t
+        progress; /* that register; after the visit, how many of its instructions came before */
     uint64_t arguments[3], stack_pointer;
 };
 
-/* Of the current visit to the cache. It must have room for one at each instruction. */
-extern struct brief_entries {
-    struct brief_entry *next; /* NULL unless there are probes */
-    uint64_t first_count;
-} brief_entries;
+/* NULL unless there are probes. A visit to the cache needs room for one for each run of a block. */
+extern struct brief_entry *next_brief_entry;
 
 /* Where there is no stop, it gives one of zeros. */
 const struct stop *stop_at(uint64_t address);

@@ -111,10 +111,14 @@ void slot_publish(struct thread *thread)
     __atomic_store_n(&state->events_size, log->event - log->buffers.events, __ATOMIC_RELEASE);
 }
 
+void (*slot_before_hand_in)(void);
+
 void slot_hand_in(struct thread *thread)
 {
     if (!thread->log.has_slot)
         return;
+    if (slot_before_hand_in)
+        slot_before_hand_in();
     slot_publish(thread);
     thread->log.has_slot = false;
     message_send(MESSAGE_CHUNK, &thread->log.slot, sizeof thread->log.slot);

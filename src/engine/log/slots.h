@@ -11,6 +11,7 @@ bool slot_take(struct thread *thread);
 /* Makes what is logged so far survive this process being killed. */
 void slot_publish(struct thread *thread);
 void slot_hand_in(struct thread *thread);
+extern void (*slot_before_hand_in)(void); /* or NULL */
 
 /* Whether so many threads hold slots that this one must not keep its own while it blocks. */
 bool slot_is_scarce(const struct thread *thread);

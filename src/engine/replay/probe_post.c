@@ -52,11 +52,21 @@ void post_commit(struct probe_record *record, const void *end)
     open_parcel()->size += record->size;
 }
 
-const struct probe_answer *post_ask(struct probe_record question)
+static void end_parcel_with(struct probe_record last)
 {
     struct probe_record *record = post_reserve();
-    *record = question;
+    *record = last;
     post_commit(record, record + 1);
-    hand_over(true);
+    hand_over(last.kind == RECORD_QUESTION);
+}
+
+void post_progress(uint64_t position)
+{
+    end_parcel_with((struct probe_record){.kind = RECORD_PROGRESS, .address = position});
+}
+
+const struct probe_answer *post_ask(struct probe_record question)
+{
+    end_parcel_with(question);
     return &post->answer;
 }

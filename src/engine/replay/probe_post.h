@@ -10,5 +10,8 @@ const struct probe_plan *post_attach(int id);
 struct probe_record *post_reserve(void);
 void post_commit(struct probe_record *record, const void *end);
 
+/* Says that no hit below this position is still to come. */
+void post_progress(uint64_t position);
+
 /* Waits for the library to take all that came before. */
 const struct probe_answer *post_ask(struct probe_record question);

@@ -3,17 +3,29 @@
 #include "engine/base/cpu.h"
 #include "engine/cache/space.h"
 #include "engine/cache/stops.h"
+#include "engine/log/slots.h"
 #include "engine/replay/memory.h"
 #include "engine/replay/open_calls.h"
 #include "engine/replay/probe_post.h"
 
 static const struct probe_plan *plan;
-static struct brief_entry noted[LONGEST_PROBED_VISIT];
+static struct brief_entry noted[MOST_PROBED_RUNS];
 static uint64_t visit_position; /* of the first instruction */
+static uint64_t unreported_end; /* of what has run since progress was last posted, or 0 */
+
+/* The reader of a stream goes through a chunk only once it has all the hits in it. */
+static void report_progress(void)
+{
+    if (unreported_end)
+        post_progress(unreported_end);
+    unreported_end = 0;
+}
 
 bool probes_start(void)
 {
     const struct channel_settings *settings = &engine.channel->settings;
+    if (settings->has_probes && settings->is_streamed)
+        slot_before_hand_in = report_progress;
     return !settings->has_probes || (plan = post_attach(settings->post_id));
 }
 
@@ -115,12 +127,11 @@ static void report(const struct thread *thread, const struct open_call *call, bo
 
 static void report_briefly(const struct thread *thread, const struct brief_entry *entry)
 {
-    uint64_t before = entry->count + (uint64_t)entry->uncounted - brief_entries.first_count;
     struct probe_record *record = post_reserve();
     *record = (struct probe_record){
         .kind = RECORD_BRIEF_ENTRY, .thread = thread->log.index, .subject = entry->point};
     struct probe_brief *brief = (struct probe_brief *)(record + 1);
-    brief->position = visit_position + before % COUNT_MODULUS;
+    brief->position = visit_position + entry->progress;
     brief->outer = open_calls_outer(thread, entry->stack_pointer);
     memcpy(brief->arguments, entry->arguments, sizeof brief->arguments);
     brief->stack_pointer = entry->stack_pointer;
@@ -131,7 +142,7 @@ void probes_before_run(struct thread *thread, uint64_t position)
 {
     if (!plan)
         return;
-    brief_entries.next = noted;
+    next_brief_entry = noted;
     visit_position = position;
     const struct stop *stop = stop_at(thread->pc);
     if (!stop->entry_of || thread->probing.no_entry_until > thread->retired)
@@ -195,8 +206,9 @@ void probes_after_run(struct thread *thread, const struct arrival *arrival, uint
 {
     if (!plan)
         return;
-    for (const struct brief_entry *entry = noted; entry < brief_entries.next; entry++)
+    for (const struct brief_entry *entry = noted; entry < next_brief_entry; entry++)
         report_briefly(thread, entry);
+    unreported_end = position + 1;
     struct transfer transfer = last_transfer(thread, arrival);
     for (struct open_call *call; (call = open_calls_just_left(thread));) {
         if (transfer.kind == BY_RETURN && thread->pc == call->return_address)

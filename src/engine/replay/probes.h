@@ -8,7 +8,8 @@
 #include "channel/feed.h"
 #include "engine/run/dispatch.h"
 
-enum { LONGEST_PROBED_VISIT = 1 << 17 }; /* instructions; it bounds the brief entries */
+/* In one visit, which bounds its brief entries. A stream's buffers hold no more paths. */
+enum { MOST_PROBED_RUNS = STREAMED_BUFFER_SIZE / sizeof(uint32_t) };
 
 /* Before the sandbox closes. False if the plan cannot be had. */
 bool probes_start(void);

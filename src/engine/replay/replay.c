@@ -54,7 +54,7 @@ static const struct exit *run_once(struct thread *thread, unsigned variant)
     if (!recorder_is_listening())
         raw_syscall(SYS_exit_group, 1);
     thread->attention = false;
-    uint64_t longest = engine.channel->settings.has_probes ? LONGEST_PROBED_VISIT : LONGEST_VISIT;
+    uint64_t longest = engine.channel->settings.has_probes ? MOST_PROBED_RUNS : LONGEST_VISIT;
     struct permit permit =
         engine.logs_runs ? region_enter(thread) : (struct permit){.instructions = longest};
     permit.variant |= variant;

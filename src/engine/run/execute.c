@@ -99,9 +99,10 @@ static uint64_t execute_counting(struct thread *thread, const struct block *bloc
     uint64_t to_poll = allowance > POLL_DISTANCE ? allowance - POLL_DISTANCE : 0;
     if (to_poll > COUNT_MODULUS / 2)
         to_poll = COUNT_MODULUS / 2;
-    if (brief_entries.next)
-        brief_entries.first_count = -to_poll;
+    struct brief_entry *noted = next_brief_entry;
     uint64_t count = (visit(thread, block, -to_poll) + to_poll) % COUNT_MODULUS;
+    for (struct brief_entry *entry = noted; entry < next_brief_entry; entry++)
+        entry->progress = (entry->progress + to_poll) % COUNT_MODULUS;
     return count - (undo_refused(thread) != NULL);
 }
 
@@ -138,6 +139,19 @@ static uint32_t *settle_paths(struct thread *thread, const uint32_t *start, uint
     return end;
 }
 
+/* Each has noted the place of its own run's entry. */
+static void count_up_to_brief_entries(struct brief_entry *entry, const uint32_t *path,
+                                      const uint32_t *moved_from)
+{
+    uint64_t count = 0;
+    for (; entry < next_brief_entry; entry++) {
+        const uint32_t *own = (const uint32_t *)entry->progress;
+        own = moved_from && own > moved_from ? moved_from : own;
+        entry->progress = count += raw_count_instructions(path, (size_t)(own - path));
+        path = own;
+    }
+}
+
 static uint64_t execute_recording(struct thread *thread, const struct block *block,
                                   uint64_t allowance)
 {
@@ -145,7 +159,9 @@ static uint64_t execute_recording(struct thread *thread, const struct block *blo
     uint32_t *start = choose_paths(thread, block, allowance);
     *start = raw_block_id(block->id);
     thread->word = log->word;
+    struct brief_entry *noted = next_brief_entry;
     uint32_t *last = (uint32_t *)visit(thread, block, (uint64_t)start);
+    count_up_to_brief_entries(noted, start, thread->moved_from);
     size_t count = (size_t)(settle_paths(thread, start, last) - start);
     if (start != log->path)
         memcpy(log->path, start, count * sizeof *start);

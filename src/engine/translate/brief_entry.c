@@ -8,14 +8,7 @@
 static void move_cursor(uint8_t **at, bool stores)
 {
     EMIT(at, 0x48, stores ? 0xa3 : 0xa1);
-    emit_u64(at, (uintptr_t)&brief_entries.next);
-}
-
-/* movl $value, address */
-static void set(uint8_t **at, struct address address, uint32_t value)
-{
-    emit_memory(at, OP_SET_32, 0, address);
-    emit_u32(at, value);
+    emit_u64(at, (uintptr_t)&next_brief_entry);
 }
 
 /* mov %rax, %gs:saved_rax; mov next, %rax; a mov for each field; lea size(%rax), %rax;
@@ -28,9 +21,9 @@ void brief_entry_note(struct translation *t)
     registers_go_home(t);
     emit_save(&t->at, RAX, FIELD(saved_rax));
     move_cursor(&t->at, false);
-    set(&t->at, IN_ENTRY(point), stop->brief_point);
-    set(&t->at, IN_ENTRY(uncounted), t->block->count - t->counted);
-    emit_memory(&t->at, OP_STORE, t->placement.progress, IN_ENTRY(count));
+    emit_memory(&t->at, OP_SET_32, 0, IN_ENTRY(point));
+    emit_u32(&t->at, stop->brief_point);
+    emit_memory(&t->at, OP_STORE, t->placement.progress, IN_ENTRY(progress));
     emit_memory(&t->at, OP_STORE, RDI, IN_ENTRY(arguments[0]));
     emit_memory(&t->at, OP_STORE, RSI, IN_ENTRY(arguments[1]));
     emit_memory(&t->at, OP_STORE, RDX, IN_ENTRY(arguments[2]));

@@ -97,7 +97,8 @@ static enum decode_result choose_instructions(struct stretch *code, uint64_t pc,
             return result;
         if (engine.channel->settings.by_function)
             stop_after_stack_load(instruction);
-        if (code->count && (begins_visit(instruction) || !has_room_for(code, instruction)))
+        if (code->count && (begins_visit(instruction) || stop_at(instruction->pc)->is_brief ||
+                            !has_room_for(code, instruction)))
             break;
         code->size += instruction->decoded.length;
         code->branches += instruction->control == CONTROL_BRANCH;

@@ -20,7 +20,6 @@ struct heap {
 
     struct probe *probe;
     const struct probe_hit *hit; /* taken from it, and not yet acted on; or NULL */
-    bool has_ended;
     struct visits visits;
     size_t next_event;
     uint64_t quiet_until;
@@ -164,6 +163,11 @@ void heap_close(struct heap *heap)
     g_free(heap);
 }
 
+void heap_share_replay(struct heap *heap, struct view *walked)
+{
+    probe_share_replay(heap->probe, walked);
+}
+
 const ff_image *heap_unknown_image(const struct heap *heap)
 {
     return heap->unknown_image;
@@ -192,15 +196,16 @@ static void act_on_hit(struct heap *heap, const struct probe_hit *hit)
     heap->next_event = 0;
 }
 
-static ff_status look_ahead(struct heap *heap, ff_error *error)
+/* Until it has a hit, or knows that there is none below the position. */
+static ff_status look_ahead(struct heap *heap, uint64_t before, ff_error *error)
 {
-    if (heap->hit || heap->has_ended)
-        return FF_OK;
-    const struct probe_hit *hit;
-    ff_status status = probe_next(heap->probe, &hit, error);
-    heap->has_ended = status != FF_OK;
-    heap->hit = heap->has_ended ? NULL : hit;
-    heap->quiet_until = heap->has_ended ? UINT64_MAX : hit->position;
+    ff_status status = FF_OK;
+    while (!heap->hit && heap->quiet_until < before) {
+        const struct probe_hit *hit;
+        status = probe_next(heap->probe, &hit, error);
+        heap->hit = status == FF_OK && hit->call ? hit : NULL;
+        heap->quiet_until = status == FF_OK ? hit->position : UINT64_MAX;
+    }
     return status == FF_END ? FF_OK : status;
 }
 
@@ -208,7 +213,7 @@ ff_status heap_next(struct heap *heap, uint64_t before, const struct heap_event 
                     ff_error *error)
 {
     while (heap->next_event == heap->visits.event_count) {
-        ff_status status = look_ahead(heap, error);
+        ff_status status = look_ahead(heap, before, error);
         if (status != FF_OK)
             return status;
         if (heap->quiet_until >= before) {

@@ -81,6 +81,9 @@ ff_status heap_open(const struct view *view, const struct heap_options *options,
                     ff_error *error);
 void heap_close(struct heap *heap); /* accepts NULL; its stacks go with it */
 
+/* As probe_share_replay(). No event may then be asked for beyond the walk's current batch. */
+void heap_share_replay(struct heap *heap, struct view *walked);
+
 /* Takes the next event whose position is below `before`. FF_END if there is none, and then the
  * blocks are as they were at that position; a later call may go further. The event, and any block
  * that was handed out, lives until the next call. */

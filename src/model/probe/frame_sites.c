@@ -20,17 +20,19 @@ static void clear_site(void *site)
     g_clear_pointer(&((struct site *)site)->frames, g_array_unref);
 }
 
-struct frame_sites frame_sites_new(const struct view *view)
+void frame_sites_init(struct frame_sites *sites, const struct view *view)
 {
-    struct frame_sites sites = {
-        view, g_array_new(FALSE, FALSE, sizeof(struct site)),
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL)};
-    g_array_set_clear_func(sites.all, clear_site);
-    return sites;
+    sites->view = view;
+    g_mutex_init(&sites->lock);
+    sites->all = g_array_new(FALSE, FALSE, sizeof(struct site));
+    g_array_set_clear_func(sites->all, clear_site);
+    sites->numbers =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
 }
 
 void frame_sites_clear(struct frame_sites *sites)
 {
+    g_mutex_clear(&sites->lock);
     g_array_unref(sites->all);
     g_hash_table_unref(sites->numbers);
 }
@@ -75,7 +77,9 @@ struct probe_answer frame_sites_answer(struct frame_sites *sites, const ff_image
             answer.rule.frame_address.base = UNWIND_LOST;
     }
     site.is_signal_frame = answer.rule.is_signal_frame;
+    g_mutex_lock(&sites->lock);
     answer.site = number_of(sites, &site);
+    g_mutex_unlock(&sites->lock);
     return answer;
 }
 
@@ -98,6 +102,7 @@ GArray *frame_sites_describe(struct frame_sites *sites, const uint32_t *numbers,
 {
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(ff_frame));
     const ff_function *callee = NULL;
+    g_mutex_lock(&sites->lock);
     for (size_t i = 0; i < count; i++) {
         struct site *site = &g_array_index(sites->all, struct site, numbers[i]);
         const GArray *own = frames_of(sites->view->symbols, site, callee);
@@ -108,5 +113,6 @@ GArray *frame_sites_describe(struct frame_sites *sites, const uint32_t *numbers,
         g_array_append_vals(frames, own->data, own->len);
         callee = function;
     }
+    g_mutex_unlock(&sites->lock);
     return frames;
 }

@@ -7,11 +7,12 @@
 
 struct frame_sites {
     const struct view *view;
+    GMutex lock; /* one thread may answer while another describes */
     GArray *all;
     GHashTable *numbers; /* forked processes ask about the same ones */
 };
 
-struct frame_sites frame_sites_new(const struct view *view);
+void frame_sites_init(struct frame_sites *sites, const struct view *view);
 void frame_sites_clear(struct frame_sites *sites);
 
 struct probe_answer frame_sites_answer(struct frame_sites *sites, const ff_image *image,

@@ -126,11 +126,21 @@ ff_status probe_open_for(const struct view *view, const ff_image *image,
         .open_calls = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .stacks = g_hash_table_new_full(hash_stack, are_equal_stacks, free_stack, NULL),
     };
-    ff_status status = trace_is_all_replayed(view->trace) ? probe_open_replayed(&base, probe, error)
-                                                          : probe_open_stored(&base, probe, error);
+    if (trace_is_all_replayed(view->trace)) {
+        *probe = probe_new_replayed(&base);
+        return FF_OK;
+    }
+    ff_status status = probe_open_stored(&base, probe, error);
     if (status != FF_OK)
         g_clear_pointer(probe, probe_close);
     return status;
+}
+
+void probe_share_replay(struct probe *probe, struct view *walked)
+{
+    if (probe->share_replay && !probe->program && walked->is_streamed && !walked->selection.from &&
+        !walked->selection.count)
+        probe->share_replay(probe, walked);
 }
 
 static void forget_hit(struct probe *probe)

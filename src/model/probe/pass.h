@@ -21,6 +21,7 @@ struct probe {
     ff_status (*next)(struct probe *probe, ff_error *error);
     /* NULL if each stack is described as it is interned. */
     void (*describe)(struct probe *probe, struct interned_stack *stack);
+    void (*share_replay)(struct probe *probe, struct view *walked); /* NULL if it has none */
     void (*close)(struct probe *probe);
 
     struct probe_hit hit;
@@ -42,7 +43,12 @@ GHashTable *probe_points_by_name(const struct probe *probe);
 /* The key is any bytes that tell one stack from another. */
 struct interned_stack *probe_intern(struct probe *probe, const void *key, size_t size, bool is_cut);
 
+/* ---- plan.c ---- */
+
+/* A new struct probe_plan, with what follows it. */
+GByteArray *probe_make_plan(const struct probe *probe);
+
 /* ---- stored.c and replayed.c: each allocates its state, with a copy of `base` ---- */
 
 ff_status probe_open_stored(const struct probe *base, struct probe **probe, ff_error *error);
-ff_status probe_open_replayed(const struct probe *base, struct probe **probe, ff_error *error);
+struct probe *probe_new_replayed(const struct probe *base);

@@ -85,5 +85,11 @@ static inline ff_status probe_open(const struct view *view, const struct probe_p
 
 void probe_close(struct probe *probe); /* accepts NULL */
 
+/* Saves a replay, if `walked` is streamed and whole: its next walk then brings the hits too. Call
+ * it before the first hit, and ask for one only while the hits have not come as far as the end of
+ * that walk's current batch. So that none need be waited for in vain, some hits then have no
+ * `call`, and only say that no other lies below their position. */
+void probe_share_replay(struct probe *probe, struct view *walked);
+
 /* In order of position, and FF_END after the last. The hit lives until the next call. */
 ff_status probe_next(struct probe *probe, const struct probe_hit **hit, ff_error *error);

@@ -6,6 +6,8 @@
 #include "model/walk/filter.h"
 #include "trace/recording/stream.h"
 
+#include <unistd.h>
+
 enum { PROGRESS_STEP = 1 << 18 };
 
 enum phase {
@@ -83,14 +85,22 @@ static bool is_streamed(const struct walk *walk)
     return walk->view->is_streamed && !(walk->want & FF_WANT_EVENTS_ONLY);
 }
 
+static ff_status open_stream(struct walk *walk, uint64_t from, ff_error *error)
+{
+    const struct view *view = walk->view;
+    const ff_replay_options options = {view->summary->level, from, walk_end(view) - from};
+    int socket = view->probe_socket ? g_steal_fd(view->probe_socket) : -1;
+    ff_status status = stream_open(view->trace, &options, walk->want, socket, &walk->cursor, error);
+    if (socket >= 0)
+        close(socket);
+    return status;
+}
+
 static ff_status open_cursor(struct walk *walk, uint64_t from, ff_error *error)
 {
     const struct view *view = walk->view;
-    if (is_streamed(walk)) {
-        const ff_replay_options options = {view->summary->level, from, walk_end(view) - from};
-        return walk->cursor ? FF_OK
-                            : stream_open(view->trace, &options, walk->want, &walk->cursor, error);
-    }
+    if (is_streamed(walk))
+        return walk->cursor ? FF_OK : open_stream(walk, from, error);
     bool is_hidden = walk->phase == PHASE_LEAD_IN && !walk->context;
     g_clear_pointer(&walk->cursor, ff_cursor_close);
     return ff_cursor_open(view->trace, is_hidden ? 0 : walk->want, &walk->cursor, error);

@@ -22,7 +22,7 @@ static ff_status start(ff_trace *trace, ff_error *error)
         return FAIL(error, FF_ERR_IO, "cannot replay %s: %s", trace->path, strerror(errno));
     ff_status status =
         (trace->examiner = malloc(sizeof started))
-            ? expander_start(trace, JOB_EXAMINE, started.file, &started.expander, error)
+            ? expander_start(trace, JOB_EXAMINE, started.file, -1, &started.expander, error)
             : trace_out_of_memory(error);
     if (status == FF_OK) {
         *trace->examiner = started;

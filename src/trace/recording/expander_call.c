@@ -55,15 +55,16 @@ static ff_status spawn(const ff_trace *trace, enum expander_job job, const int *
     return failure ? FAIL(error, FF_ERR_IO, "cannot run %s: %s", path, strerror(failure)) : FF_OK;
 }
 
-ff_status expander_start(const ff_trace *trace, enum expander_job job, int file,
+ff_status expander_start(const ff_trace *trace, enum expander_job job, int file, int probe_socket,
                          struct expander *expander, ff_error *error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return FAIL(error, FF_ERR_IO, "cannot replay %s: %s", trace->path, strerror(errno));
     *expander = (struct expander){.trace = trace, .caller = getpid(), .socket = ends[0]};
-    const int given[] = {trace->file, ends[1], file};
-    ff_status status = spawn(trace, job, given, file < 0 ? 2 : 3, &expander->pid, error);
+    const int given[] = {trace->file, ends[1], file, probe_socket};
+    int count = 2 + (file >= 0) + (probe_socket >= 0);
+    ff_status status = spawn(trace, job, given, count, &expander->pid, error);
     close(ends[1]);
     if (status != FF_OK)
         close(ends[0]);

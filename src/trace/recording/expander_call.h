@@ -13,14 +13,16 @@
 #include <sys/types.h>
 
 enum expander_job {
-    JOB_EXPAND,  /* takes an ff_replay_options, and writes a trace to its file */
-    JOB_STREAM,  /* the same, but its file is a pipe: see stream.h */
-    JOB_CHECK,   /* replays silently */
-    JOB_PROBE,   /* see probe_call.h */
-    JOB_EXAMINE, /* answers questions: see examiner.h */
+    JOB_EXPAND,        /* takes an ff_replay_options, and writes a trace to its file */
+    JOB_STREAM,        /* the same, but its file is a pipe: see stream.h */
+    JOB_CHECK,         /* replays silently */
+    JOB_PROBE,         /* see probe_call.h */
+    JOB_EXAMINE,       /* answers questions: see examiner.h */
+    JOB_PROBED_STREAM, /* a stream and a probe from one replay; the probe has a socket of its own */
 };
 
-enum { EXPANDER_RECORDING = 3, EXPANDER_SOCKET, EXPANDER_FILE }; /* its descriptors */
+/* Its descriptors. */
+enum { EXPANDER_RECORDING = 3, EXPANDER_SOCKET, EXPANDER_FILE, EXPANDER_PROBE_SOCKET };
 
 /* It sends these as it goes. One with `is_final` ends a job, or the answer to a question. */
 struct expander_report {
@@ -37,8 +39,8 @@ struct expander {
     int socket;
 };
 
-/* `file` becomes its EXPANDER_FILE, unless it is -1. */
-ff_status expander_start(const ff_trace *trace, enum expander_job job, int file,
+/* `file` and `probe_socket` become its last descriptors. Each is -1 if the job has none. */
+ff_status expander_start(const ff_trace *trace, enum expander_job job, int file, int probe_socket,
                          struct expander *expander, ff_error *error);
 /* Passes reports of progress on, and returns the status of the next final one. */
 ff_status expander_await(const struct expander *expander, ff_error *error);

@@ -8,7 +8,7 @@ static ff_status run_job(const ff_trace *trace, enum expander_job job,
                          const ff_replay_options *options, int output, ff_error *error)
 {
     struct expander expander;
-    ff_status status = expander_start(trace, job, output, &expander, error);
+    ff_status status = expander_start(trace, job, output, -1, &expander, error);
     if (status != FF_OK)
         return status;
     if (options)

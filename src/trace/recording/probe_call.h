@@ -1,8 +1,8 @@
-/* probe_call.h: what the library and the replayers say to each other in the expander's JOB_PROBE.
+/* probe_call.h: what the library and the replayers say to each other about a probe.
  *
- * The library sends a plan, behind its size. The expander then sends parcels of records, each
- * behind its size, and a size of 0 before its last report. It only passes them on, so they are the
- * word of replayed code, which the library must check. All sizes are uint32_t. */
+ * The library sends a plan, behind its size as a uint32_t. The expander then sends parcels of
+ * records, each behind its head, and an empty one at the end. It only passes them on, so they are
+ * the word of replayed code, which the library must check. */
 #pragma once
 
 #include "abi/peek.h"
@@ -28,7 +28,18 @@ struct probe_plan {
 
 enum { PROBE_MOST_FRAMES = 1024, PROBE_PARCEL_SIZE = 192 << 10 };
 
-enum probe_record_kind { RECORD_ENTRY, RECORD_RETURN, RECORD_QUESTION, RECORD_BRIEF_ENTRY };
+struct parcel_head {
+    uint32_t size;
+    uint32_t asks; /* its last record is a question */
+};
+
+enum probe_record_kind {
+    RECORD_ENTRY,
+    RECORD_RETURN,
+    RECORD_QUESTION,
+    RECORD_BRIEF_ENTRY,
+    RECORD_PROGRESS, /* before each chunk of a stream: all hits up to its end have been sent */
+};
 
 struct probe_record {
     uint32_t size; /* with what follows it; a multiple of 8 */
@@ -37,7 +48,7 @@ struct probe_record {
     uint8_t is_return_address;
     uint32_t thread;
     uint32_t subject; /* the point; or for a question, the original mapping plus 1, or 0 */
-    uint64_t address; /* rip; or what a question is about */
+    uint64_t address; /* rip; or what a question is about; or the position of progress */
 };
 
 /* Follows the record of an entry or a return. Behind it come, as far as the point wants them, a

@@ -149,7 +149,7 @@ static ff_status begin(ff_trace *stream, unsigned want, ff_cursor **cursor, ff_e
 }
 
 ff_status stream_open(ff_trace *recording, const ff_replay_options *options, unsigned want,
-                      ff_cursor **cursor, ff_error *error)
+                      int probe_socket, ff_cursor **cursor, ff_error *error)
 {
     const ff_replay_options asked = expander_window(recording, *options);
     int ends[2];
@@ -160,7 +160,8 @@ ff_status stream_open(ff_trace *recording, const ff_replay_options *options, uns
     ff_trace *stream;
     ff_status status = create(recording, ends[0], asked.from, &stream, error);
     if (status == FF_OK)
-        status = expander_start(recording, JOB_STREAM, ends[1], &stream->source->expander, error);
+        status = expander_start(recording, probe_socket < 0 ? JOB_STREAM : JOB_PROBED_STREAM,
+                                ends[1], probe_socket, &stream->source->expander, error);
     close(ends[1]);
     if (status != FF_OK)
         return status;

@@ -12,6 +12,8 @@
 /* For a recording of which trace_is_all_replayed() holds. The replay ends when the cursor is
  * closed. The cursor can seek forwards, and back as
  * far as the start of its latest batch. Its blocks are as after ff_trace_open_shared(), but have
- * ids of their own. Originals last as long as the recording. */
+ * ids of their own. Originals last as long as the recording.
+ *
+ * Unless `probe_socket` is -1, the same replay serves the probe at its other end. */
 ff_status stream_open(ff_trace *recording, const ff_replay_options *options, unsigned want,
-                      ff_cursor **cursor, ff_error *error);
+                      int probe_socket, ff_cursor **cursor, ff_error *error);
