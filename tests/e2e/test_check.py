@@ -9,9 +9,9 @@ from support import STATIC, dump, footfall, footfall_json, guest, one_line, reco
 ROWS = [line.split("\t") for line in (FOLDER / "expected.tsv").read_text().splitlines()[1:]]
 C_SCENES = {
     "overflow": "unterminated_strlen unterminated_strcmp long_memcmp long_memcpy_source long_rep "
-    "long_write long_writev wild_index",
+    "long_write long_writev wild_index late_into_next late_into_previous late_across_end",
     "use-after-free": "freed_path freed_mapping freed_aligned freed_and_copied freed_in_child "
-    "freed_copy_target",
+    "freed_copy_target late_stale late_disguised",
     "double-free": "twice_after_reuse",
     "invalid-free": "free_of_global",
     "leak": "lost_before_top lost_by_thread",

@@ -37,12 +37,14 @@ static ff_status walk_with_heap(struct check *check, ff_error *error)
         return status;
     heap_share_replay(check->heap, &streamed);
     check->programs = g_new0(struct program *, view_block_limit(&streamed));
+    native_init(&check->native, view_block_limit(&streamed));
     check->leaked = g_hash_table_new(NULL, NULL);
     threads_open(check);
     status = walk_batches(&streamed, FF_WANT_ACCESSES, take_batch, check, error);
     threads_close(check);
     g_hash_table_unref(check->leaked);
     follow_free_programs(check);
+    native_clear(&check->native);
     ff_state_close(check->state);
     return status;
 }

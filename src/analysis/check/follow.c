@@ -1,8 +1,10 @@
-/* follow.c: run the programs of a batch's runs. Nearly all the checker's time is spent here. */
+/* follow.c: run the programs of a batch's runs, by their native code or else one operation at a
+ * time. */
 #include "analysis/check/state.h"
 
 /* A stack pointer that drops by more than this has gone to another stack. */
 enum { LARGEST_FRAME = 256 << 10 };
+enum { MOST_QUIET_RUNS = 256 };
 
 void follow_free_programs(struct check *check)
 {
@@ -14,30 +16,17 @@ void follow_free_programs(struct check *check)
     g_free(check->programs);
 }
 
-static bool is_for(const struct program *program, const ff_run *run)
-{
-    return program->count == run->count && program->first == run->first;
-}
-
 /* Leaves it at the head of its block's list. */
-G_GNUC_NO_INLINE static const struct program *find_program(struct check *check, const ff_run *run,
-                                                           const ff_access *accesses)
+static struct program *program_of(struct check *check, const ff_run *run, const ff_access *accesses)
 {
     struct program **head = &check->programs[run->block->id], **link = head;
-    while (*link && !is_for(*link, run))
+    while (*link && ((*link)->count != run->count || (*link)->first != run->first))
         link = &(*link)->next;
     struct program *program = *link ? *link : program_compile(run, accesses);
     check->block_count = MAX(check->block_count, run->block->id + 1);
     *link = program->next;
     program->next = *head;
     return *head = program;
-}
-
-static inline const struct program *program_of(struct check *check, const ff_run *run,
-                                               const ff_access *accesses)
-{
-    const struct program *program = check->programs[run->block->id];
-    return G_LIKELY(program && is_for(program, run)) ? program : find_program(check, run, accesses);
 }
 
 static inline void check_access(struct check *check, const struct memory *memory,
@@ -94,11 +83,8 @@ static inline tag tag_of_sum(tag first, tag second)
     return (first | second) & -(tag)(!first | !second);
 }
 
-/* The switch is built without a table of jumps: processors predict its branches far better. */
-static inline __attribute__((always_inline)) void run_ops(struct check *check,
-                                                          const struct memory *memory, tag *slots,
-                                                          const struct op *op,
-                                                          const ff_access *accesses)
+static void run_ops(struct check *check, const struct memory *memory, tag *slots,
+                    const struct op *op, const ff_access *accesses)
 {
     for (struct shadow *shadow = memory->shadow;; op++) {
         switch ((enum op_code)op->code) {
@@ -164,8 +150,8 @@ static ff_run take_front(ff_run *run, const ff_access *accesses, unsigned count)
 
 /* The slow way, for a run that has an event of the heap in it, or an instruction that varies.
  */
-G_GNUC_NO_INLINE static ff_status follow_in_parts(struct check *check, ff_run rest,
-                                                  const ff_access *accesses, ff_error *error)
+static ff_status follow_in_parts(struct check *check, ff_run rest, const ff_access *accesses,
+                                 ff_error *error)
 {
     struct follower *follower = check->follower;
     for (uint64_t position = check->run_position; rest.count;) {
@@ -203,52 +189,129 @@ static void follow_accesses(struct check *check, const ff_batch *batch)
         run_varying(check, program->ops, batch->accesses, batch->access_count);
 }
 
-/* Looking a few runs ahead hides the time that their programs take to come from memory. */
-static inline __attribute__((always_inline)) void
-prefetch_programs(struct check *check, const ff_run *run, const ff_run *end)
+static inline void note_stack_pointer(struct follower *follower, const ff_run *run)
 {
-    enum { STEP = 3 };
-    if (end - run <= 3 * STEP)
-        return;
-    __builtin_prefetch(run[3 * STEP].block);
-    __builtin_prefetch(&check->programs[run[2 * STEP].block->id]);
-    __builtin_prefetch(check->programs[run[STEP].block->id]);
+    if (G_UNLIKELY(follower->stack.lowest - run->stack_pointer - 1 < LARGEST_FRAME))
+        follower->stack.lowest = run->stack_pointer;
+}
+
+/* Interprets the current run, from the operation with that number on; or if that is 0, whole. */
+static ff_status interpret(struct check *check, const ff_access *accesses, unsigned first_op,
+                           ff_error *error)
+{
+    struct follower *follower = check->follower;
+    const ff_run *run = check->run;
+    struct program *program = program_of(check, run, accesses);
+    if (check->run_position + run->count > check->quiet_until ||
+        program->access_count != run->access_count)
+        return follow_in_parts(check, *run, accesses, error);
+    if (!first_op && ++program->runs == 0 && run->first == 0 &&
+        native_code_of(&check->native, run) == check->native.start)
+        native_compile(&check->native, program, run, accesses);
+    run_ops(check, follower->memory, follower->slots, program->ops + MAX(first_op, 1) - 1,
+            accesses);
+    return FF_OK;
+}
+
+/* Some runs in which nothing happens but their programs. */
+struct quiet_runs {
+    size_t count;
+    const uint8_t *code[MOST_QUIET_RUNS + 1];
+    uint64_t positions[MOST_QUIET_RUNS + 1];
+};
+
+/* Looking their code up in a loop of its own lets the misses of the processor's cache overlap. */
+static void find_quiet_runs(const struct check *check, const ff_run *runs, size_t count,
+                            uint64_t position, struct quiet_runs *quiet)
+{
+    const struct native native = check->native;
+    struct follower *follower = check->follower;
+    uint64_t quiet_until = check->quiet_until, routine_end = follower->routine.stack_after;
+    size_t i = 0;
+    count = native.start ? MIN(count, MOST_QUIET_RUNS) : 0;
+    for (const ff_run *run = runs; i < count; i++, position += run++->count) {
+        if (position + run->count > quiet_until || run->stack_pointer == routine_end || run->first)
+            break;
+        quiet->positions[i] = position;
+        quiet->code[i] = native_code_of(&native, run);
+        note_stack_pointer(follower, run);
+    }
+    quiet->positions[i] = position;
+    quiet->code[i] = native.start;
+    quiet->count = i;
+}
+
+/* They have no event of the heap, so nothing can fail. Returns the end of their accesses. */
+static const ff_access *follow_quiet_runs(struct check *check, const ff_run *runs,
+                                          const ff_access *accesses, const struct quiet_runs *quiet)
+{
+    struct follower *follower = check->follower;
+    const struct memory *memory = follower->memory;
+    struct native_cursor cursor = {quiet->code, accesses};
+    for (const uint8_t *const *end = quiet->code + quiet->count; cursor.code < end; cursor.code++) {
+        unsigned first_op = native_run(&check->native, &cursor, follower->slots, memory->shadow,
+                                       memory->identities.all);
+        if (cursor.code == end)
+            break;
+        check->run = &runs[cursor.code - quiet->code];
+        check->run_position = quiet->positions[cursor.code - quiet->code];
+        interpret(check, cursor.accesses, first_op, NULL);
+        cursor.accesses += check->run->access_count;
+    }
+    return cursor.accesses;
+}
+
+/* Takes the events at a run's first instruction, as at a function's entry. The rest may be quiet.
+ */
+static ff_status reach(struct check *check, const ff_run *run, uint64_t position, ff_error *error)
+{
+    check->run = run;
+    check->run_position = position;
+    return position < check->quiet_until ? FF_OK : blocks_advance(check, position + 1, error);
+}
+
+static ff_status follow_runs(struct check *check, const ff_batch *batch, ff_error *error)
+{
+    struct follower *follower = check->follower;
+    const ff_access *accesses = batch->accesses;
+    uint64_t position = batch->position;
+    for (const ff_run *run = batch->runs, *end = run + batch->run_count; run < end; run++) {
+        ff_status status = reach(check, run, position, error);
+        if (status != FF_OK)
+            return status;
+        struct quiet_runs quiet;
+        find_quiet_runs(check, run, (size_t)(end - run), position, &quiet);
+        accesses = follow_quiet_runs(check, run, accesses, &quiet);
+        if ((run += quiet.count) == end)
+            break;
+        check->run = run;
+        check->run_position = quiet.positions[quiet.count];
+        if ((status = interpret(check, accesses, 0, error)) != FF_OK)
+            return status;
+        position = check->run_position + run->count;
+        accesses += run->access_count;
+        if (run->stack_pointer == follower->routine.stack_after)
+            routine_leave(check);
+        note_stack_pointer(follower, run);
+    }
+    return FF_OK;
 }
 
 ff_status follow_batch(struct check *check, const ff_batch *batch, ff_error *error)
 {
-    struct follower *follower = check->follower;
-    const ff_access *accesses = batch->accesses;
-    uint64_t position = check->run_position = batch->position;
+    check->run_position = batch->position;
     if (batch->kind != FF_BATCH_RUNS) {
         follow_accesses(check, batch);
         return FF_OK;
     }
-    for (const ff_run *run = batch->runs, *end = run + batch->run_count; run < end; run++) {
-        prefetch_programs(check, run, end);
-        check->run = run;
-        check->run_position = position;
-        position += run->count;
-        const struct program *program = program_of(check, run, accesses);
-        if (G_LIKELY(position <= check->quiet_until &&
-                     program->access_count == run->access_count)) {
-            run_ops(check, follower->memory, follower->slots, program->ops, accesses);
-        } else {
-            ff_status status = follow_in_parts(check, *run, accesses, error);
-            if (status != FF_OK)
-                return status;
-        }
-        accesses += run->access_count;
-        if (G_UNLIKELY(run->stack_pointer == follower->routine.stack_after))
-            routine_leave(check);
-        if (G_UNLIKELY(follower->stack.lowest - run->stack_pointer - 1 < LARGEST_FRAME))
-            follower->stack.lowest = run->stack_pointer;
-    }
     if (batch->run_count) {
-        const ff_run *last = check->run;
-        follower->position = position - 1;
+        struct follower *follower = check->follower;
+        const ff_run *last = &batch->runs[batch->run_count - 1];
+        ff_status status = follow_runs(check, batch, error);
+        follower->position = batch->position + batch->instruction_count - 1;
         follower->stack_pointer = last->stack_pointer;
         follower->last_kind = last->block->instructions[last->first + last->count - 1].kind;
+        return status;
     }
     return FF_OK;
 }

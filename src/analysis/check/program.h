@@ -79,6 +79,7 @@ struct program {
     /* If one of several instructions varies, there are no operations: run the parts by themselves.
      */
     uint8_t varying;
+    uint8_t runs;          /* by the interpreter, modulo 256 */
     uint32_t access_count; /* or PROGRAM_VARIES */
     struct op ops[];
 };

@@ -6,8 +6,7 @@
  * blocks, and the margins of live ones. */
 #pragma once
 
-#include "analysis/check/identities.h"
-#include "analysis/check/program.h"
+#include "analysis/check/native.h"
 #include "analysis/findings/findings.h"
 #include "model/probe/string_calls.h"
 #include "model/state/state.h"
@@ -72,8 +71,9 @@ struct check {
     ff_state *state;           /* NULL until it is needed */
     struct program **programs; /* a list for each block id */
     uint32_t block_count;      /* all that have one are below it */
-    GHashTable *leaked;        /* the numbers of the blocks that have been reported */
-    ff_error gap;              /* why a part could not be checked, or "" */
+    struct native native;
+    GHashTable *leaked; /* the numbers of the blocks that have been reported */
+    ff_error gap;       /* why a part could not be checked, or "" */
 
     /* By the indexes of threads and images; NULL before they begin and after they end. */
     struct follower **followers;

@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -84,6 +85,75 @@ SCENE wild_index(void)
     int *values = HIDE(malloc(40)); // allocated
     values[HIDE(1L << 36)] = 1;     // error
     free(HIDE(values));
+}
+
+/* The checker compiles code that runs often, so these faults come late in a loop. */
+enum { BAD_ROUND = 1500, ROUNDS = 2000 };
+
+static long is_bad(int round)
+{
+    return HIDE(HIDE(round) == BAD_ROUND);
+}
+
+__attribute__((noinline)) static void *passed_through_memory(void *pointer, long distance)
+{
+    static void *volatile kept;
+    kept = pointer;
+    return (char *)kept + distance;
+}
+
+static void write_late(long distance)
+{
+    char *before = HIDE(malloc(64));
+    char *bytes = HIDE(malloc(64)); // allocated
+    char *after = HIDE(malloc(64));
+    for (int round = 0; round < ROUNDS; round++) {
+        volatile long *word = passed_through_memory(bytes, is_bad(round) * distance);
+        *word = 0; // error
+    }
+    free(before);
+    free(bytes);
+    free(after);
+}
+
+SCENE late_into_next(void)
+{
+    write_late(96);
+}
+
+SCENE late_into_previous(void)
+{
+    write_late(-48);
+}
+
+SCENE late_across_end(void)
+{
+    write_late(57);
+}
+
+static void read_late(bool is_reused)
+{
+    char *blocks[] = {HIDE(malloc(200)), HIDE(malloc(200))}; // allocated
+    free(blocks[1]);                                         // freed
+    void *reused = is_reused ? HIDE(malloc(200)) : NULL;
+    for (int round = 0; round < ROUNDS; round++) {
+        char *block = passed_through_memory(blocks[is_bad(round)], 40);
+        if (!is_reused) /* then the address is enough, so lose its block */
+            block = (char *)(HIDE((uintptr_t)block * 3) / HIDE(3UL));
+        HIDE(*(volatile char *)block); // error
+    }
+    free(blocks[0]);
+    free(reused);
+}
+
+SCENE late_stale(void)
+{
+    read_late(true);
+}
+
+SCENE late_disguised(void)
+{
+    read_late(false);
 }
 
 SCENE freed_path(void)
@@ -321,6 +391,11 @@ int main(int argc, char **argv)
     RUN(long_write);
     RUN(long_writev);
     RUN(wild_index);
+    RUN(late_into_next);
+    RUN(late_into_previous);
+    RUN(late_across_end);
+    RUN(late_stale);
+    RUN(late_disguised);
     RUN(freed_path);
     RUN(freed_mapping);
     RUN(freed_aligned);
