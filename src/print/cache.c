@@ -94,17 +94,17 @@ static json_t *rows_json(const struct view *view, const struct cache_request *re
     return list;
 }
 
-static json_t *datum_json(const struct cache_request *request, const struct datum *datum)
+static json_t *data_row_json(const struct cache_request *request, const struct data_row *row)
 {
     json_t *object = json_object();
-    if (datum->kind == DATUM_BLOCKS)
-        json_object_set_new(object, "allocated", stack_json(datum->allocated, datum->depth));
+    if (row->kind == DATA_BLOCKS)
+        json_object_set_new(object, "allocated", stack_json(row->allocated, row->depth));
     else
-        json_put_text(object, "name", datum->name);
-    if (datum->module)
-        json_put_text(object, "module", module_name(datum->module));
-    json_put_number(object, "misses", cache_rank(&datum->counts, request->sort));
-    put_misses(object, &request->options, &datum->counts);
+        json_put_text(object, "name", row->name);
+    if (row->module)
+        json_put_text(object, "module", module_name(row->module));
+    json_put_number(object, "misses", cache_rank(&row->counts, request->sort));
+    put_misses(object, &request->options, &row->counts);
     return object;
 }
 
@@ -114,11 +114,11 @@ static json_t *data_json(const struct cache_request *request, struct cache_data 
     const GPtrArray *rows = cache_data_rows(data, 0, request->sort);
     json_t *list = json_array();
     for (guint i = 0; i < json_row_count(request, rows); i++) {
-        const struct datum *datum = rows->pdata[i];
-        json_t *object = datum_json(request, datum), *fields = json_array();
-        for (guint j = 0; j < datum->fields->len; j++)
-            json_array_append_new(fields, datum_json(request, datum->fields->pdata[j]));
-        json_put_text(object, "kind", kinds[datum->kind]);
+        const struct data_row *row = rows->pdata[i];
+        json_t *object = data_row_json(request, row), *fields = json_array();
+        for (guint j = 0; j < row->fields->len; j++)
+            json_array_append_new(fields, data_row_json(request, row->fields->pdata[j]));
+        json_put_text(object, "kind", kinds[row->kind]);
         json_object_set_new(object, "fields", fields);
         json_array_append_new(list, object);
     }
@@ -276,14 +276,14 @@ static void write_rows(struct writer *out, const struct view *view,
     finish_rows(out, request, table, count);
 }
 
-char *datum_name(const struct datum *datum)
+char *data_row_name(const struct data_row *row)
 {
-    if (datum->kind != DATUM_BLOCKS || !datum->depth)
-        return g_strdup(datum->name ? datum->name : "[heap]");
-    const ff_frame *frames = datum->allocated;
-    size_t own = 1 + stack_own_frame(&(ff_stack){.frames = frames + 1, .count = datum->depth - 1});
+    if (row->kind != DATA_BLOCKS || !row->depth)
+        return g_strdup(row->name ? row->name : "[heap]");
+    const ff_frame *frames = row->allocated;
+    size_t own = 1 + stack_own_frame(&(ff_stack){.frames = frames + 1, .count = row->depth - 1});
     GString *text = g_string_new(frames->function->short_name);
-    for (size_t i = own, shown = 0; i < datum->depth && shown < CALLERS_SHOWN; i++) {
+    for (size_t i = own, shown = 0; i < row->depth && shown < CALLERS_SHOWN; i++) {
         const ff_frame *frame = &frames[i];
         if (frame_has_own_source(&frames[own]) && !frame_has_own_source(frame))
             continue;
@@ -298,16 +298,16 @@ char *datum_name(const struct datum *datum)
 }
 
 static void add_datum(struct table *table, const struct cache_request *request,
-                      const struct datum *datum, uint64_t d1_misses)
+                      const struct data_row *row, uint64_t d1_misses)
 {
-    g_autofree char *name = datum_name(datum);
-    add_miss_cells(table, &request->options, CACHE_D1, &datum->counts, d1_misses);
+    g_autofree char *name = data_row_name(row);
+    add_miss_cells(table, &request->options, CACHE_D1, &row->counts, d1_misses);
     table_text(table, name);
-    for (guint i = 0; i < MIN(datum->fields->len, FIELDS_SHOWN); i++) {
-        const struct datum *field = datum->fields->pdata[i];
+    for (guint i = 0; i < MIN(row->fields->len, FIELDS_SHOWN); i++) {
+        const struct data_row *field = row->fields->pdata[i];
         /* Those with a twentieth of its misses. */
         if (cache_rank(&field->counts, request->sort) * 20 <
-            cache_rank(&datum->counts, request->sort))
+            cache_rank(&row->counts, request->sort))
             break;
         add_miss_cells(table, &request->options, CACHE_D1, &field->counts, d1_misses);
         table_printf(table, "  %s", field->name);
@@ -322,11 +322,11 @@ static void write_data(struct writer *out, const struct cache_request *request,
     table_add_column(table, "<DATA");
     guint count = 0;
     for (; count < rows->len; count++) {
-        const struct datum *datum = rows->pdata[count];
-        if (!cache_rank(&datum->counts, request->sort))
+        const struct data_row *row = rows->pdata[count];
+        if (!cache_rank(&row->counts, request->sort))
             break;
         if (count < text_row_limit(request))
-            add_datum(table, request, datum, d1_misses);
+            add_datum(table, request, row, d1_misses);
     }
     finish_rows(out, request, table, count);
 }

@@ -22,4 +22,4 @@ void cache_write_text(struct writer *out, const struct view *view,
 
 /* Heap blocks are named by their allocator and the program's own callers of it, as in
  * "malloc < grow (list.c:12) < main (list.c:40)". Free with g_free. */
-char *datum_name(const struct datum *datum);
+char *data_row_name(const struct data_row *row);

@@ -28,30 +28,30 @@ static json_t *function_misses_json(struct page_data *data, const GPtrArray *fun
 
 /* ---- Data ---- */
 
-/* The sum of one datum over a scope's parts. */
-struct datum_sum {
-    const struct datum *datum;
+/* The sum of one row over a scope's parts. */
+struct row_sum {
+    const struct data_row *row;
     char *detail; /* tells it from all others */
     uint64_t d1, ll;
-    GPtrArray *fields; /* of struct datum_sum */
+    GPtrArray *fields; /* of struct row_sum */
 };
 
-static void datum_sum_free(void *element)
+static void row_sum_free(void *element)
 {
-    struct datum_sum *sum = element;
+    struct row_sum *sum = element;
     g_free(sum->detail);
     g_ptr_array_unref(sum->fields);
     g_free(sum);
 }
 
-static char *detail_of(const struct datum *datum)
+static char *detail_of(const struct data_row *row)
 {
-    GString *text = g_string_new(datum->name);
-    if (datum->module)
-        g_string_append_printf(text, " in %s", datum->module->path);
-    for (size_t i = 0; datum->kind == DATUM_BLOCKS && i < datum->depth; i++) {
-        g_autofree char *place = frame_place(&datum->allocated[i]);
-        g_string_append_printf(text, "%s%s %s", i ? " < " : "", datum->allocated[i].name, place);
+    GString *text = g_string_new(row->name);
+    if (row->module)
+        g_string_append_printf(text, " in %s", row->module->path);
+    for (size_t i = 0; row->kind == DATA_BLOCKS && i < row->depth; i++) {
+        g_autofree char *place = frame_place(&row->allocated[i]);
+        g_string_append_printf(text, "%s%s %s", i ? " < " : "", row->allocated[i].name, place);
     }
     return g_string_free(text, FALSE);
 }
@@ -60,42 +60,41 @@ static char *detail_of(const struct datum *datum)
 static void add_data(GHashTable *known, GPtrArray *sums, const GPtrArray *data)
 {
     for (guint i = 0; data && i < data->len; i++) {
-        const struct datum *datum = data->pdata[i];
-        if (cache_misses(&datum->counts, CACHE_D1) == 0)
+        const struct data_row *row = data->pdata[i];
+        if (cache_misses(&row->counts, CACHE_D1) == 0)
             break;
-        g_autofree char *detail = detail_of(datum);
+        g_autofree char *detail = detail_of(row);
         g_autofree char *key = g_strdup_printf("%p %s", (void *)sums, detail);
-        struct datum_sum *sum = g_hash_table_lookup(known, key);
+        struct row_sum *sum = g_hash_table_lookup(known, key);
         if (!sum) {
-            sum = g_new(struct datum_sum, 1);
-            *sum = (struct datum_sum){datum, g_steal_pointer(&detail),
-                                      .fields = g_ptr_array_new_with_free_func(datum_sum_free)};
+            sum = g_new(struct row_sum, 1);
+            *sum = (struct row_sum){row, g_steal_pointer(&detail),
+                                    .fields = g_ptr_array_new_with_free_func(row_sum_free)};
             g_hash_table_insert(known, g_steal_pointer(&key), sum);
             g_ptr_array_add(sums, sum);
         }
-        sum->d1 += cache_misses(&datum->counts, CACHE_D1);
-        sum->ll += cache_misses(&datum->counts, CACHE_LL);
-        add_data(known, sum->fields, datum->fields);
+        sum->d1 += cache_misses(&row->counts, CACHE_D1);
+        sum->ll += cache_misses(&row->counts, CACHE_LL);
+        add_data(known, sum->fields, row->fields);
     }
 }
 
 static int compare_sums(const void *left, const void *right)
 {
-    return compare_falling((*(struct datum_sum *const *)left)->d1,
-                           (*(struct datum_sum *const *)right)->d1);
+    return compare_falling((*(struct row_sum *const *)left)->d1,
+                           (*(struct row_sum *const *)right)->d1);
 }
 
-static json_t *fields_json(const struct datum_sum *sum)
+static json_t *fields_json(const struct row_sum *sum)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_ptr_array_sort(sum->fields, compare_sums);
     for (guint i = 0; i < MIN(sum->fields->len, FIELDS_SHOWN); i++) {
-        const struct datum_sum *field = sum->fields->pdata[i];
-        const char *member =
-            sum->datum->name ? text_after(field->datum->name, sum->datum->name) : NULL;
+        const struct row_sum *field = sum->fields->pdata[i];
+        const char *member = sum->row->name ? text_after(field->row->name, sum->row->name) : NULL;
         double share = 100.0 * (double)field->d1 / (double)sum->d1;
         if (share >= 1)
-            g_string_append_printf(text, "%s%s %.0f%%", i ? ", " : "", member ?: field->datum->name,
+            g_string_append_printf(text, "%s%s %.0f%%", i ? ", " : "", member ?: field->row->name,
                                    share);
     }
     return name_json(text->str);
@@ -104,15 +103,15 @@ static json_t *fields_json(const struct datum_sum *sum)
 static json_t *data_misses_json(const struct survey *survey, struct task_id scope, unsigned most)
 {
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GPtrArray) sums = g_ptr_array_new_with_free_func(datum_sum_free);
+    g_autoptr(GPtrArray) sums = g_ptr_array_new_with_free_func(row_sum_free);
     for (guint part = 0; part < survey->scopes.parts->len; part++)
         if (scope_has_part(&survey->scopes, scope, part))
             add_data(known, sums, cache_data_rows(cache_data_of(survey->caches), part, CACHE_D1));
     g_ptr_array_sort(sums, compare_sums);
     json_t *table = page_table("name d1 ll fields detail", sums->len);
     for (guint i = 0; i < MIN(sums->len, most); i++) {
-        const struct datum_sum *sum = sums->pdata[i];
-        g_autofree char *name = datum_name(sum->datum);
+        const struct row_sum *sum = sums->pdata[i];
+        g_autofree char *name = data_row_name(sum->row);
         g_autofree char *detail = text_shortened(sum->detail, LONGEST_DETAIL);
         json_t *row = page_table_add(table, name_json(name), (uint64_t[]){sum->d1, sum->ll}, 2);
         json_array_append_new(row, fields_json(sum));

@@ -63,18 +63,18 @@ static ff_status open_heap(struct cache_data *data, const char *const *allocator
     return FF_OK;
 }
 
-static struct field *add_tree(struct part *part, const void *key, struct datum datum)
+static struct field *add_tree(struct part *part, const void *key, struct data_row row)
 {
-    struct field *root = field_tree_new(datum);
+    struct field *root = field_tree_new(row);
     g_hash_table_insert(part->trees, (void *)key, root);
-    g_ptr_array_add(part->rows, &root->datum);
+    g_ptr_array_add(part->rows, &root->row);
     return root;
 }
 
 static struct field *area_tree(struct part *part, const char *name)
 {
     struct field *root = g_hash_table_lookup(part->trees, name);
-    return root ? root : add_tree(part, name, (struct datum){DATUM_AREA, .name = g_strdup(name)});
+    return root ? root : add_tree(part, name, (struct data_row){DATA_AREA, .name = g_strdup(name)});
 }
 
 ff_status cache_data_open(const struct view *view, unsigned part_count,
@@ -136,11 +136,11 @@ static struct cache_counts *in_module(const struct cache_data *data, struct part
     const void *key = variable ? (const void *)variable : module;
     struct field *root = g_hash_table_lookup(part->trees, key);
     if (!root && variable) {
-        root = add_tree(part, key, (struct datum){DATUM_VARIABLE, .module = module});
+        root = add_tree(part, key, (struct data_row){DATA_VARIABLE, .module = module});
         field_tree_describe(root, data->view->symbols, variable);
     } else if (!root) {
         char *name = g_strdup_printf(module_is_vdso(module) ? "%s" : "[%s]", module_name(module));
-        root = add_tree(part, key, (struct datum){DATUM_AREA, name, .module = module});
+        root = add_tree(part, key, (struct data_row){DATA_AREA, name, .module = module});
     }
     return variable ? field_of_variable(root, file_address - variable->address) : &root->own;
 }
@@ -151,8 +151,8 @@ static struct cache_counts *in_block(struct part *part, const struct heap_block 
     const struct probe_stack *stack = block->allocated.stack;
     struct field *root = g_hash_table_lookup(part->trees, stack);
     if (!root) {
-        root = add_tree(part, stack, (struct datum){.kind = DATUM_BLOCKS});
-        root->datum.allocated = probe_stack_frames(stack, &root->datum.depth);
+        root = add_tree(part, stack, (struct data_row){.kind = DATA_BLOCKS});
+        root->row.allocated = probe_stack_frames(stack, &root->row.depth);
     }
     return field_of_block(root, block->size, address - block->address);
 }
@@ -201,7 +201,7 @@ const GPtrArray *cache_data_rows(struct cache_data *data, unsigned part, enum ca
     GPtrArray *rows = data->parts[part].rows;
     for (guint i = 0; i < rows->len; i++)
         field_tree_sum(rows->pdata[i], cache);
-    g_ptr_array_sort_with_data(rows, datum_compare, &cache);
+    g_ptr_array_sort_with_data(rows, data_row_compare, &cache);
     return rows;
 }
 

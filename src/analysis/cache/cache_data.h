@@ -18,7 +18,7 @@ ff_status cache_data_find(struct cache_data *data, unsigned part, const ff_threa
 /* The same for fetches. */
 struct cache_counts *cache_data_of_code(struct cache_data *data, unsigned part);
 
-/* A part's struct datum, with the most misses in `cache` first. Together they have every miss.
+/* A part's struct data_row, with the most misses in `cache` first. Together they have every miss.
  * Ask once the simulation is over. They live as long as `data`. */
 const GPtrArray *cache_data_rows(struct cache_data *data, unsigned part, enum cache_name cache);
 

@@ -6,11 +6,11 @@
 
 enum { WORD = 8, LARGEST_DIVIDED_BLOCK = 1024 };
 
-struct field *field_tree_new(struct datum datum)
+struct field *field_tree_new(struct data_row row)
 {
     struct field *field = g_new(struct field, 1);
-    *field = (struct field){datum, .below = g_ptr_array_new_with_free_func(field_tree_free)};
-    field->datum.fields = g_ptr_array_new();
+    *field = (struct field){row, .below = g_ptr_array_new_with_free_func(field_tree_free)};
+    field->row.fields = g_ptr_array_new();
     return field;
 }
 
@@ -20,8 +20,8 @@ void field_tree_free(void *root)
     if (!field)
         return;
     g_ptr_array_unref(field->below);
-    g_ptr_array_unref(field->datum.fields);
-    g_free(field->datum.name);
+    g_ptr_array_unref(field->row.fields);
+    g_free(field->row.name);
     g_free(field->path);
     g_free(field);
 }
@@ -40,12 +40,11 @@ static void give_type(struct field *field, char *path, const struct type *type)
 void field_tree_describe(struct field *root, ff_symbolizer *symbols, const ff_symbol *variable)
 {
     struct data_name name;
-    if (!data_name_of_global(symbols, root->datum.module, variable->address, variable->size,
-                             &name)) {
-        root->datum.name = g_strdup(variable->name);
+    if (!data_name_of_global(symbols, root->row.module, variable->address, variable->size, &name)) {
+        root->row.name = g_strdup(variable->name);
         return;
     }
-    root->datum.name = g_strndup(name.text, name.variable_length);
+    root->row.name = g_strndup(name.text, name.variable_length);
     give_type(root, name.text, name.address == variable->address ? name.type : NULL);
 }
 
@@ -60,10 +59,10 @@ static struct field *member_field(struct field *outer, const struct member *memb
 {
     struct field **known = place_below(outer, (size_t)(member - outer->type->members));
     if (!*known) {
-        *known = field_tree_new((struct datum){.kind = DATUM_VARIABLE});
+        *known = field_tree_new((struct data_row){.kind = DATA_VARIABLE});
         give_type(*known, g_strconcat(outer->path, member->name ? "." : NULL, member->name, NULL),
                   member->type);
-        (*known)->datum.name = g_strdup((*known)->path);
+        (*known)->row.name = g_strdup((*known)->path);
     }
     return *known;
 }
@@ -91,37 +90,37 @@ struct cache_counts *field_of_block(struct field *root, uint64_t size, uint64_t 
         return &root->own;
     struct field **known = place_below(root, offset / WORD);
     if (!*known)
-        *known = field_tree_new((struct datum){
-            DATUM_VARIABLE, .name = g_strdup_printf("+%" PRIu64, offset / WORD * WORD)});
+        *known = field_tree_new((struct data_row){
+            DATA_VARIABLE, .name = g_strdup_printf("+%" PRIu64, offset / WORD * WORD)});
     return &(*known)->own;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as field_of_variable() goes */
-static void add_below(struct datum *whole, struct field *outer)
+static void add_below(struct data_row *whole, struct field *outer)
 {
     for (guint i = 0; i < outer->below->len; i++) {
         struct field *field = outer->below->pdata[i];
         if (!field)
             continue;
-        field->datum.counts = field->own;
+        field->row.counts = field->own;
         cache_counts_add(&whole->counts, &field->own);
         if (cache_misses(&field->own, CACHE_D1) || cache_misses(&field->own, CACHE_DTLB))
-            g_ptr_array_add(whole->fields, &field->datum);
+            g_ptr_array_add(whole->fields, &field->row);
         add_below(whole, field);
     }
 }
 
 void field_tree_sum(struct field *root, enum cache_name cache)
 {
-    root->datum.counts = root->own;
-    g_ptr_array_set_size(root->datum.fields, 0);
-    add_below(&root->datum, root);
-    g_ptr_array_sort_with_data(root->datum.fields, datum_compare, &cache);
+    root->row.counts = root->own;
+    g_ptr_array_set_size(root->row.fields, 0);
+    add_below(&root->row, root);
+    g_ptr_array_sort_with_data(root->row.fields, data_row_compare, &cache);
 }
 
-int datum_compare(const void *left, const void *right, void *cache)
+int data_row_compare(const void *left, const void *right, void *cache)
 {
-    uint64_t a = cache_rank(&(*(struct datum *const *)left)->counts, *(enum cache_name *)cache);
-    uint64_t b = cache_rank(&(*(struct datum *const *)right)->counts, *(enum cache_name *)cache);
+    uint64_t a = cache_rank(&(*(struct data_row *const *)left)->counts, *(enum cache_name *)cache);
+    uint64_t b = cache_rank(&(*(struct data_row *const *)right)->counts, *(enum cache_name *)cache);
     return (a < b) - (a > b);
 }

@@ -8,35 +8,35 @@
 #include "model/select.h"
 #include "symbols/declarations/types.h"
 
-enum datum_kind {
-    DATUM_VARIABLE,
-    DATUM_BLOCKS, /* all that one stack allocated */
-    DATUM_AREA,   /* what has no name of its own, such as "[stack]" */
+enum data_kind {
+    DATA_VARIABLE,
+    DATA_BLOCKS, /* all that one stack allocated */
+    DATA_AREA,   /* what has no name of its own, such as "[stack]" */
 };
 
-struct datum {
-    enum datum_kind kind;
-    char *name;                /* NULL for DATUM_BLOCKS */
+struct data_row {
+    enum data_kind kind;
+    char *name;                /* NULL for DATA_BLOCKS */
     const ff_module *module;   /* of a variable */
-    const ff_frame *allocated; /* of DATUM_BLOCKS; innermost first */
+    const ff_frame *allocated; /* of DATA_BLOCKS; innermost first */
     size_t depth;
     struct cache_counts counts; /* only the misses */
-    GPtrArray *fields;          /* of struct datum, in the same order as rows; may be empty */
+    GPtrArray *fields;          /* of struct data_row, in the same order as rows; may be empty */
 };
 
 struct field {
-    struct datum datum;      /* its counts and fields are filled in by field_tree_sum() */
+    struct data_row row;     /* its counts and fields are filled in by field_tree_sum() */
     struct cache_counts own; /* of its bytes that lie in no field below it */
     char *path;
     const struct type *type; /* of one element, if it is an array; NULL if not known */
     GPtrArray *below;        /* by member or by word, with gaps */
 };
 
-/* Takes the datum's name. */
-struct field *field_tree_new(struct datum datum);
+/* Takes the row's name. */
+struct field *field_tree_new(struct data_row row);
 void field_tree_free(void *root);
 
-/* Gives the tree of a variable of its datum's module a name and a type. */
+/* Gives the tree of a variable of its row's module a name and a type. */
 void field_tree_describe(struct field *root, ff_symbolizer *symbols, const ff_symbol *variable);
 
 /* Where to add the misses at an offset. A heap block has no type, so a small one is divided into
@@ -47,4 +47,4 @@ struct cache_counts *field_of_block(struct field *root, uint64_t size, uint64_t 
 void field_tree_sum(struct field *root, enum cache_name cache);
 
 /* For g_ptr_array_sort_with_data(), with a pointer to a cache_name. Puts more misses first. */
-int datum_compare(const void *left, const void *right, void *cache);
+int data_row_compare(const void *left, const void *right, void *cache);

@@ -3,153 +3,28 @@
 
 #include "model/values/literal.h"
 #include "model/values/operators.h"
+#include "model/values/scanner.h"
 #include "util/fail.h"
 
 #include <errno.h>
 #include <string.h>
 
-enum { DEEPEST = 100, LONGEST_NAME = 1024 };
-
-struct parser {
-    const char *at;
-    const struct environment *environment;
-    ff_error *error;
-    unsigned depth;
-    char name[LONGEST_NAME]; /* the latest that was read */
-};
-
-/* ---- Words ---- */
-
-static char peek(struct parser *p)
-{
-    while (g_ascii_isspace(*p->at))
-        p->at++;
-    return *p->at;
-}
-
-static bool accept(struct parser *p, const char *token)
-{
-    bool is_next = peek(p) == *token && g_str_has_prefix(p->at, token);
-    p->at += is_next ? strlen(token) : 0;
-    return is_next;
-}
-
-static ff_status expected(struct parser *p, const char *what)
-{
-    if (!peek(p))
-        return FAIL(p->error, FF_ERR_ARGUMENT, "%s is missing at the end", what);
-    return FAIL(p->error, FF_ERR_ARGUMENT, "%s is needed in place of '%s'", what, p->at);
-}
-
-static size_t word_length(const char *text)
-{
-    size_t length = 0;
-    while (g_ascii_isalnum(text[length]) || text[length] == '_' || (uint8_t)text[length] >= 0x80)
-        length++;
-    return length;
-}
-
-static bool accept_word(struct parser *p, const char *word)
-{
-    return peek(p) == *word && word_length(p->at) == strlen(word) && accept(p, word);
-}
-
-/* Of a name such as src/list.c, if two colons follow it; else 0. */
-static size_t file_name_length(const char *text)
-{
-    size_t length = word_length(text);
-    while (text[length] && strchr("./-", text[length]))
-        length += 1 + word_length(text + length + 1);
-    return memchr(text, '.', length) && g_str_has_prefix(text + length, "::") ? length : 0;
-}
-
-/* With its quotes; 0 if it has no end. */
-static size_t quoted_length(const char *text)
-{
-    size_t length = 1;
-    while (text[length] && text[length] != *text)
-        length += 1 + (text[length] == '\\' && text[length + 1]);
-    return text[length] ? length + 1 : 0;
-}
-
-static bool is_character_literal(const char *text)
-{
-    return text[0] == '\'' && (text[1] == '\\' || quoted_length(text) == 3);
-}
-
-static void add_to_name(struct parser *p, const char *text, size_t length)
-{
-    size_t used = strlen(p->name);
-    g_strlcpy(p->name + used, text, MIN(length + 1, sizeof p->name - used));
-}
-
-/* Words joined by two colons. One in single quotes may hold anything, as in 'Box<int>'::count. */
-static bool read_name(struct parser *p)
-{
-    p->name[0] = 0;
-    if (accept(p, "::"))
-        add_to_name(p, "::", 2);
-    for (;; add_to_name(p, "::", 2)) {
-        bool is_quoted = peek(p) == '\'' && !is_character_literal(p->at);
-        size_t length = is_quoted ? quoted_length(p->at) : file_name_length(p->at);
-        if (!length && !g_ascii_isdigit(*p->at))
-            length = word_length(p->at);
-        if (!length)
-            return false;
-        add_to_name(p, p->at + is_quoted, length - 2 * is_quoted);
-        p->at += length;
-        if (!g_str_has_prefix(p->at, "::"))
-            return true;
-        p->at += 2;
-    }
-}
-
-static bool read_word(struct parser *p)
-{
-    size_t length = peek(p) ? word_length(p->at) : 0;
-    p->name[0] = 0;
-    add_to_name(p, p->at, length);
-    p->at += length;
-    return length;
-}
-
-/* ---- Types ---- */
-
-static void skip_qualifiers(struct parser *p)
-{
-    while (accept_word(p, "const") || accept_word(p, "volatile"))
-        continue;
-}
-
-static bool accept_tag(struct parser *p)
-{
-    return accept_word(p, "struct") || accept_word(p, "union") || accept_word(p, "enum") ||
-           accept_word(p, "class");
-}
-
-/* As in "unsigned long". */
-static void read_further_words(struct parser *p)
-{
-    for (size_t length; skip_qualifiers(p), (length = word_length(p->at)); p->at += length) {
-        add_to_name(p, " ", 1);
-        add_to_name(p, p->at, length);
-    }
-}
+enum { DEEPEST = 100 };
 
 /* Reads a type in parentheses. If there is none, `*type` is NULL and nothing is read. */
-static ff_status parse_type(struct parser *p, const struct type **type)
+static ff_status parse_type(struct scanner *p, const struct type **type)
 {
     const char *start = p->at;
     unsigned stars = 0;
     *type = NULL;
-    if (!accept(p, "("))
+    if (!scan_token(p, "("))
         return FF_OK;
-    skip_qualifiers(p);
-    bool is_tag = accept_tag(p), has_name = read_name(p);
-    read_further_words(p);
-    for (; accept(p, "*"); stars++)
-        skip_qualifiers(p);
-    if (has_name && accept(p, ")")) {
+    scan_qualifiers(p);
+    bool is_tag = scan_tag(p), has_name = scan_name(p);
+    scan_further_words(p);
+    for (; scan_token(p, "*"); stars++)
+        scan_qualifiers(p);
+    if (has_name && scan_token(p, ")")) {
         *type = is_tag ? NULL : type_builtin(p->name);
         struct value hiding;
         const struct environment *names = p->environment;
@@ -167,9 +42,9 @@ static ff_status parse_type(struct parser *p, const struct type **type)
 
 /* ---- Operands ---- */
 
-static ff_status parse_binary(struct parser *p, unsigned lowest, struct operand *left);
+static ff_status parse_binary(struct scanner *p, unsigned lowest, struct operand *left);
 
-static ff_status parse_number(struct parser *p, struct value *value)
+static ff_status parse_number(struct scanner *p, struct value *value)
 {
     const struct machine *machine = p->environment->machine;
     char *end, *real_end;
@@ -178,10 +53,10 @@ static ff_status parse_number(struct parser *p, struct value *value)
     uint64_t number = g_ascii_strtoull(p->at, &end, 0);
     bool is_too_large = errno == ERANGE, is_real = *end && strchr(".eEpP", *end) && real_end > end;
     end = is_real ? real_end : end;
-    size_t suffix = word_length(end);
+    size_t suffix = scan_word_length(end);
     if (suffix != strspn(end, is_real ? "fF" : "uUlL") || (is_too_large && !is_real) ||
         end == p->at)
-        return expected(p, "a number of at most 64 bits");
+        return scan_expected(p, "a number of at most 64 bits");
     bool is_long = number > (*p->at == '0' ? UINT32_MAX : INT32_MAX) || strcspn(end, "lL") < suffix;
     bool is_unsigned = number > (is_long ? INT64_MAX : INT32_MAX) || strcspn(end, "uU") < suffix;
     static const char *const types[] = {"int", "unsigned int", "long", "unsigned long"};
@@ -193,9 +68,9 @@ static ff_status parse_number(struct parser *p, struct value *value)
     return FF_OK;
 }
 
-static ff_status parse_quoted(struct parser *p, struct operand *operand)
+static ff_status parse_quoted(struct scanner *p, struct operand *operand)
 {
-    size_t length = quoted_length(p->at);
+    size_t length = scan_quoted_length(p->at);
     if (!length)
         return FAIL(p->error, FF_ERR_ARGUMENT, "%s lacks its closing quote", p->at);
     g_autoptr(GString) bytes = literal_parse(p->at, length);
@@ -208,12 +83,12 @@ static ff_status parse_quoted(struct parser *p, struct operand *operand)
     return FF_OK;
 }
 
-static ff_status parse_variable(struct parser *p, struct value *value)
+static ff_status parse_variable(struct scanner *p, struct value *value)
 {
     static const char *const constants[] = {"true", "false", "NULL", "nullptr"};
     const struct environment *names = p->environment;
-    if (!read_name(p))
-        return expected(p, "a name or a number");
+    if (!scan_name(p))
+        return scan_expected(p, "a name or a number");
     for (size_t i = 0; i < G_N_ELEMENTS(constants); i++) {
         if (strcmp(p->name, constants[i]) == 0) {
             value_of_integer(names->machine, type_builtin("int"), i == 0, value);
@@ -223,34 +98,34 @@ static ff_status parse_variable(struct parser *p, struct value *value)
     return names->find_value(names->context, p->name, value, p->error);
 }
 
-static ff_status parse_enclosed(struct parser *p, const char *closing, struct operand *operand)
+static ff_status parse_enclosed(struct scanner *p, const char *closing, struct operand *operand)
 {
     ff_status status = parse_binary(p, 0, operand);
-    if (status != FF_OK || accept(p, closing))
+    if (status != FF_OK || scan_token(p, closing))
         return status;
-    return expected(p, *closing == ')' ? "')'" : "']'");
+    return scan_expected(p, *closing == ')' ? "')'" : "']'");
 }
 
-static ff_status parse_primary(struct parser *p, struct operand *operand)
+static ff_status parse_primary(struct scanner *p, struct operand *operand)
 {
-    char first = peek(p);
+    char first = scan_peek(p);
     operand->is_string = false;
     operand->loss = NULL;
-    if (accept(p, "("))
+    if (scan_token(p, "("))
         return parse_enclosed(p, ")", operand);
-    if (first == '"' || is_character_literal(p->at))
+    if (first == '"' || scan_is_character(p->at))
         return parse_quoted(p, operand);
-    if (g_ascii_isdigit(p->at[first == '.']) && !file_name_length(p->at))
+    if (g_ascii_isdigit(p->at[first == '.']) && !scan_file_name_length(p->at))
         return parse_number(p, &operand->value);
-    if (!accept(p, "$"))
+    if (!scan_token(p, "$"))
         return parse_variable(p, &operand->value);
-    read_word(p);
+    scan_word(p);
     if (!value_of_register(p->environment->machine, p->name, &operand->value))
         return FAIL(p->error, FF_ERR_ARGUMENT, "there is no register named '$%s'", p->name);
     return FF_OK;
 }
 
-static void finish_operand(const struct parser *p, const char *start, struct operand *operand)
+static void finish_operand(const struct scanner *p, const char *start, struct operand *operand)
 {
     const char *end = p->at;
     while (end > start && g_ascii_isspace(end[-1]))
@@ -260,17 +135,17 @@ static void finish_operand(const struct parser *p, const char *start, struct ope
     operand_follow_reference(operand);
 }
 
-static ff_status parse_postfix(struct parser *p, struct operand *operand)
+static ff_status parse_postfix(struct scanner *p, struct operand *operand)
 {
     const char *start = p->at;
     struct operand index;
     ff_status status = parse_primary(p, operand);
     while (status == FF_OK) {
         finish_operand(p, start, operand);
-        if (accept(p, ".") || accept(p, "->"))
-            status = read_word(p) ? operate_member(operand, p->name, p->error)
-                                  : expected(p, "the name of a member");
-        else if (!accept(p, "["))
+        if (scan_token(p, ".") || scan_token(p, "->"))
+            status = scan_word(p) ? operate_member(operand, p->name, p->error)
+                                  : scan_expected(p, "the name of a member");
+        else if (!scan_token(p, "["))
             break;
         else if ((status = parse_enclosed(p, "]", &index)) == FF_OK)
             status = operate_index(operand, &index, p->error);
@@ -278,10 +153,10 @@ static ff_status parse_postfix(struct parser *p, struct operand *operand)
     return status;
 }
 
-static ff_status parse_unary(struct parser *p, struct operand *operand);
+static ff_status parse_unary(struct scanner *p, struct operand *operand);
 
 /* Of `type`, or if that is NULL of the operand that follows. */
-static ff_status parse_sizeof(struct parser *p, const struct type *type, struct operand *operand)
+static ff_status parse_sizeof(struct scanner *p, const struct type *type, struct operand *operand)
 {
     ff_status status = type ? FF_OK : parse_unary(p, operand);
     if (status != FF_OK)
@@ -295,14 +170,14 @@ static ff_status parse_sizeof(struct parser *p, const struct type *type, struct 
     return FF_OK;
 }
 
-static ff_status parse_unary(struct parser *p, struct operand *operand)
+static ff_status parse_unary(struct scanner *p, struct operand *operand)
 {
-    char op = peek(p);
+    char op = scan_peek(p);
     const char *start = p->at;
     const struct type *type;
     if (++p->depth > DEEPEST)
         return FAIL(p->error, FF_ERR_LIMIT, "it nests more than %d deep", DEEPEST);
-    bool is_sizeof = accept_word(p, "sizeof");
+    bool is_sizeof = scan_keyword(p, "sizeof");
     ff_status status = parse_type(p, &type);
     if (status != FF_OK)
         return status;
@@ -335,9 +210,9 @@ static const struct binary {
     {"/", '/', 10},        {"%", '%', 10},
 };
 
-static const struct binary *next_binary(struct parser *p)
+static const struct binary *next_binary(struct scanner *p)
 {
-    char first = peek(p);
+    char first = scan_peek(p);
     for (size_t i = 0; first && i < G_N_ELEMENTS(binaries); i++)
         if (first == *binaries[i].token && g_str_has_prefix(p->at, binaries[i].token))
             return &binaries[i];
@@ -345,9 +220,9 @@ static const struct binary *next_binary(struct parser *p)
 }
 
 /* Takes the operators that bind more tightly than `lowest`. */
-static ff_status parse_binary(struct parser *p, unsigned lowest, struct operand *left)
+static ff_status parse_binary(struct scanner *p, unsigned lowest, struct operand *left)
 {
-    peek(p);
+    scan_peek(p);
     const char *start = p->at;
     ff_status status = parse_unary(p, left);
     for (const struct binary *binary;
@@ -369,22 +244,22 @@ static ff_status evaluate(const char *text, const struct environment *environmen
                           bool is_condition, struct value *result, ff_error *error)
 {
     ff_error inner;
-    struct parser p;
+    struct scanner p;
     p.at = text;
     p.environment = environment;
     p.error = error ? &inner : NULL;
     p.depth = 0;
     struct operand whole;
     ff_status status = parse_binary(&p, 0, &whole);
-    if (status == FF_OK && peek(&p))
-        status = expected(&p, peek(&p) == '=' ? "'=='" : "an operator");
+    if (status == FF_OK && scan_peek(&p))
+        status = scan_expected(&p, scan_peek(&p) == '=' ? "'=='" : "an operator");
     if (status == FF_OK && is_condition)
         status = operate_unary(&whole, '!', p.error);
     if (status == FF_OK && whole.loss)
         status = FAIL(p.error, FF_ERR_UNAVAILABLE, "'%.*s' %s", PART(whole.culprit), whole.loss);
     if (status == FF_OK)
         *result = whole.value;
-    else if (error && text[word_length(text)])
+    else if (error && text[scan_word_length(text)])
         describe_failure(error, "in '%.200s': %.290s", text, inner.text);
     else if (error)
         *error = inner;
@@ -410,12 +285,13 @@ ff_status expression_holds(const char *text, const struct environment *environme
 /* A name is a type's if a tag comes before it, or stars and a parenthesis after it. */
 char *expression_first_name(const char *text)
 {
-    for (struct parser p = {.at = text}; peek(&p);) {
-        bool is_other = accept(&p, "$") || accept_tag(&p) || accept(&p, ".") || accept(&p, "->");
-        if (!read_name(&p))
-            p.at += MAX(word_length(p.at), *p.at != 0);
+    for (struct scanner p = {.at = text}; scan_peek(&p);) {
+        bool is_other =
+            scan_token(&p, "$") || scan_tag(&p) || scan_token(&p, ".") || scan_token(&p, "->");
+        if (!scan_name(&p))
+            p.at += MAX(scan_word_length(p.at), *p.at != 0);
         else if (!is_other && !type_builtin(p.name) &&
-                 (peek(&p) != '*' || p.at[strspn(p.at, "* ")] != ')'))
+                 (scan_peek(&p) != '*' || p.at[strspn(p.at, "* ")] != ')'))
             return g_strdup(p.name);
     }
     return NULL;
