@@ -125,6 +125,29 @@ unsigned choose_culprit(const struct window *window, const struct datum terms[2]
     return values[1] < values[0];
 }
 
+/* ---- The choice ---- */
+
+/* Masks and zeros that are literals say nothing, and a sum goes by the ranks first. */
+static bool heeds_echo(const struct code *code, const struct outlook outlooks[2])
+{
+    return MIN(outlooks[0].rank, outlooks[1].rank) >= RANK_CONSTANT &&
+           (code->echo.kind == ECHO_MASK || outlooks[0].rank == outlooks[1].rank);
+}
+
+/* The input that the result only repeats, if there is just one such; or else `otherwise`. */
+static unsigned echoed_input(const struct trail *trail, const struct instance *instance,
+                             const struct inputs *inputs, unsigned otherwise)
+{
+    const struct code *code = instance->code;
+    if (!code->heeds_echo || trail->is_bad_pointer || inputs->data.count != 2)
+        return otherwise;
+    struct span places = inputs->written.span;
+    if (inputs->written.in_memory)
+        places = span_shifted(places, PLACE_MEMORY - instance->stored.start);
+    unsigned echoes = echo_at(&code->echo, instance->echo, places);
+    return echoes == ECHOES_FIRST ? 0 : echoes == ECHOES_SECOND ? 1 : otherwise;
+}
+
 unsigned choose_input(struct trail *trail, const struct instance *instance,
                       const struct inputs *inputs, struct datum_list *others)
 {
@@ -134,7 +157,7 @@ unsigned choose_input(struct trail *trail, const struct instance *instance,
     if (data->count < 2 && !inputs->kept.count)
         return 0;
     if (code->meetings++ >= MOST_JUDGED && code->choice < MAX(data->count, 1))
-        return code->choice;
+        return echoed_input(trail, instance, inputs, code->choice);
     struct outlook outlooks[MOST_INPUTS];
     unsigned best = 0;
     for (unsigned i = 0; i < data->count; i++) {
@@ -144,10 +167,13 @@ unsigned choose_input(struct trail *trail, const struct instance *instance,
     if (trail->is_bad_pointer && inputs->is_sum && data->count == 2 &&
         outlooks[!best].rank > RANK_LITERAL)
         best = choose_culprit(trail->window, data->items, &trail->is_bad_pointer);
+    code->choice = best;
+    code->heeds_echo = data->count == 2 && heeds_echo(code, outlooks);
+    best = echoed_input(trail, instance, inputs, best);
     for (unsigned i = 0; i < data->count; i++)
         if (inputs->kind == SOURCE_CHOICE || (i != best && outlooks[i].rank > RANK_LITERAL))
             others->items[others->count++] = data->items[i];
     for (unsigned i = 0; i < inputs->kept.count && others->count < MOST_INPUTS; i++)
         others->items[others->count++] = inputs->kept.items[i];
-    return code->choice = best;
+    return best;
 }

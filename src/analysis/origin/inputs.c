@@ -180,11 +180,14 @@ static enum dataflow_kind add_data(const struct question *question, dataflow_pla
 static void settle_extreme(const struct instance *instance, dataflow_place place,
                            struct dataflow_source *source)
 {
-    unsigned at = (place - PLACE_VECTOR) % 64U, size = source->data[0].size;
-    if (place >= PLACE_MASK || at >= 16 || instance->unlike_first < 0)
+    unsigned size = source->data[0].size, at = (place - PLACE_VECTOR) % size;
+    unsigned echoes = echo_at(&instance->code->echo, instance->echo, span_at(place - at, size));
+    for (unsigned i = 0; i < 2; i++)
+        source->data[i] = (struct dataflow_span){source->data[i].place + at, 1};
+    source->kind = SOURCE_CHOICE;
+    if (echoes == ECHO_UNKNOWN)
         return;
-    bool takes_second = instance->unlike_first >> (at - at % size) & ((1U << size) - 1);
-    source->data[0] = (struct dataflow_span){source->data[takes_second].place + at % size, 1};
+    source->data[0] = source->data[!(echoes & ECHOES_FIRST)];
     source->kind = source->data[0].place == place ? SOURCE_UNCHANGED : SOURCE_COPY;
     source->data_count = 1;
 }
@@ -201,7 +204,7 @@ static void add_byte(struct question *question, struct datum byte, struct inputs
         place = ask_about_memory(question, byte.span.start, &source, &shift);
     else
         dataflow_source(&code->flow, place, &question->values, &source);
-    if (code->is_extreme && source.kind == SOURCE_COMPUTED)
+    if (code->echo.kind == ECHO_EXTREME && source.kind == SOURCE_COMPUTED)
         settle_extreme(question->instance, place, &source);
     if (source.kind == SOURCE_UNCHANGED) {
         list_add(&inputs->kept, byte);

@@ -156,6 +156,8 @@ static bool pass_instance(struct trail *trail, const struct instance *instance, 
         return end_in_allocator(trail, instance);
     struct inputs inputs;
     inputs_find(trail->window, instance, datum, false, &inputs);
+    trail->searches += instance->code->echo.kind == ECHO_EXTREME &&
+                       echo_at(&instance->code->echo, instance->echo, datum->span) == ECHO_UNKNOWN;
     if (inputs.kind == SOURCE_UNCHANGED) {
         datum->when = moment_before(instance->position);
         return true;

@@ -2,7 +2,6 @@
 #include "analysis/origin/window.h"
 
 #include "model/heap/heap.h"
-#include "model/walk/walk.h"
 
 /* In instructions. A window grows while a chain goes on from each to the one before. */
 enum { MARGIN = 1 << 12, LEAST_SIZE = 1 << 15, MOST_SIZE = 1 << 18 };
@@ -58,23 +57,6 @@ bool window_lacks_line(const struct window *window, const struct code *code)
                            window_function(window, code)->address + code->mapping->bias, &first);
 }
 
-static void note_extreme(struct code *code)
-{
-    const struct dataflow_instruction *flow = &code->flow;
-    const char *name = ZydisMnemonicGetString(flow->decoded.mnemonic);
-    name += strspn(name, "vp");
-    if ((!g_str_has_prefix(name, "min") && !g_str_has_prefix(name, "max")) ||
-        flow->decoded.avx.mask.reg > ZYDIS_REGISTER_K0)
-        return;
-    struct dataflow_source source;
-    dataflow_source(flow, flow->operands[0].place, NULL, &source);
-    unsigned first = (source.data[0].place - PLACE_VECTOR) / 64U;
-    unsigned result = (flow->operands[0].place - PLACE_VECTOR) / 64U;
-    code->is_extreme = source.data_count == 2 && first < 16 && result < 16;
-    code->first_xmm = (uint8_t)first;
-    code->result_xmm = (uint8_t)result;
-}
-
 struct code *window_code(struct window *window, const ff_block *block, unsigned index)
 {
     const ff_instruction *instruction = &block->instructions[index];
@@ -88,7 +70,7 @@ struct code *window_code(struct window *window, const ff_block *block, unsigned 
     code->mapping = block->mapping;
     code->is_decoded = dataflow_decode(instruction, &code->flow);
     if (code->is_decoded)
-        note_extreme(code);
+        code->echo = echo_plan_of(&code->flow);
     if (instruction->kind == FF_INSTRUCTION_RETURN) {
         const ff_function *function = window_function(window, code);
         code->allocator = heap_function_allocates(function) ? function : NULL;
@@ -119,9 +101,7 @@ struct filler {
     struct window *window;
     GArray *frames; /* of the calls that began in the window and have not returned */
     uint64_t callers, unseen_callers;
-    bool has_left;        /* the last instruction returned from a call that is not in the window */
-    bool follows_extreme; /* and the next registers will show its result */
-    uint8_t first_input[16]; /* of that */
+    bool has_left; /* the last instruction returned from a call that is not in the window */
 };
 
 static struct instance *last_instance(const struct window *window)
@@ -185,21 +165,9 @@ static void add_stores(struct instance *instance, const struct step *step)
     }
 }
 
-/* Asking the state for vector registers would be too slow, in a loop that finds the largest. */
-static void compare_extreme(const struct filler *filler, const ff_registers *after)
-{
-    struct instance *extreme = last_instance(filler->window);
-    const uint8_t *result = (const uint8_t *)after->xmm[extreme->code->result_xmm];
-    extreme->unlike_first = 0;
-    for (unsigned i = 0; i < sizeof filler->first_input; i++)
-        extreme->unlike_first |= (result[i] != filler->first_input[i]) << i;
-}
-
 static void add_instance(struct filler *filler, const struct step *step)
 {
     struct window *window = filler->window;
-    if (filler->follows_extreme)
-        compare_extreme(filler, step->registers);
     g_array_set_size(window->instances, window->instances->len + 1);
     struct instance *instance = last_instance(window);
     instance->position = step->position;
@@ -211,10 +179,7 @@ static void add_instance(struct filler *filler, const struct step *step)
     instance->stored = (struct span){0};
     instance->has_holes = false;
     instance->stored_bytes = 0;
-    instance->unlike_first = -1;
-    if ((filler->follows_extreme = instance->code->is_extreme))
-        memcpy(filler->first_input, step->registers->xmm[instance->code->first_xmm],
-               sizeof filler->first_input);
+    instance->echo = echo_of(&instance->code->echo, step);
     instance->precedes_other = step->instruction->undescribed;
     memcpy(instance->general, step->registers->general, sizeof instance->general);
     instance->fs_base = step->registers->fs_base;
@@ -230,7 +195,6 @@ static void add_batch(struct filler *filler, const ff_batch *batch)
     bool has_more = is_own && batch->kind == FF_BATCH_ACCESSES && last;
     if (last && !has_more && (!goes_on || batch->position != last->position + 1))
         last->precedes_other = true;
-    filler->follows_extreme &= !(is_own && batch->event);
     if (is_own && batch->event && batch->event->type == FF_EVENT_SIGNAL)
         forget_callers(filler);
     for (struct step step = steps_of(batch); (goes_on || has_more) && step_next(&step);) {
@@ -251,15 +215,9 @@ static void fill(struct window *window)
     window->loaded += count;
     g_array_set_size(window->instances, 0);
     ff_cursor *cursor = history_excerpt(history, image_space(window->thread->image), window->from,
-                                        count, FF_WANT_ACCESSES | FF_WANT_REGISTERS);
+                                        count, FF_WANT_VALUES | FF_WANT_REGISTERS);
     for (const ff_batch *batch; (batch = excerpt_next(history, cursor));)
         add_batch(&filler, batch);
-    if (!filler.follows_extreme)
-        return;
-    ff_registers after;
-    state_move(window->state, window->thread, moment_after(last_instance(window)->position));
-    if (ff_state_registers(window->state, &after, NULL) == FF_OK)
-        compare_extreme(&filler, &after);
 }
 
 void window_reach(struct window *window, const ff_thread *thread, uint64_t until)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/origin/datum.h"
+#include "analysis/origin/echo.h"
 
 /* An instruction, apart from the times that it ran. It lives as long as the window. */
 struct code {
@@ -12,10 +13,10 @@ struct code {
     const ff_function *allocator; /* if it is the return from one that hands out a block */
     bool is_decoded;
     struct dataflow_instruction flow;
-    bool is_extreme; /* a minimum or maximum, whose first input and result are in xmm0 to 15 */
-    uint8_t first_xmm, result_xmm;
+    struct echo_plan echo;
     /* For choice.c: how often several inputs met here, and which was followed the last time. */
     unsigned meetings, choice;
+    bool heeds_echo;
 };
 
 /* One time that it ran. It lives until the window moves. */
@@ -27,7 +28,7 @@ struct instance {
     bool has_holes;        /* it did not store all of those */
     uint64_t stored_bytes; /* a bit for each, by its address modulo 64 */
     bool precedes_other;   /* before the next one, something else may have changed memory */
-    int32_t unlike_first;  /* of an extreme: the bytes of the result that are, as bits; or -1 */
+    struct echo echo;
     uint64_t general[GENERAL_COUNT], fs_base; /* before it ran */
 };
 

@@ -131,6 +131,33 @@ SCENE(hottest)
     hottest = (long)most; // step
 }
 
+/* ---- masked: syscall ---- */
+SCENE(masked)
+{
+    static volatile long values[200], masks[200];
+    for (int i = 0; i < 200; i++)
+        values[i] = getppid();
+    values[20] = getpid(); // source
+    masks[20] = -1;
+    long kept = values[0];
+    for (int i = 1; i < 200; i++) {
+        long taken = values[i] & masks[i];
+        kept = (kept & ~masks[i]) | taken;
+    }
+    masked = kept; // step
+}
+
+/* ---- lone_term: syscall ---- */
+SCENE(lone_term)
+{
+    static volatile long terms[200];
+    terms[20] = getpid(); // source
+    long total = 0;
+    for (int i = 0; i < 200; i++)
+        total += terms[i];
+    lone_term = total; // step
+}
+
 /* ---- floats: syscall ---- */
 SCENE(floats)
 {
@@ -430,13 +457,14 @@ SCENE(sum)
 int main(void)
 {
     void (*const scenes[])(void) = {
-        play_literals,  play_passed,       play_long_loop,   play_across_calls, play_halves,
-        play_vectors,   play_largest,      play_hottest,     play_floats,       play_parsed,
-        play_mapped,    play_piped,        play_socket_pair, play_own_file,     play_remapped,
-        play_repeated,  play_zeroed,       play_reused,      play_grown,        play_stale,
-        play_block,     play_second_call,  play_interrupted, play_jumped,       play_threaded,
-        play_tested,    play_clocked,      play_counted,     play_preset,       play_argument,
-        play_bit_field, play_equal_choice, play_undescribed, play_sum};
+        play_literals, play_passed,   play_long_loop, play_across_calls, play_halves,
+        play_vectors,  play_largest,  play_hottest,   play_masked,       play_lone_term,
+        play_floats,   play_parsed,   play_mapped,    play_piped,        play_socket_pair,
+        play_own_file, play_remapped, play_repeated,  play_zeroed,       play_reused,
+        play_grown,    play_stale,    play_block,     play_second_call,  play_interrupted,
+        play_jumped,   play_threaded, play_tested,    play_clocked,      play_counted,
+        play_preset,   play_argument, play_bit_field, play_equal_choice, play_undescribed,
+        play_sum};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         scenes[i]();
     return 0;
