@@ -123,6 +123,13 @@ def test_chrome_threads(workers):
     assert list(steps.values()) == [1000] * 3
 
 
+def test_chrome_begins_a_program_after_the_one_that_execs_it(trace):
+    record(trace, "env", "env", "true", level="flow")
+    roots = [each[2:] for each in slices(trace, "--by-position") if each[1] == ["_start"]]
+    assert len(roots) >= 3
+    assert all(end <= begin for (_, end), (begin, _) in zip(roots, roots[1:]))
+
+
 def test_chrome_shows_real_time(trace):
     record(trace, "sleep", "0.05", level="flow", flags=["--function", "nanosleep"])
     times = [event["time"] for event in dump(trace) if event.get("name") == "clock_nanosleep"]
@@ -133,7 +140,8 @@ def test_chrome_shows_real_time(trace):
 @pytest.mark.parametrize("name", ["longjmp", "coroutines", "spawn_family", "syscall_restart"])
 def test_timelines_nest_in_unusual_programs(trace, tmp_path, name):
     record(trace, program(f"transparent/{name}"), level="flow", status=None)
-    assert any(names[-1] == "main" for _, names, *_ in slices(trace))
+    for options in [], ["--by-position"]:
+        assert any(names[-1] == "main" for _, names, *_ in slices(trace, *options))
     footfall("export", trace, "--format", "lttng", "-o", tmp_path / "lttng")
     names = collections.Counter(name for name, _ in read_ctf(tmp_path / "lttng"))
     assert names["lttng_ust_cyg_profile:func_entry"] == names["lttng_ust_cyg_profile:func_exit"] > 0

@@ -13,6 +13,7 @@ struct chrome {
     bool counts_positions, has_events;
     uint64_t most_depth;
     GPtrArray *labels; /* by function id: its "name" and "cat" members */
+    GHashTable *rows;  /* by tid */
 };
 
 struct row {
@@ -76,12 +77,17 @@ static void write_names(struct chrome *chrome, const struct track *track)
     write_name(chrome, track, "thread_name");
 }
 
+/* After an exec the row goes on with its ties, or the new program would begin inside the old. */
 static void begin_row(void *state, struct track *track)
 {
-    struct row *row = track->user = g_new0(struct row, 1);
+    struct chrome *chrome = state;
+    void *tid = GINT_TO_POINTER(track->thread->tid);
+    if (!g_hash_table_contains(chrome->rows, tid))
+        g_hash_table_insert(chrome->rows, tid, g_new0(struct row, 1));
+    struct row *row = track->user = g_hash_table_lookup(chrome->rows, tid);
     g_snprintf(row->ids, sizeof row->ids, "\",\"pid\":%d,\"tid\":%d,", track->thread->image->pid,
                track->thread->tid);
-    write_names(state, track);
+    write_names(chrome, track);
 }
 
 static void write_syscall_label(const struct chrome *chrome, const struct row *row)
@@ -108,7 +114,6 @@ static void end_syscall(struct chrome *chrome, const struct track *track, const 
 static void end_row(void *state, struct track *track)
 {
     end_syscall(state, track, NULL);
-    g_clear_pointer(&track->user, g_free);
 }
 
 static const char *label_of(const struct chrome *chrome, const ff_function *function)
@@ -206,7 +211,14 @@ static ff_status export_chrome(const struct export_job *job, ff_error *error)
         .end = end_row,
     };
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
-    struct chrome chrome = {job->out, export_flag(job, "by-position"), false, UINT64_MAX, labels};
+    g_autoptr(GHashTable) rows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct chrome chrome = {
+        .out = job->out,
+        .counts_positions = export_flag(job, "by-position"),
+        .most_depth = UINT64_MAX,
+        .labels = labels,
+        .rows = rows,
+    };
     ff_status status = export_number(job, "depth", &chrome.most_depth, error);
     if (status != FF_OK)
         return status;
