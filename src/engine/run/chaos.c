@@ -8,6 +8,8 @@
 #include "engine/run/chaos.h"
 
 #include "abi/general.h"
+#include "engine/cache/cache.h"
+#include "engine/cache/code_map.h"
 #include "engine/run/signal/signals.h"
 #include "engine/run/world/dice.h"
 #include "engine/run/world/starve.h"
@@ -29,14 +31,15 @@
 /* The chance of a switch is the weight over the run's odds. */
 enum weight {
     WEIGHT_ANY = 1,
-    WEIGHT_ACCESS = 64,       /* to memory that is not the thread's own */
-    WEIGHT_AFTER_STORE = 384, /* the next such access after a store, which may have told others */
-    WEIGHT_CONTACT = 512,     /* a system call, a lock, a word loaded again or used by another */
-    WEIGHT_START = 1536,      /* of a thread or a process, on either side */
-    WEIGHT_UPDATE = 2048,     /* a store to what the thread has just loaded */
+    WEIGHT_ACCESS = 192,       /* to memory that is not the thread's own */
+    WEIGHT_AFTER_STORE = 1024, /* the next such access after a store, which may have told others */
+    WEIGHT_CONTACT = 512,      /* a system call, a lock, a word loaded again or used by another */
+    WEIGHT_START = 1536,       /* of a thread or a process, on either side */
+    WEIGHT_UPDATE = 2048,      /* a store to what the thread has just loaded */
     LEAST_ODDS = 2048,
     ODDS_DOUBLINGS = 3,
-    LONE_DISCOUNT = 8, /* a process makes many calls that concern no other */
+    LIBRARY_DISCOUNT = 32, /* of the C library's accesses, which are many and seldom at fault */
+    LONE_DISCOUNT = 8,     /* a process makes many calls that concern no other */
 };
 
 /* The turn guards these. The tables are indexed by hashes, and a collision only shifts a chance. */
@@ -44,12 +47,13 @@ static uint16_t visits[PLACES];
 static struct word_use {
     uint64_t word;
     const struct thread *thread;
+    uint64_t pc;        /* of its last access */
     uint64_t loaded_at; /* that thread's count, if its last access was a load; else 0 */
     bool is_shared;
 } uses[WORDS];
 static uint64_t steps_taken, instructions_run;
 
-static uint64_t loader_start, loader_end;
+static uint64_t loader_start, loader_end, library_start, library_end;
 
 void chaos_pass_over_loader(uint64_t start, uint64_t end)
 {
@@ -93,14 +97,29 @@ static unsigned weigh_access(struct thread *thread, uint64_t address, bool store
     bool was_just_loaded =
         use->thread == thread && use->loaded_at && thread->retired - use->loaded_at < LEAST_BURST;
     bool follows_store = thread->chaos.has_stored;
+    bool is_in_loop = was_just_loaded && use->pc == thread->pc;
+    use->pc = thread->pc;
     use->is_shared |= use->thread != thread;
     use->thread = thread;
     use->loaded_at = stores ? 0 : thread->retired;
     thread->chaos.has_stored = stores;
-    return was_just_loaded && stores           ? WEIGHT_UPDATE
+    return is_in_loop                          ? WEIGHT_ACCESS
+           : was_just_loaded && stores         ? WEIGHT_UPDATE
            : was_just_loaded || use->is_shared ? WEIGHT_CONTACT
            : follows_store                     ? WEIGHT_AFTER_STORE
                                                : WEIGHT_ACCESS;
+}
+
+static unsigned weigh_operands(struct thread *thread, const struct instruction *instruction)
+{
+    for (unsigned i = 0; instruction->control == CONTROL_NONE && i < instruction->operand_count;
+         i++) {
+        const struct operand *operand = &instruction->operands[i];
+        uint64_t address = shareable_address(thread, operand);
+        if (address)
+            return weigh_access(thread, address, operand->kind != FF_LOAD);
+    }
+    return 0;
 }
 
 /* Of a switch just before the instruction at the thread's pc. */
@@ -109,17 +128,23 @@ static unsigned weigh_next_instruction(struct thread *thread)
     struct instruction instruction;
     if (!decode_at(thread->pc, &instruction))
         return WEIGHT_ANY;
-    if (instruction.kind == FF_INSTRUCTION_SYSCALL || instruction_is_locked(&instruction))
-        return WEIGHT_CONTACT;
-    if (!instruction.operand_count || instruction.control != CONTROL_NONE)
-        return WEIGHT_ANY;
-    for (unsigned i = 0; i < instruction.operand_count; i++) {
-        const struct operand *operand = &instruction.operands[i];
-        uint64_t address = shareable_address(thread, operand);
-        if (address)
-            return weigh_access(thread, address, operand->kind != FF_LOAD);
-    }
-    return WEIGHT_ANY;
+    bool makes_contact =
+        instruction.kind == FF_INSTRUCTION_SYSCALL || instruction_is_locked(&instruction);
+    unsigned least = makes_contact ? WEIGHT_CONTACT : WEIGHT_ANY;
+    unsigned weight = weigh_operands(thread, &instruction);
+    if (thread->pc >= library_start && thread->pc < library_end)
+        weight /= LIBRARY_DISCOUNT;
+    return weight > least ? weight : least;
+}
+
+/* The C library is the code that starts threads. In a static program it cannot be told apart. */
+static void find_library(uint64_t pc)
+{
+    lock_acquire(&cache_lock);
+    const struct code_range *range = loader_end ? code_map_find(pc) : NULL;
+    library_start = range ? range->start : 0;
+    library_end = range ? range->end : 0;
+    lock_release(&cache_lock);
 }
 
 /* Of a switch just after what the thread has done; 0 if that was nothing special. */
@@ -129,6 +154,8 @@ static unsigned weigh_past(struct thread *thread)
     unsigned weight = !thread->retired || chaos->has_spawned ? WEIGHT_START
                       : chaos->has_made_contact              ? WEIGHT_CONTACT
                                                              : 0;
+    if (chaos->has_spawned && !library_end)
+        find_library(thread->pc);
     chaos->has_spawned = chaos->has_made_contact = false;
     return weight;
 }

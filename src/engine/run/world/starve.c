@@ -85,7 +85,7 @@ void starve_thread(struct thread *thread, unsigned weight, bool may_be_long)
         world_yield(thread);
         return;
     }
-    if (dice_chance(thread, !last_in_line || weight > last_weight ? 7 : 1, 8)) {
+    if (dice_chance(thread, !last_in_line || weight > last_weight ? 7 : 3, 8)) {
         __atomic_store_n(&last_in_line, thread, __ATOMIC_RELAXED);
         last_weight = weight;
     }
