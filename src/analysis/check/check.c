@@ -40,7 +40,8 @@ static ff_status walk_with_heap(struct check *check, ff_error *error)
     native_init(&check->native, view_block_limit(&streamed));
     check->leaked = g_hash_table_new(NULL, NULL);
     threads_open(check);
-    status = walk_batches(&streamed, FF_WANT_ACCESSES, take_batch, check, error);
+    status =
+        walk_batches(&streamed, FF_WANT_ACCESSES | WALK_QUICK_VISITS, take_batch, check, error);
     threads_close(check);
     g_hash_table_unref(check->leaked);
     follow_free_programs(check);

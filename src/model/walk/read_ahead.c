@@ -171,7 +171,8 @@ ff_status read_ahead(const struct view *view, struct walk *walk, unsigned want,
     static const struct stages stages = {fill_parcel,           NULL,         visit_parcel,
                                          sizeof(struct parcel), clear_parcel, BACKLOG};
     bool is_worth_copying = !(want & (FF_WANT_VALUES | FF_WANT_REGISTERS | FF_WANT_EVENTS_ONLY));
-    if (!is_worth_copying || walk_worker_count() == 1)
+    bool leaves_core = view->is_streamed && want & WALK_QUICK_VISITS;
+    if (!is_worth_copying || walk_worker_count() <= 1U + leaves_core)
         return read_on_one_core(walk, reader, state, error);
     g_autofree struct block_copy *copies = g_new0(struct block_copy, view_block_limit(view));
     return share_stages(&stages, &(struct read_ahead){reader, state, walk, .copies = copies},

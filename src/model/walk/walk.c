@@ -128,7 +128,7 @@ ff_status walk_open(const struct view *view, unsigned want, struct walk **walk, 
     struct walk *opened = g_new(struct walk, 1);
     *opened = (struct walk){
         .view = view,
-        .want = hides ? 0 : want & ~WALK_CONTEXT,
+        .want = hides ? 0 : want & ~(WALK_CONTEXT | WALK_QUICK_VISITS),
         .context = context,
         .hides_instructions = hides,
         .filter = selection->function || selection->module ? filter_new(view) : NULL,

@@ -13,6 +13,9 @@ struct walk;
 /* Add this to the FF_WANT_ flags to get, from the view's `context_from` on, also what the selected
  * threads did outside the selection. It is for keeping call stacks or other state right. */
 #define WALK_CONTEXT (1U << 16)
+/* Add this if a visit costs little more than decoding. Decoding ahead then pays only on a core that
+ * no replay needs. */
+#define WALK_QUICK_VISITS (1U << 17)
 
 ff_status walk_open(const struct view *view, unsigned want, struct walk **walk, ff_error *error);
 void walk_close(struct walk *walk); /* accepts NULL */
