@@ -29,24 +29,28 @@ struct echo_plan echo_plan_of(const struct dataflow_instruction *flow)
                               {source.data[0].place, source.data[1].place}};
 }
 
-/* The bytes from a place on, as far as they are in the trace. Returns how many those are. */
+static size_t copy_some(uint8_t into[ECHO_SIZE], const void *bytes, size_t size)
+{
+    if (!bytes)
+        return 0;
+    memcpy(into, bytes, MIN(size, ECHO_SIZE));
+    return MIN(size, ECHO_SIZE);
+}
+
+/* Copies the bytes from a place on, as far as they are in the trace. Returns how many those are. */
 static size_t bytes_at(dataflow_place place, const struct step *step, bool is_after,
-                       const uint8_t **bytes)
+                       uint8_t bytes[ECHO_SIZE])
 {
     const ff_registers *registers = step->registers + is_after;
     unsigned vector = (place - PLACE_VECTOR) / (unsigned)VECTOR_SIZE;
-    if (place < PLACE_VECTOR) {
-        *bytes = (const uint8_t *)registers->general + place;
-        return 8 - place % 8;
-    }
-    if (vector < G_N_ELEMENTS(registers->xmm)) {
-        *bytes = (const uint8_t *)registers->xmm[vector];
-        return ECHO_SIZE;
-    }
+    if (place < PLACE_VECTOR)
+        return copy_some(bytes, (const uint8_t *)registers->general + place, 8 - place % 8);
+    if (vector < G_N_ELEMENTS(registers->xmm))
+        return copy_some(bytes, registers->xmm[vector], ECHO_SIZE);
     if (place != PLACE_MEMORY || step->access_count != 1 || !step->values)
         return 0;
-    *bytes = is_after ? step->values->stored : step->values->loaded;
-    return *bytes ? step->accesses->size : 0;
+    return copy_some(bytes, is_after ? step->values->stored : step->values->loaded,
+                     step->accesses->size);
 }
 
 struct echo echo_of(const struct echo_plan *plan, const struct step *step)
@@ -54,10 +58,10 @@ struct echo echo_of(const struct echo_plan *plan, const struct step *step)
     struct echo echo = {0};
     if (plan->kind == ECHO_NEVER)
         return echo;
-    const uint8_t *result = NULL, *inputs[2] = {NULL};
-    size_t size = bytes_at(plan->result.place, step, true, &result);
+    uint8_t result[ECHO_SIZE] = {0}, inputs[2][ECHO_SIZE] = {0};
+    size_t size = bytes_at(plan->result.place, step, true, result);
     for (unsigned i = 0; i < 2; i++) {
-        size_t held = bytes_at(plan->inputs[i], step, false, &inputs[i]);
+        size_t held = bytes_at(plan->inputs[i], step, false, inputs[i]);
         size = MIN(size, held);
     }
     for (size_t at = 0; at < MIN(size, plan->result.size); at++) {

@@ -2,6 +2,7 @@
 
 #include "util/fail.h"
 
+#include <glib.h>
 #include <string.h>
 
 char scan_peek(struct scanner *p)

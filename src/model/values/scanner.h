@@ -1,9 +1,11 @@
 /* scanner.h: the tokens and names of a C expression. Private to this folder. */
 #pragma once
 
-#include "model/values/expression.h"
+#include <footfall/footfall.h>
 
 enum { LONGEST_NAME = 1024 };
+
+struct environment;
 
 struct scanner {
     const char *at;
