@@ -245,7 +245,7 @@ static bool must_be_exact(const ZydisDisassembledInstruction *zydis)
     }
     const char *name = ZydisMnemonicGetString(zydis->info.mnemonic);
     unsigned count = zydis->info.operand_count_visible;
-    const ZydisDecodedOperand *last = &zydis->operands[count - 1];
+    const ZydisDecodedOperand *last = &zydis->operands[count ? count - 1 : 0];
     bool has_same_inputs = count > 1 && last->type == ZYDIS_OPERAND_TYPE_REGISTER &&
                            last[-1].type == last->type && last[-1].reg.value == last->reg.value &&
                            last->size >= zydis->operands->size && zydis->operands->element_size;

@@ -262,6 +262,7 @@ def test_a_lost_chunk_is_an_error(trace):
     assert "a turn is missing" in one_line(footfall("verify", trace, status=1).stderr)
 
 
+@pytest.mark.unsanitized  # the replayer can have none
 def test_the_sandbox_holds_native_code(trace, tmp_path):
     record_inputs(trace, program("exact/loop"), status=None)
     shutil.copytree(BUILD / "libexec", tmp_path / "libexec")

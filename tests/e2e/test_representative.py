@@ -33,7 +33,10 @@ def test_the_seed_alone_decides(phases, trace):
     footfall("expand", phases, "--level", "flow", "-o", trace)
     choice = footfall_json("regions", phases)
     assert choice["covered"] <= choice["instructions"] / 10
-    assert footfall_json("regions", trace) == choice != footfall_json("regions", trace, "--seed", 1)
+    assert footfall_json("regions", trace) == choice
+    # Two seeds may well agree, above all if there is a region for each phase.
+    few = ["regions", trace, "--limit", 10, "--seed"]
+    assert len({footfall(*few, seed).stdout for seed in range(10)}) > 1
 
 
 @pytest.mark.parametrize(

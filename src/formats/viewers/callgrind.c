@@ -18,8 +18,9 @@ struct position {
 struct entry {
     const struct profile_row *function;
     struct position position;
-    const struct cost *cost;
-    const struct profile_call *call; /* or NULL */
+    struct cost cost;
+    const struct profile_row *callee; /* NULL for the instruction's own cost */
+    uint64_t calls;
 };
 
 struct callgrind {
@@ -88,16 +89,15 @@ static void write_cost(const struct callgrind *callgrind, const struct cost *cos
 
 static void write_entry(const struct callgrind *callgrind, const struct entry *entry)
 {
-    const struct profile_call *call = entry->call;
-    if (call) {
-        write_function(callgrind, (const char *[]){"cob", "cfi", "cfn"}, call->callee);
+    if (entry->callee) {
+        write_function(callgrind, (const char *[]){"cob", "cfi", "cfn"}, entry->callee);
         /* A call from before the selection counts: after calls=0, readers see a self cost. */
-        writer_printf(callgrind->out, "calls=%" PRIu64 " ", MAX(call->count, 1));
-        write_position(callgrind->out, &callgrind->starts[call->callee->id]);
+        writer_printf(callgrind->out, "calls=%" PRIu64 " ", MAX(entry->calls, 1));
+        write_position(callgrind->out, &callgrind->starts[entry->callee->id]);
         writer_char(callgrind->out, '\n');
     }
     write_position(callgrind->out, &entry->position);
-    write_cost(callgrind, entry->cost);
+    write_cost(callgrind, &entry->cost);
 }
 
 static void write_entries(const struct callgrind *callgrind, const GArray *entries)
@@ -125,8 +125,26 @@ static int compare_entries(const void *left, const void *right)
     const struct entry *a = left, *b = right;
     if (a->function != b->function)
         return a->function->id < b->function->id ? -1 : 1;
-    return (a->position.address > b->position.address) -
-           (a->position.address < b->position.address);
+    if (a->position.address != b->position.address)
+        return a->position.address < b->position.address ? -1 : 1;
+    uint64_t first = a->callee ? a->callee->id + 1 : 0, second = b->callee ? b->callee->id + 1 : 0;
+    return (first > second) - (first < second);
+}
+
+/* One instruction can lie in several blocks, and how code was cut into those must not show. */
+static void join_equal_entries(GArray *entries)
+{
+    struct entry *all = (struct entry *)entries->data;
+    guint kept = 0;
+    for (guint i = 0; i < entries->len; i++) {
+        if (kept && compare_entries(&all[kept - 1], &all[i]) == 0) {
+            cost_add(&all[kept - 1].cost, &all[i].cost);
+            all[kept - 1].calls += all[i].calls;
+        } else {
+            all[kept++] = all[i];
+        }
+    }
+    g_array_set_size(entries, kept);
 }
 
 /* A function is filed under the source of its first instruction, whether or not that ran. */
@@ -148,19 +166,23 @@ static GArray *gather_entries(const struct callgrind *callgrind, const struct pr
         const struct profile_place *place = profile->places->pdata[i];
         struct entry entry = {place->function,
                               position_of(callgrind, place->block, place->instruction),
-                              &place->self, NULL};
+                              .cost = place->self};
         g_array_append_val(entries, entry);
         note_start(callgrind, place);
     }
     for (guint i = 0; i < profile->sites->len; i++) {
         const struct profile_call *call = profile->sites->pdata[i];
-        struct entry entry = {.function = call->caller, .cost = &call->inclusive, .call = call};
+        struct entry entry = {.function = call->caller,
+                              .cost = call->inclusive,
+                              .callee = call->callee,
+                              .calls = call->count};
         if (call->site)
             entry.position =
                 position_of(callgrind, call->site, &call->site->instructions[call->site_index]);
         g_array_append_val(entries, entry);
     }
     g_array_sort(entries, compare_entries);
+    join_equal_entries(entries);
     return entries;
 }
 
