@@ -114,10 +114,12 @@ def test_skip_and_length_are_exact(name, status, windows, level, trace, tmp_path
 
 @pytest.mark.parametrize("level", LEVELS)
 def test_skip_and_length_far_into_a_run(level, trace):
+    """Where the stack lies changes the count of the C library's instructions before `main`."""
+    recorder = ["setarch", "-R", FOOTFALL, "record", "--level", level, "-o", trace]
+
     def window(skip, length):
-        flags = ["--skip", skip, "--length", length]
-        result = record(trace, guest("scatter.c", *STATIC), 20_000_000, flags=flags, level=level)
-        assert result.stdout == "done\n"
+        command = [guest("scatter.c", *STATIC), 20_000_000]
+        assert run(*recorder, "--skip", skip, "--length", length, "--", *command).stdout == "done\n"
 
     window(50_000_000, "3M")
     assert info(trace)["instructions"] == 3_000_000
