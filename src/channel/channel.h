@@ -15,10 +15,8 @@
 #define CHANNEL_GUARD (2 * CHANNEL_PAGE) /* more than one block's words */
 #define RING_SIZE (1U << 20)
 #define MESSAGE_MAX_SIZE (RING_SIZE / 8)
-#define CHANNEL_MAX_SLOTS 1280 /* more threads than this share them */
-#define STREAMED_BUFFER_SIZE                                                                       \
-    (1 << 20) /* so that it is still in the processor's cache when read                            \
-               */
+#define CHANNEL_MAX_SLOTS 1280         /* more threads than this share them */
+#define STREAMED_BUFFER_SIZE (1 << 20) /* still in the processor's cache when it is read */
 #define CHANNEL_MAX_ENTRY_POINTS 1024
 #define CHANNEL_MAX_FILTERS 4096
 #define CHANNEL_FILTER_INSTRUCTIONS (1 << 17)

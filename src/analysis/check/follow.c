@@ -148,6 +148,12 @@ static ff_run take_front(ff_run *run, const ff_access *accesses, unsigned count)
     return front;
 }
 
+/* Takes the heap's events up to and with the instruction at a position. */
+static ff_status reach(struct check *check, uint64_t position, ff_error *error)
+{
+    return position < check->quiet_until ? FF_OK : blocks_advance(check, position + 1, error);
+}
+
 /* The slow way, for a run that has an event of the heap in it, or an instruction that varies.
  */
 static ff_status follow_in_parts(struct check *check, ff_run rest, const ff_access *accesses,
@@ -155,8 +161,7 @@ static ff_status follow_in_parts(struct check *check, ff_run rest, const ff_acce
 {
     struct follower *follower = check->follower;
     for (uint64_t position = check->run_position; rest.count;) {
-        ff_status status =
-            position < check->quiet_until ? FF_OK : blocks_advance(check, position + 1, error);
+        ff_status status = reach(check, position, error);
         if (status != FF_OK)
             return status;
         ff_run after = rest;
@@ -261,22 +266,16 @@ static const ff_access *follow_quiet_runs(struct check *check, const ff_run *run
     return cursor.accesses;
 }
 
-/* Takes the events at a run's first instruction, as at a function's entry. The rest may be quiet.
- */
-static ff_status reach(struct check *check, const ff_run *run, uint64_t position, ff_error *error)
-{
-    check->run = run;
-    check->run_position = position;
-    return position < check->quiet_until ? FF_OK : blocks_advance(check, position + 1, error);
-}
-
 static ff_status follow_runs(struct check *check, const ff_batch *batch, ff_error *error)
 {
     struct follower *follower = check->follower;
     const ff_access *accesses = batch->accesses;
     uint64_t position = batch->position;
     for (const ff_run *run = batch->runs, *end = run + batch->run_count; run < end; run++) {
-        ff_status status = reach(check, run, position, error);
+        /* After an event at its first instruction, as at a function's entry, it may be quiet. */
+        check->run = run;
+        check->run_position = position;
+        ff_status status = reach(check, position, error);
         if (status != FF_OK)
             return status;
         struct quiet_runs quiet;

@@ -16,196 +16,197 @@ _Static_assert(sizeof(struct identity) == 1 << 5 && sizeof(struct shadow_page) =
                    offsetof(struct shadow_page, last) == 0,
                "the instructions below have these built in");
 
-struct writer {
+struct emitter {
     uint8_t *at;
     const uint8_t *give_up;
 };
 
-#define PUT(writer, ...)                                                                           \
-    ((writer)->at = mempcpy((writer)->at, (const uint8_t[]){__VA_ARGS__},                          \
-                            sizeof((const uint8_t[]){__VA_ARGS__})))
+#define PUT(emitter, ...)                                                                          \
+    ((emitter)->at = mempcpy((emitter)->at, (const uint8_t[]){__VA_ARGS__},                        \
+                             sizeof((const uint8_t[]){__VA_ARGS__})))
 #define U32(value)                                                                                 \
     (uint8_t)(value), (uint8_t)((value) >> 8), (uint8_t)((value) >> 16), (uint8_t)((value) >> 24)
 
-static void give_up_if(struct writer *w, enum condition condition)
+static void give_up_if(struct emitter *out, enum condition condition)
 {
-    ptrdiff_t distance = w->give_up - (w->at + 6);
-    PUT(w, 0x0f, 0x80 | condition, U32(distance));
+    ptrdiff_t distance = out->give_up - (out->at + 6);
+    PUT(out, 0x0f, 0x80 | condition, U32(distance));
 }
 
 /* A short jump to where land() is called. */
-static uint8_t *skip_if(struct writer *w, enum condition condition)
+static uint8_t *skip_if(struct emitter *out, enum condition condition)
 {
-    return PUT(w, condition == ALWAYS ? 0xeb : 0x70 | condition, 0);
+    return PUT(out, condition == ALWAYS ? 0xeb : 0x70 | condition, 0);
 }
 
-static void land(const struct writer *w, uint8_t *skip)
+static void land(const struct emitter *out, uint8_t *skip)
 {
-    skip[-1] = (uint8_t)(w->at - skip);
+    skip[-1] = (uint8_t)(out->at - skip);
 }
 
 /* mov slot(%rdi), reg */
-static void get_slot(struct writer *w, unsigned reg, unsigned slot)
+static void get_slot(struct emitter *out, unsigned reg, unsigned slot)
 {
-    PUT(w, 0x8b, 0x87 | reg << 3, U32(slot * sizeof(tag)));
+    PUT(out, 0x8b, 0x87 | reg << 3, U32(slot * sizeof(tag)));
 }
 
 /* mov %eax, slot(%rdi) */
-static void set_slot(struct writer *w, unsigned slot)
+static void set_slot(struct emitter *out, unsigned slot)
 {
-    PUT(w, 0x89, 0x87, U32(slot * sizeof(tag)));
+    PUT(out, 0x89, 0x87, U32(slot * sizeof(tag)));
 }
 
-static void advance(struct writer *w, uint8_t bytes)
+static void advance(struct emitter *out, uint8_t bytes)
 {
     if (bytes)
-        PUT(w, 0x49, 0x83, 0xc0, bytes); /* add $bytes, %r8 */
+        PUT(out, 0x49, 0x83, 0xc0, bytes); /* add $bytes, %r8 */
 }
 
 /* Leaves one of the page's arrays in r9, and the word's index there in rax. */
-static void find_word(struct writer *w, uint8_t array)
+static void find_word(struct emitter *out, uint8_t array)
 {
-    PUT(w, 0x4d, 0x89, 0xc1, 0x49, 0xc1, 0xe9, 14);       /* mov %r8, %r9; shr $14, %r9 */
-    PUT(w, 0x41, 0x81, 0xe1, U32(SHADOW_CACHE_SIZE - 1)); /* and $mask, %r9d */
-    PUT(w, 0x4f, 0x8d, 0x0c, 0x49);                       /* lea (%r9,%r9,2), %r9 */
-    PUT(w, 0x4c, 0x89, 0xc0);                             /* mov %r8, %rax */
-    PUT(w, 0x48, 0x0d, U32(SHADOW_PAGE_SIZE - 1));        /* or $mask, %rax */
-    PUT(w, 0x4a, 0x3b, 0x04, 0xca);                       /* cmp (%rdx,%r9,8), %rax */
-    give_up_if(w, NOT_EQUAL);
-    PUT(w, 0x4e, 0x8b, 0x4c, 0xca, array);    /* mov array(%rdx,%r9,8), %r9 */
-    PUT(w, 0x44, 0x89, 0xc0, 0xc1, 0xe8, 3);  /* mov %r8d, %eax; shr $3, %eax */
-    PUT(w, 0x25, U32(SHADOW_PAGE_WORDS - 1)); /* and $mask, %eax */
+    PUT(out, 0x4d, 0x89, 0xc1, 0x49, 0xc1, 0xe9, 14);       /* mov %r8, %r9; shr $14, %r9 */
+    PUT(out, 0x41, 0x81, 0xe1, U32(SHADOW_CACHE_SIZE - 1)); /* and $mask, %r9d */
+    PUT(out, 0x4f, 0x8d, 0x0c, 0x49);                       /* lea (%r9,%r9,2), %r9 */
+    PUT(out, 0x4c, 0x89, 0xc0);                             /* mov %r8, %rax */
+    PUT(out, 0x48, 0x0d, U32(SHADOW_PAGE_SIZE - 1));        /* or $mask, %rax */
+    PUT(out, 0x4a, 0x3b, 0x04, 0xca);                       /* cmp (%rdx,%r9,8), %rax */
+    give_up_if(out, NOT_EQUAL);
+    PUT(out, 0x4e, 0x8b, 0x4c, 0xca, array);    /* mov array(%rdx,%r9,8), %r9 */
+    PUT(out, 0x44, 0x89, 0xc0, 0xc1, 0xe8, 3);  /* mov %r8d, %eax; shr $3, %eax */
+    PUT(out, 0x25, U32(SHADOW_PAGE_WORDS - 1)); /* and $mask, %eax */
 }
 
-static void check_address(struct writer *w, unsigned size)
+static void check_address(struct emitter *out, unsigned size)
 {
-    PUT(w, 0x4c, 0x89, 0xc0);                                                 /* mov %r8, %rax */
-    PUT(w, 0x48, 0x2b, 0x82, U32(offsetof(struct shadow, lowest_forbidden))); /* sub (%rdx), %rax */
-    PUT(w, 0x48, 0x3b, 0x82, U32(offsetof(struct shadow, forbidden_span)));   /* cmp (%rdx), %rax */
-    uint8_t *is_outside = skip_if(w, NOT_BELOW);
-    find_word(w, offsetof(struct shadow_page, forbidden));
-    PUT(w, 0x49, 0x8b, 0x04, 0x01);                               /* mov (%r9,%rax), %rax */
-    PUT(w, 0x44, 0x89, 0xc1, 0x83, 0xe1, 7);                      /* mov %r8d, %ecx; and $7, %ecx */
-    PUT(w, 0x48, 0xd3, 0xe8);                                     /* shr %cl, %rax */
-    PUT(w, 0x48, 0xc1, 0xe0, 64 - MIN(size, SHADOW_WIDEST_TEST)); /* shl $rest, %rax */
-    give_up_if(w, NOT_EQUAL);
-    land(w, is_outside);
+    PUT(out, 0x4c, 0x89, 0xc0); /* mov %r8, %rax */
+    PUT(out, 0x48, 0x2b, 0x82,
+        U32(offsetof(struct shadow, lowest_forbidden)));                      /* sub (%rdx), %rax */
+    PUT(out, 0x48, 0x3b, 0x82, U32(offsetof(struct shadow, forbidden_span))); /* cmp (%rdx), %rax */
+    uint8_t *is_outside = skip_if(out, NOT_BELOW);
+    find_word(out, offsetof(struct shadow_page, forbidden));
+    PUT(out, 0x49, 0x8b, 0x04, 0x01);          /* mov (%r9,%rax), %rax */
+    PUT(out, 0x44, 0x89, 0xc1, 0x83, 0xe1, 7); /* mov %r8d, %ecx; and $7, %ecx */
+    PUT(out, 0x48, 0xd3, 0xe8);                /* shr %cl, %rax */
+    PUT(out, 0x48, 0xc1, 0xe0, 64 - MIN(size, SHADOW_WIDEST_TEST)); /* shl $rest, %rax */
+    give_up_if(out, NOT_EQUAL);
+    land(out, is_outside);
 }
 
-static void check(struct writer *w, unsigned pointer, unsigned size)
+static void check(struct emitter *out, unsigned pointer, unsigned size)
 {
-    get_slot(w, EAX, pointer);
-    PUT(w, 0x48, 0xc1, 0xe0, 5); /* shl $5, %rax */
-    uint8_t *has_no_tag = skip_if(w, EQUAL);
-    PUT(w, 0x4d, 0x3b, 0x44, 0x02, offsetof(struct identity, start)); /* cmp (%r10,%rax), %r8 */
-    give_up_if(w, BELOW);
-    PUT(w, 0x49, 0x8d, 0x48, size);                                 /* lea size(%r8), %rcx */
-    PUT(w, 0x49, 0x3b, 0x4c, 0x02, offsetof(struct identity, end)); /* cmp (%r10,%rax), %rcx */
-    give_up_if(w, ABOVE);
-    uint8_t *is_good = skip_if(w, ALWAYS);
-    land(w, has_no_tag);
-    check_address(w, size);
-    land(w, is_good);
+    get_slot(out, EAX, pointer);
+    PUT(out, 0x48, 0xc1, 0xe0, 5); /* shl $5, %rax */
+    uint8_t *has_no_tag = skip_if(out, EQUAL);
+    PUT(out, 0x4d, 0x3b, 0x44, 0x02, offsetof(struct identity, start)); /* cmp (%r10,%rax), %r8 */
+    give_up_if(out, BELOW);
+    PUT(out, 0x49, 0x8d, 0x48, size);                                 /* lea size(%r8), %rcx */
+    PUT(out, 0x49, 0x3b, 0x4c, 0x02, offsetof(struct identity, end)); /* cmp (%r10,%rax), %rcx */
+    give_up_if(out, ABOVE);
+    uint8_t *is_good = skip_if(out, ALWAYS);
+    land(out, has_no_tag);
+    check_address(out, size);
+    land(out, is_good);
 }
 
-static void load(struct writer *w, unsigned to)
+static void load(struct emitter *out, unsigned to)
 {
-    find_word(w, offsetof(struct shadow_page, tags));
-    PUT(w, 0x41, 0x8b, 0x04, 0x81);          /* mov (%r9,%rax,4), %eax */
-    PUT(w, 0x31, 0xc9, 0x41, 0xf6, 0xc0, 7); /* xor %ecx, %ecx; test $7, %r8b */
-    PUT(w, 0x0f, 0x45, 0xc1);                /* cmovne %ecx, %eax */
-    set_slot(w, to);
+    find_word(out, offsetof(struct shadow_page, tags));
+    PUT(out, 0x41, 0x8b, 0x04, 0x81);          /* mov (%r9,%rax,4), %eax */
+    PUT(out, 0x31, 0xc9, 0x41, 0xf6, 0xc0, 7); /* xor %ecx, %ecx; test $7, %r8b */
+    PUT(out, 0x0f, 0x45, 0xc1);                /* cmovne %ecx, %eax */
+    set_slot(out, to);
 }
 
 /* Of bytes that must lie in one word. */
-static void store(struct writer *w, unsigned from, unsigned size)
+static void store(struct emitter *out, unsigned from, unsigned size)
 {
-    PUT(w, 0x44, 0x89, 0xc0, 0x83, 0xe0, 7); /* mov %r8d, %eax; and $7, %eax */
-    PUT(w, 0x83, 0xf8, 8 - size);            /* cmp $last, %eax */
-    give_up_if(w, ABOVE);
-    find_word(w, offsetof(struct shadow_page, tags));
+    PUT(out, 0x44, 0x89, 0xc0, 0x83, 0xe0, 7); /* mov %r8d, %eax; and $7, %eax */
+    PUT(out, 0x83, 0xf8, 8 - size);            /* cmp $last, %eax */
+    give_up_if(out, ABOVE);
+    find_word(out, offsetof(struct shadow_page, tags));
     uint64_t none = (uintptr_t)shadow_no_tags;
-    PUT(w, 0x48, 0xb9, U32(none), U32(none >> 32)); /* mov $none, %rcx */
-    PUT(w, 0x49, 0x39, 0xc9);                       /* cmp %rcx, %r9 */
-    get_slot(w, ECX, from);
-    uint8_t *has_tags = skip_if(w, NOT_EQUAL);
-    PUT(w, 0x85, 0xc9); /* test %ecx, %ecx */
-    uint8_t *is_unchanged = skip_if(w, EQUAL);
-    give_up_if(w, NOT_EQUAL);
-    land(w, has_tags);
-    PUT(w, 0x41, 0x89, 0x0c, 0x81); /* mov %ecx, (%r9,%rax,4) */
-    land(w, is_unchanged);
+    PUT(out, 0x48, 0xb9, U32(none), U32(none >> 32)); /* mov $none, %rcx */
+    PUT(out, 0x49, 0x39, 0xc9);                       /* cmp %rcx, %r9 */
+    get_slot(out, ECX, from);
+    uint8_t *has_tags = skip_if(out, NOT_EQUAL);
+    PUT(out, 0x85, 0xc9); /* test %ecx, %ecx */
+    uint8_t *is_unchanged = skip_if(out, EQUAL);
+    give_up_if(out, NOT_EQUAL);
+    land(out, has_tags);
+    PUT(out, 0x41, 0x89, 0x0c, 0x81); /* mov %ecx, (%r9,%rax,4) */
+    land(out, is_unchanged);
 }
 
 /* Doing a part of an operation and then giving up does no harm, as it may be done twice. */
-static void write_access(struct writer *w, const struct op *op, unsigned size)
+static void write_access(struct emitter *out, const struct op *op, unsigned size)
 {
-    PUT(w, 0x4c, 0x8b, 0x86, /* mov address(%rsi), %r8 */
+    PUT(out, 0x4c, 0x8b, 0x86, /* mov address(%rsi), %r8 */
         U32(op->access * sizeof(ff_access) + offsetof(ff_access, address)));
     if (op->code != OP_LOAD && op->code != OP_STORE && op->code != OP_CLEAR)
-        check(w, op->pointer, size);
-    advance(w, op->offset);
+        check(out, op->pointer, size);
+    advance(out, op->offset);
     if (op->code == OP_LOAD || op->code == OP_CHECKED_LOAD)
-        load(w, op->to);
+        load(out, op->to);
     else if (op->code == OP_STORE || op->code == OP_CHECKED_STORE)
-        store(w, op->from, 8);
+        store(out, op->from, 8);
     else if (op->code != OP_CHECK)
         for (unsigned done = 0; done < size; done += 8) {
-            advance(w, done ? 8 : 0);
-            store(w, SLOT_NONE, MIN(size - done, 8));
+            advance(out, done ? 8 : 0);
+            store(out, SLOT_NONE, MIN(size - done, 8));
         }
 }
 
-static void write_combination(struct writer *w, const struct op *op)
+static void write_combination(struct emitter *out, const struct op *op)
 {
-    get_slot(w, EAX, op->from);
+    get_slot(out, EAX, op->from);
     if (op->code != OP_COPY)
-        get_slot(w, ECX, op->pointer);
+        get_slot(out, ECX, op->pointer);
     if (op->code == OP_SUM) {
-        PUT(w, 0x44, 0x8d, 0x04, 0x08);       /* lea (%rax,%rcx), %r8d */
-        PUT(w, 0x48, 0x0f, 0xaf, 0xc8);       /* imul %rax, %rcx */
-        PUT(w, 0x31, 0xc0, 0x48, 0x85, 0xc9); /* xor %eax, %eax; test %rcx, %rcx */
-        PUT(w, 0x41, 0x0f, 0x44, 0xc0);       /* cmove %r8d, %eax */
+        PUT(out, 0x44, 0x8d, 0x04, 0x08);       /* lea (%rax,%rcx), %r8d */
+        PUT(out, 0x48, 0x0f, 0xaf, 0xc8);       /* imul %rax, %rcx */
+        PUT(out, 0x31, 0xc0, 0x48, 0x85, 0xc9); /* xor %eax, %eax; test %rcx, %rcx */
+        PUT(out, 0x41, 0x0f, 0x44, 0xc0);       /* cmove %r8d, %eax */
     } else if (op->code == OP_EITHER) {
-        PUT(w, 0x45, 0x31, 0xc0, 0x39, 0xc8); /* xor %r8d, %r8d; cmp %ecx, %eax */
-        PUT(w, 0x41, 0x0f, 0x45, 0xc0);       /* cmovne %r8d, %eax */
+        PUT(out, 0x45, 0x31, 0xc0, 0x39, 0xc8); /* xor %r8d, %r8d; cmp %ecx, %eax */
+        PUT(out, 0x41, 0x0f, 0x45, 0xc0);       /* cmovne %r8d, %eax */
     }
-    set_slot(w, op->to);
+    set_slot(out, op->to);
 }
 
-static void write_distance(struct writer *w, const struct op *op)
+static void write_distance(struct emitter *out, const struct op *op)
 {
-    get_slot(w, EAX, op->from);
-    get_slot(w, ECX, op->pointer);
-    PUT(w, 0x85, 0xc9, 0x0f, 0x44, 0xc8); /* test %ecx, %ecx; cmove %eax, %ecx */
-    PUT(w, 0x39, 0xc8);                   /* cmp %ecx, %eax */
-    give_up_if(w, NOT_EQUAL);
+    get_slot(out, EAX, op->from);
+    get_slot(out, ECX, op->pointer);
+    PUT(out, 0x85, 0xc9, 0x0f, 0x44, 0xc8); /* test %ecx, %ecx; cmove %eax, %ecx */
+    PUT(out, 0x39, 0xc8);                   /* cmp %ecx, %eax */
+    give_up_if(out, NOT_EQUAL);
 }
 
 /* xor %eax, %eax; mov %eax or %rax, slot(%rdi) ... */
-static void write_forgetting(struct writer *w, const struct op *op)
+static void write_forgetting(struct emitter *out, const struct op *op)
 {
-    PUT(w, 0x31, 0xc0);
+    PUT(out, 0x31, 0xc0);
     for (size_t i = 0; i < G_N_ELEMENTS(op->slots) && op->slots[i] != SLOT_NONE; i++) {
         if (op->code == OP_FORGET_PAIRS)
-            PUT(w, 0x48);
-        set_slot(w, op->slots[i]);
+            PUT(out, 0x48);
+        set_slot(out, op->slots[i]);
     }
 }
 
-static void write_op(struct writer *w, const struct op *op, unsigned number,
+static void write_op(struct emitter *out, const struct op *op, unsigned number,
                      const ff_access *accesses)
 {
     if (op->code == OP_END || op->code == OP_FORGET || op->code == OP_FORGET_PAIRS) {
-        write_forgetting(w, op);
+        write_forgetting(out, op);
     } else if (op->code == OP_COPY || op->code == OP_SUM || op->code == OP_EITHER) {
-        write_combination(w, op);
+        write_combination(out, op);
     } else {
-        PUT(w, 0x41, 0xbb, U32(number)); /* mov $number, %r11d */
+        PUT(out, 0x41, 0xbb, U32(number)); /* mov $number, %r11d */
         if (op->code == OP_DISTANCE)
-            write_distance(w, op);
+            write_distance(out, op);
         else
-            write_access(w, op, accesses[op->access].size);
+            write_access(out, op, accesses[op->access].size);
     }
 }
 
@@ -224,25 +225,25 @@ void native_compile(struct native *native, const struct program *program, const 
     }
     g_array_index(native->exits, uint32_t, *exits + run->count) = native->next - native->start;
 
-    struct writer writer = {native->next, native->start + GIVE_UP}, *w = &writer;
+    struct emitter emitter = {native->next, native->start + GIVE_UP}, *out = &emitter;
     for (unsigned i = 0; i < count; i++)
-        write_op(w, &program->ops[i], i + 1, accesses);
+        write_op(out, &program->ops[i], i + 1, accesses);
     if (run->access_count)
-        PUT(w, 0x48, 0x81, 0xc6, U32(run->access_count * sizeof *accesses)); /* add $size, %rsi */
-    native->next = PUT(w, 0x48, 0x83, 0xc3, 8, 0xff, 0x23); /* add $8, %rbx; jmp *(%rbx) */
+        PUT(out, 0x48, 0x81, 0xc6, U32(run->access_count * sizeof *accesses)); /* add $size, %rsi */
+    native->next = PUT(out, 0x48, 0x83, 0xc3, 8, 0xff, 0x23); /* add $8, %rbx; jmp *(%rbx) */
 }
 
 static void write_exit_and_entry(struct native *native)
 {
-    struct writer writer = {.at = native->start}, *w = &writer;
-    PUT(w, 0x45, 0x31, 0xdb);             /* xor %r11d, %r11d */
-    PUT(w, 0x58, 0x48, 0x89, 0x18);       /* GIVE_UP: pop %rax; mov %rbx, (%rax) */
-    PUT(w, 0x48, 0x89, 0x70, 8);          /* mov %rsi, 8(%rax) */
-    PUT(w, 0x44, 0x89, 0xd8, 0x5b, 0xc3); /* mov %r11d, %eax; pop %rbx; ret */
-    g_assert(w->at == native->start + ENTRY);
-    PUT(w, 0x53, 0x56, 0x49, 0x89, 0xca);          /* push %rbx; push %rsi; mov %rcx, %r10 */
-    PUT(w, 0x48, 0x8b, 0x1e, 0x48, 0x8b, 0x76, 8); /* mov (%rsi), %rbx; mov 8(%rsi), %rsi */
-    native->next = PUT(w, 0xff, 0x23);             /* jmp *(%rbx) */
+    struct emitter emitter = {.at = native->start}, *out = &emitter;
+    PUT(out, 0x45, 0x31, 0xdb);             /* xor %r11d, %r11d */
+    PUT(out, 0x58, 0x48, 0x89, 0x18);       /* GIVE_UP: pop %rax; mov %rbx, (%rax) */
+    PUT(out, 0x48, 0x89, 0x70, 8);          /* mov %rsi, 8(%rax) */
+    PUT(out, 0x44, 0x89, 0xd8, 0x5b, 0xc3); /* mov %r11d, %eax; pop %rbx; ret */
+    g_assert(out->at == native->start + ENTRY);
+    PUT(out, 0x53, 0x56, 0x49, 0x89, 0xca);          /* push %rbx; push %rsi; mov %rcx, %r10 */
+    PUT(out, 0x48, 0x8b, 0x1e, 0x48, 0x8b, 0x76, 8); /* mov (%rsi), %rbx; mov 8(%rsi), %rsi */
+    native->next = PUT(out, 0xff, 0x23);             /* jmp *(%rbx) */
 }
 
 unsigned native_run(const struct native *native, struct native_cursor *cursor, tag *slots,

@@ -23,8 +23,8 @@ struct stop {
 /* What translated code notes at a function that is probed with PROBE_BRIEF. */
 struct brief_entry {
     uint32_t point;
-    uint64_t
-        progress; /* that register; after the visit, how many of its instructions came before */
+    /* That register. After the visit, how many of its instructions came before. */
+    uint64_t progress;
     uint64_t arguments[3], stack_pointer;
 };
 

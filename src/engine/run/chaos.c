@@ -141,7 +141,7 @@ static unsigned weigh_next_instruction(struct thread *thread)
 static void find_library(uint64_t pc)
 {
     lock_acquire(&cache_lock);
-    const struct code_range *range = loader_end ? code_map_find(pc) : NULL;
+    const struct code_range *range = code_map_find(pc);
     library_start = range ? range->start : 0;
     library_end = range ? range->end : 0;
     lock_release(&cache_lock);
@@ -154,7 +154,7 @@ static unsigned weigh_past(struct thread *thread)
     unsigned weight = !thread->retired || chaos->has_spawned ? WEIGHT_START
                       : chaos->has_made_contact              ? WEIGHT_CONTACT
                                                              : 0;
-    if (chaos->has_spawned && !library_end)
+    if (chaos->has_spawned && loader_end && !library_end)
         find_library(thread->pc);
     chaos->has_spawned = chaos->has_made_contact = false;
     return weight;

@@ -1,6 +1,7 @@
 /* callgrind.c: the cost of each instruction and call, for KCachegrind and callgrind_annotate. */
 #include "analysis/profile/profile.h"
 #include "formats/base/common.h"
+#include "util/order.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -124,11 +125,10 @@ static int compare_entries(const void *left, const void *right)
 {
     const struct entry *a = left, *b = right;
     if (a->function != b->function)
-        return a->function->id < b->function->id ? -1 : 1;
+        return compare_rising(a->function->id, b->function->id);
     if (a->position.address != b->position.address)
-        return a->position.address < b->position.address ? -1 : 1;
-    uint64_t first = a->callee ? a->callee->id + 1 : 0, second = b->callee ? b->callee->id + 1 : 0;
-    return (first > second) - (first < second);
+        return compare_rising(a->position.address, b->position.address);
+    return compare_rising(a->callee ? a->callee->id + 1 : 0, b->callee ? b->callee->id + 1 : 0);
 }
 
 /* One instruction can lie in several blocks, and how code was cut into those must not show. */
